@@ -1,0 +1,44 @@
+# Builds $(BUILD)/libexec: the helper and all that it needs, in a folder that can be moved.
+
+CFLAGS ?= -O2 -g
+WARNINGS = -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes \
+	-Wmissing-prototypes -Wno-missing-field-initializers
+ALL_CFLAGS = -std=gnu17 -D_GNU_SOURCE -Isrc -fPIC -fvisibility=hidden -fstack-protector-strong \
+	$(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+ALL_LDFLAGS = -Wl,-z,relro,-z,now,--as-needed $(CFLAGS) $(LDFLAGS)
+
+LIBEXEC = $(BUILD)/libexec
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
+
+# Archives, so that each program takes only the files that it uses.
+COMMON = $(BUILD)/obj/common.a
+JAIL   = $(BUILD)/obj/jail.a
+
+GUEST_SCRIPTS = $(patsubst src/%,$(LIBEXEC)/%,$(wildcard src/guest/python/*.py src/guest/python/*/*.py))
+
+.PHONY: libexec
+libexec: $(LIBEXEC)/miniappd $(LIBEXEC)/miniapp-jailer $(LIBEXEC)/guest/libtemplate.so $(GUEST_SCRIPTS)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(COMMON): $(call objects,src/base/*.c src/json/*.c src/protocol/*.c)
+$(JAIL): $(call objects,src/jail/*.c)
+$(COMMON) $(JAIL):
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(LIBEXEC)/miniappd: $(call objects,src/helper/*.c) $(JAIL) $(COMMON)
+$(LIBEXEC)/miniapp-jailer: $(call objects,src/jailer/*.c src/tools/jail_*.c) $(JAIL) $(COMMON)
+$(LIBEXEC)/miniappd $(LIBEXEC)/miniapp-jailer:
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) -pie -o $@ $^ -ljansson -lpcre2-8 -lseccomp -lcap -lm
+
+$(LIBEXEC)/guest/libtemplate.so: $(call objects,src/guest/template.c) $(JAIL) $(COMMON)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) -shared -o $@ $^ -lcap
+
+$(LIBEXEC)/guest/%: src/guest/%
+	install -D -m 644 $< $@
+
+-include $(wildcard $(BUILD)/obj/*/*/*.d)

@@ -1,0 +1,49 @@
+/* A run of bytes that something else owns. */
+
+#ifndef MINIAPP_BASE_SPAN_H
+#define MINIAPP_BASE_SPAN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+struct span {
+    const char *data;
+    size_t size;
+};
+
+#define NO_BYTES ((struct span){NULL, 0})
+
+static inline struct span
+span_of(const char *string)
+{
+    return (struct span){string, strlen(string)};
+}
+
+static inline bool
+span_equals(struct span a, struct span b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline bool
+span_is(struct span span, const char *string)
+{
+    return span_equals(span, span_of(string));
+}
+
+static inline struct span
+span_first(struct span span, size_t size)
+{
+    return (struct span){span.data, size < span.size ? size : span.size};
+}
+
+static inline struct span
+span_after(struct span span, size_t size)
+{
+    return size < span.size ? (struct span){span.data + size, span.size - size} : NO_BYTES;
+}
+
+#endif

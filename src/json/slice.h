@@ -1,0 +1,45 @@
+/*
+ * Splits a JSON text into a small envelope, which jansson parses, and bulk values, which stay
+ * where they are. In the envelope, each bulk value but `null` is replaced by a placeholder.
+ */
+
+#ifndef MINIAPP_JSON_SLICE_H
+#define MINIAPP_JSON_SLICE_H
+
+#include "base/buffer.h"
+#include "json/scan.h"
+
+#include <jansson.h>
+
+/* What jansson can parse in a few milliseconds, whatever it holds. White space is not counted. */
+#define JTEXT_MAX_ENVELOPE ((size_t)64 * 1024)
+
+enum jtext_progress {
+    JTEXT_DONE,
+    JTEXT_MORE,
+    JTEXT_INVALID,   /* bad syntax, too deep, or a repeated key in the envelope */
+    JTEXT_TOO_LARGE, /* the envelope is over JTEXT_MAX_ENVELOPE */
+    JTEXT_NO_MEMORY,
+};
+
+struct jtext_slicer {
+    json_t *envelope;         /* after JTEXT_DONE; any JSON type */
+    struct jtext_error error; /* after JTEXT_INVALID or JTEXT_TOO_LARGE */
+};
+
+/*
+ * `bulk_paths` ends with NULL. A path is "/key/key", and a segment "#" stands for any index of
+ * an array. Both arguments must outlive the slicer.
+ */
+void jtext_slicer_init(struct jtext_slicer *slicer, struct span text,
+                       const char *const *bulk_paths);
+
+/* Reads at most `budget` more bytes. */
+enum jtext_progress jtext_slicer_step(struct jtext_slicer *slicer, size_t budget);
+
+/* The text of the value that stood at a bulk path; NO_BYTES for NULL and for `null`. */
+struct span jtext_slice(const struct jtext_slicer *slicer, const json_t *placeholder);
+
+void jtext_slicer_free(struct jtext_slicer *slicer);
+
+#endif

@@ -1,0 +1,101 @@
+/* The frames between module, helper, jail and guest. docs/protocol.md gives their payloads. */
+
+#ifndef MINIAPP_PROTOCOL_FRAME_H
+#define MINIAPP_PROTOCOL_FRAME_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Between module and helper, which can be upgraded apart. HELLO and REFUSED never change. */
+#define PROTOCOL_VERSION 1
+
+/* In the state folder. */
+#define HELPER_SOCKET_NAME "helper.sock"
+
+#define FRAME_MAX_FDS      32
+#define FRAME_MAX_NOTE     ((uint32_t)64 * 1024)
+#define FRAME_MAX_ENVELOPE ((uint32_t)1024 * 1024)
+#define FRAME_MAX_TOOL     ((uint32_t)16 * 1024 * 1024)
+#define FRAME_MAX_BULK     ((uint32_t)1024 * 1024 * 1024)
+
+#define TOOL_MAX_NAME       64
+#define FRAME_MAX_TOOL_CALL (TOOL_MAX_NAME + 1 + FRAME_MAX_TOOL)
+
+/* In the host's byte order, and followed by `size` bytes of payload. */
+struct frame_header {
+    uint32_t size;
+    uint16_t type;
+    uint16_t fd_count;
+    uint32_t id;
+};
+
+/* Runners in other languages repeat these numbers. */
+enum frame_type {
+    /* A worker's control link. */
+    FRAME_HELLO = 1,
+    FRAME_REFUSED = 2,
+    FRAME_WELCOME = 3,
+    FRAME_LOG = 4,
+
+    /* A job, from module to helper and on to the guest. */
+    FRAME_POLICY = 10,
+    FRAME_BODY = 11,
+    FRAME_CODE = 12,
+    FRAME_PARAMS = 13,
+    FRAME_RUN = 14,
+    FRAME_DESCRIBE = 15,
+
+    /* Its end, from helper to module. */
+    FRAME_OUTCOME = 20,
+    FRAME_REPLY = 21,
+
+    /* From a runner. */
+    FRAME_READY = 30,
+    FRAME_RESULT = 31,
+    FRAME_RESULT_START = 32,
+    FRAME_ERROR = 33,
+    FRAME_DONE = 34,
+
+    /* Tool calls. */
+    FRAME_TOOL_CALL = 40,
+    FRAME_TOOL_LIST = 41,
+    FRAME_TOOL_JSON = 42,
+    FRAME_TOOL_TEXT = 43,
+    FRAME_TOOL_ERROR = 44,
+    FRAME_TOOL_PERMIT = 45,
+
+    /* Between the helper and a jailer or an init. */
+    FRAME_RUNTIME = 60,
+    FRAME_BUILD = 61,
+    FRAME_BUILT = 62,
+    FRAME_FURNISH = 63,
+    FRAME_FURNISHED = 64,
+    FRAME_SIGNAL = 65,
+    FRAME_EXITED = 66,
+    FRAME_FAILED = 67,
+};
+
+/* The id of FRAME_LOG. */
+enum log_level {
+    LEVEL_ERROR,
+    LEVEL_WARN,
+    LEVEL_NOTICE,
+    LEVEL_INFO,
+};
+
+/* The id of FRAME_ERROR. */
+enum error_kind {
+    ERROR_RUNTIME,
+    ERROR_SYNTAX,
+    ERROR_MEMORY,
+};
+
+/* The payload of FRAME_OUTCOME: what the module logs about a run, without reading the reply. */
+struct run_outcome {
+    char status[16]; /* as in the reply, NUL-terminated */
+    uint64_t wall_us;
+    uint64_t queue_us;
+    uint64_t tool_calls;
+};
+
+#endif

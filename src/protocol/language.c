@@ -1,0 +1,56 @@
+#include "protocol/language.h"
+
+#include <stdio.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+const struct language languages[] = {
+    {
+        .name = "python",
+        .title = "Python",
+        .aliases = LIST("py", "python3"),
+        .program = "python3",
+        .arguments = LIST(GUEST_FILES "/python/main.py"),
+        .environment = LIST("OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1"),
+        .host_files = LIST("/etc/python3*"),
+        .forks = true,
+    },
+    {0},
+};
+
+static bool
+is_word(struct span name, const char *word)
+{
+    return name.size == strlen(word) && strncasecmp(name.data, word, name.size) == 0;
+}
+
+const struct language *
+language_find(struct span name)
+{
+    for (const struct language *language = languages; language->name; language++) {
+        if (is_word(name, language->name))
+            return language;
+
+        for (const char *const *alias = language->aliases; *alias; alias++) {
+            if (is_word(name, *alias))
+                return language;
+        }
+    }
+    return NULL;
+}
+
+bool
+language_find_program(const struct language *language, char *path, size_t size)
+{
+    static const char *const folders[] = {"/usr/bin", "/usr/local/bin"};
+
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        int length = snprintf(path, size, "%s/%s", folders[i], language->program);
+
+        if (length > 0 && (size_t)length < size && access(path, X_OK) == 0)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,34 @@
+/* The languages. Each is one row in language.c and one runner under src/guest. */
+
+#ifndef MINIAPP_PROTOCOL_LANGUAGE_H
+#define MINIAPP_PROTOCOL_LANGUAGE_H
+
+#include "base/span.h"
+
+/* Where a jail sees the runners and their files. */
+#define GUEST_FILES "/opt/miniapp"
+
+/* Lists end with NULL. */
+struct language {
+    const char *name;
+    const char *title; /* as error messages spell it */
+    const char *const *aliases;
+
+    const char *program;            /* looked for in /usr/bin, then /usr/local/bin */
+    const char *const *arguments;   /* start the runner; the preloads follow them */
+    const char *const *environment; /* NAME=VALUE */
+    const char *const *host_files;  /* patterns under /etc and /var that the runtime needs */
+
+    bool forks; /* guests are forked from a template, else executed ahead of time */
+};
+
+/* Ends with a row whose name is NULL. */
+extern const struct language languages[];
+
+/* By name or alias, in any letter case. */
+const struct language *language_find(struct span name);
+
+/* Writes the path of the usual interpreter to `path`; false if it is not installed. */
+bool language_find_program(const struct language *language, char *path, size_t size);
+
+#endif

@@ -1,4 +1,4 @@
-# `make` builds the module and the helper. README.md has the other targets.
+# `make` builds the module and the helper. docs/development.md describes the other targets.
 
 BUILD     ?= build
 NGINX_SRC ?= /usr/share/nginx/src
@@ -7,6 +7,8 @@ NGINX_SRC ?= /usr/share/nginx/src
 all: module libexec
 
 include auto/libexec.mk
+-include auto/module.mk auto/unit.mk
+include auto/test.mk
 
 clean:
 	rm -rf $(BUILD)

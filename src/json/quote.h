@@ -5,8 +5,13 @@
 
 #include "base/buffer.h"
 
+#include <stdint.h>
+
 /* Appends `text` as a JSON string. Invalid UTF-8 becomes U+FFFD. */
 void jtext_add_quoted(struct buffer *out, struct span text);
+
+/* The same without the quotes, for a string that is written in parts. */
+void jtext_add_escaped(struct buffer *out, struct span text);
 
 /* Appends the text of a scanned JSON string. A lone surrogate becomes U+FFFD. */
 void jtext_add_unquoted(struct buffer *out, struct span string);
@@ -17,5 +22,11 @@ void jtext_add_unquoted(struct buffer *out, struct span string);
  */
 struct span jtext_string_inside(struct span string);
 void jtext_unquote_step(struct buffer *out, struct span *rest, size_t budget);
+
+/* Takes the escape, or surrogate pair, that starts `rest`, and returns its character. */
+uint32_t jtext_take_escape(struct span *rest);
+
+/* For messages: as jtext_add_quoted(), but text beyond `max_size` bytes becomes "...". */
+void jtext_add_excerpt(struct buffer *out, struct span text, size_t max_size);
 
 #endif

@@ -8,7 +8,7 @@
 #ifndef MINIAPP_JSON_SCAN_H
 #define MINIAPP_JSON_SCAN_H
 
-#include "base/span.h"
+#include "base/utf8.h"
 
 #include <stdint.h>
 
@@ -23,7 +23,36 @@ struct jtext_error {
 /* All zeroes is a scanner at the start of a text. */
 struct jtext_scanner {
     struct jtext_error error;
+    size_t offset;      /* how many bytes it has taken */
+    size_t token_start; /* the offset of the latest token */
+    unsigned depth;     /* how many arrays and objects are open */
+
+    /* Private. */
+    uint8_t expects;
+    uint8_t inside;
+    uint8_t matched; /* bytes of a word, or digits of a \u escape */
+    const char *word;
+    struct utf8_tail tail;
+    size_t line_breaks;
+    size_t line_start; /* its offset, plus the bytes since that are no column of their own */
+    uint8_t objects[JTEXT_MAX_DEPTH / 8]; /* a bit for each open container */
 };
+
+enum jtext_token {
+    JTEXT_TOKEN_NONE, /* the piece is used up */
+    JTEXT_TOKEN_ERROR,
+    JTEXT_TOKEN_OPEN,
+    JTEXT_TOKEN_CLOSE,
+    JTEXT_TOKEN_SEPARATOR,
+    JTEXT_TOKEN_KEY,
+    JTEXT_TOKEN_SCALAR,
+};
+
+/*
+ * Takes bytes from `piece` up to the end of a token, which then lies between token_start and
+ * offset. A number ends only when the byte after it is seen.
+ */
+enum jtext_token jtext_scan_token(struct jtext_scanner *scanner, struct span *piece);
 
 /* False once the text cannot be JSON; scanner->error says why. */
 bool jtext_scan(struct jtext_scanner *scanner, struct span piece);

@@ -14,6 +14,9 @@
 /* What jansson can parse in a few milliseconds, whatever it holds. White space is not counted. */
 #define JTEXT_MAX_ENVELOPE ((size_t)64 * 1024)
 
+/* The most segments that a bulk path may have. */
+#define JTEXT_MAX_PATH 8
+
 enum jtext_progress {
     JTEXT_DONE,
     JTEXT_MORE,
@@ -25,11 +28,23 @@ enum jtext_progress {
 struct jtext_slicer {
     json_t *envelope;         /* after JTEXT_DONE; any JSON type */
     struct jtext_error error; /* after JTEXT_INVALID or JTEXT_TOO_LARGE */
+
+    /* Private. */
+    struct span text;
+    const char *const *bulk_paths;
+    enum jtext_progress progress;
+    struct jtext_scanner scanner;
+    struct buffer skeleton;           /* the envelope as text */
+    struct buffer slices;             /* of struct span; a placeholder is an index */
+    struct span keys[JTEXT_MAX_PATH]; /* that lead to the next value; NO_BYTES in an array */
+    bool in_bulk;
+    unsigned bulk_depth;
+    size_t bulk_start;
 };
 
 /*
  * `bulk_paths` ends with NULL. A path is "/key/key", and a segment "#" stands for any index of
- * an array. Both arguments must outlive the slicer.
+ * an array, and the path "" for the whole text. Both arguments must outlive the slicer.
  */
 void jtext_slicer_init(struct jtext_slicer *slicer, struct span text,
                        const char *const *bulk_paths);

@@ -36,10 +36,16 @@ struct span jtext_member(struct span object, const char *name);
 
 /* Whether a JSON string, once unquoted, is `plain`. */
 bool jtext_string_is(struct span string, const char *plain);
+bool jtext_string_equals(struct span string, struct span plain);
 
+/* The nearest double, or an infinity. */
 double jtext_number(struct span number);
 
 /* Appends `value` with its tokens unchanged: compact if `indent` is 0, else one item a line. */
 void jtext_add_formatted(struct buffer *out, struct span value, unsigned indent);
+
+/* The same, but gives up once `out` holds over `max_size` bytes: indents can multiply a text. */
+bool jtext_add_formatted_within(struct buffer *out, struct span value, unsigned indent,
+                                size_t max_size);
 
 #endif

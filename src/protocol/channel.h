@@ -43,13 +43,33 @@ enum channel_status {
 struct channel {
     int fd; /* never closed by the channel */
     const struct frame_rule *rules;
+
+    /* Private: receiving. */
+    enum channel_status input_status; /* a failure sticks */
+    size_t spent;                     /* of the current step */
+    struct buffer ahead;
+    size_t ahead_used;
+    struct frame_header header;
+    size_t header_size; /* how much of it has arrived */
+    struct buffer payload;
+    size_t fd_count;
+    int fds[FRAME_MAX_FDS];
+
+    /* Private: sending. */
+    enum channel_status output_status;
+    bool queue_failed; /* and channel_flush() has yet to say so */
+    struct queued_frame *first;
+    struct queued_frame *last;
 };
 
 /* If no rule allows descriptors, none is ever taken from the socket. */
 void channel_init(struct channel *channel, int fd, const struct frame_rule *rules);
 void channel_free(struct channel *channel);
 
-/* Reads ahead, so call it until it stops giving CHANNEL_OK. Memory grows as bytes arrive. */
+/*
+ * Reads ahead, so call it until it stops giving CHANNEL_OK, the one status that sets `frame`.
+ * Memory grows as bytes arrive. Many small frames use up a step as one large frame does.
+ */
 enum channel_status channel_receive(struct channel *channel, struct frame *frame);
 
 /* Whether bytes that were read ahead wait in the channel, where polling cannot see them. */
@@ -69,7 +89,10 @@ void channel_queue_borrowed(struct channel *channel, uint16_t type, uint32_t id,
 void channel_queue_fds(struct channel *channel, uint16_t type, uint32_t id, struct span payload,
                        const int *fds, size_t fd_count);
 
-/* Frames that were queued together leave in one system call. Never raises SIGPIPE. */
+/*
+ * Frames that were queued together leave in one system call, except that a frame with descriptors
+ * starts a new one. Never raises SIGPIPE. After a failure to send, receiving still works.
+ */
 enum channel_status channel_flush(struct channel *channel);
 
 bool channel_has_output(const struct channel *channel);

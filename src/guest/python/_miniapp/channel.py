@@ -1,0 +1,29 @@
+"""The runner's channel to the helper."""
+
+from __future__ import annotations
+
+from os import getpid
+
+from . import frames, tool_socket
+
+
+class Channel(frames.Link):
+    def __init__(self, fd: int) -> None:
+        super().__init__(fd)
+        self._owner = getpid()
+
+    def is_ours(self) -> bool:
+        """False in a child that the program forked, which has nothing to say to the helper."""
+        return getpid() == self._owner
+
+    def report(self, kind: int, payload: bytes, number: int = 0) -> None:
+        """Sends a result or an error, by the tool socket if the program closed the channel."""
+        try:
+            if self.is_intact():
+                self.send(kind, payload, number)
+            else:
+                link = frames.connect(tool_socket.PATH)
+                link.send(kind, payload, number)
+                link.close()
+        except OSError:  # the helper has given up on the run, and has its own account of why
+            pass

@@ -1,0 +1,86 @@
+"""A runner's life: template, then spare, then one job."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import]
+import ctypes
+import gc
+import sys
+from os import _exit, closerange, getcwd
+
+from . import frames, rehearsal, shutdown, template, tools
+from .channel import Channel
+from .job import Job
+from .tool_socket import ToolSocket
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import NoReturn
+
+_CHANNEL_FD = 3
+
+# The calls beneath the program's first frame: main.py, serve, Job.run, program.run and exec.
+_OWN_DEPTH = 5
+
+_flush_c_streams = ctypes.CDLL(None).fflush
+
+
+def serve(preloads: Sequence[str]) -> NoReturn:
+    del sys.path[0]  # the runner's folder
+    library_path = sys.path.copy()
+    ready = _prepare_template(preloads)
+    has_time = template.become_guest()
+
+    channel = _prepare_guest(has_time)
+    module_count = len(sys.modules)
+    try:
+        channel.send(frames.READY, ready)
+        job = Job(channel)
+    except (EOFError, ConnectionError):  # a spare that was not needed
+        _exit(0)
+    status = job.run()
+
+    if not channel.is_ours():
+        shutdown.leave_to_interpreter(status, job.interrupted)
+    _end(channel, shutdown.finish(status, library_path, module_count))
+
+
+def _prepare_template(preloads: Sequence[str]) -> bytes:
+    template.open_stdout()
+    template.preload(preloads)
+    _flush_c_streams(None)
+    _signal.signal(_signal.SIGPWR, _on_time_limit)
+    if sys.version_info < (3, 12):  # later versions have no call that does this
+        for _ in range(_OWN_DEPTH):
+            ctypes.pythonapi.Py_LeaveRecursiveCall()
+    return template.describe()
+
+
+def _prepare_guest(has_time: bool) -> Channel:
+    channel = Channel(_CHANNEL_FD)
+    tools.use(ToolSocket().request)
+    sys.path.insert(0, getcwd())
+    if has_time:
+        rehearsal.rehearse()
+        _flush_c_streams(None)
+    gc.freeze()
+    return channel
+
+
+def _end(channel: Channel, status: int) -> NoReturn:
+    try:
+        _flush_c_streams(None)
+        closerange(1, 3)
+        if channel.is_ours() and channel.is_intact():
+            channel.send(frames.DONE, number=status)
+    finally:
+        _exit(status)
+
+
+def _on_time_limit(number: int, _frame: object) -> NoReturn:
+    try:
+        shutdown.flush_streams()
+        _flush_c_streams(None)
+    finally:
+        _exit(128 + number)

@@ -1,0 +1,86 @@
+"""The interpreter that guests are forked from, and what each guest must not share with it."""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+import os
+import sys
+
+from . import shutdown, values
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+LIBRARY = "/opt/miniapp/libtemplate.so"
+
+
+def open_stdout() -> None:
+    """Makes the stream that guests will have, before a preload can keep a reference to it.
+
+    A stream learns what kind of file it has when it is made, so descriptor 1 is a pipe meanwhile.
+    """
+    null = os.dup(1)
+    reader, writer = os.pipe()
+    os.dup2(writer, 1)
+    stream: Any = open(1, "w", buffering=1, encoding=sys.stdout.encoding, errors=sys.stdout.errors,
+                       newline="\n", closefd=False)
+    stream.buffer.raw.name = "<stdout>"
+    sys.stdout = stream
+    setattr(sys, "__stdout__", stream)
+    os.dup2(null, 1)
+    for fd in null, reader, writer:
+        os.close(fd)
+
+
+def preload(names: Sequence[str]) -> None:
+    for name in names:
+        try:
+            __import__(name)
+        except BaseException as error:
+            reason = " ".join(str(error).split())
+            sys.exit(f'cannot preload "{name}": {type(error).__name__}: {reason}')
+
+
+def describe() -> bytes:
+    """The payload of READY."""
+    packages = set()
+    for folder in filter(os.path.isdir, sys.path):
+        for entry in os.listdir(folder) if os.access(folder, os.R_OK) else ():
+            stem, extension = os.path.splitext(entry)
+            if extension in (".dist-info", ".egg-info"):
+                packages.add(stem.partition("-")[0].replace("_", "-").lower())
+    description = {"version": sys.version.split()[0], "packages": sorted(packages)}
+    return values.encode(description, sys.maxsize)[0]
+
+
+def become_guest() -> bool:
+    """Returns only in a sealed guest, and says whether there is time to rehearse."""
+    serve = ctypes.PyDLL(LIBRARY).miniapp_template_serve
+    before_fork = ctypes.pythonapi.PyOS_BeforeFork
+    after_fork = ctypes.pythonapi.PyOS_AfterFork_Child
+
+    shutdown.flush_streams()
+    gc.collect()
+    gc.freeze()  # or a guest's first collection would write to every page of objects
+    before_fork()
+    has_time: bool = serve() == 1
+    after_fork()
+    _renew_libraries()
+    return has_time
+
+
+def _renew_libraries() -> None:
+    """Renews the state that no at-fork hook covers."""
+    loaded: dict[str, Any] = sys.modules
+    if "numpy.random" in loaded:
+        loaded["numpy.random"].seed()
+    if "tempfile" in loaded:
+        # Its generator looks for a new process id, which a new pid namespace may not give.
+        loaded["tempfile"].tempdir = loaded["tempfile"]._name_sequence = None
+    if "multiprocessing.process" in loaded:
+        process = loaded["multiprocessing.process"].current_process()
+        process.authkey = os.urandom(32)
+        process._config.pop("tempdir", None)

@@ -1,0 +1,45 @@
+"""Requests on the tool socket, from any thread, signal handler or forked child."""
+
+from __future__ import annotations
+
+from os import getpid
+
+from . import frames
+
+PATH = "/run/miniapp/tools"
+
+# The helper serves a limited number of connections for each jail, so idle ones must be few.
+_MAX_IDLE = 8
+
+
+class ToolSocket:
+    """Lends each request a connection of its own. Only the first process keeps idle ones."""
+
+    def __init__(self) -> None:
+        self._owner = getpid()
+        self._idle: list[frames.Link] = []
+
+    def request(self, kind: int, payload: bytes) -> tuple[int, bytes]:
+        link = self._take()
+        try:
+            link.send(kind, payload)
+            answer = link.receive()
+        except BaseException:
+            link.hang_up()  # the answer may still come, and must not pass for the next one's
+            raise
+        if getpid() == self._owner and len(self._idle) < _MAX_IDLE:
+            self._idle.append(link)
+        else:
+            link.hang_up()
+        return answer
+
+    def _take(self) -> frames.Link:
+        # No lock: pop() is atomic, and a lock could be held across a fork or a signal.
+        while getpid() == self._owner:
+            try:
+                link = self._idle.pop()
+            except IndexError:
+                break
+            if link.is_intact():
+                return link
+        return frames.connect(PATH)

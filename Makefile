@@ -2,13 +2,33 @@
 
 BUILD     ?= build
 NGINX_SRC ?= /usr/share/nginx/src
+PORT      ?= 8080
+JOBS      ?= $(shell nproc)
 
-.PHONY: all clean
+MAKEFLAGS += --no-print-directory
+
+# A target that installs packages builds in a second make, which sees what was installed.
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+
+.PHONY: all packages demo bench clean
 all: module libexec
 
 include auto/libexec.mk
 -include auto/module.mk auto/unit.mk
 include auto/test.mk
+include auto/lint.mk
+
+packages:
+	@auto/install-packages build runtime
+
+demo: packages
+	@$(MAKE) -s $(PARALLEL) all
+	@exec auto/with-scratch auto/demo $(BUILD) $(PORT)
+
+bench:
+	@auto/install-packages build runtime bench
+	@$(MAKE) -s $(PARALLEL) all
+	BUILD=$(BUILD) auto/with-scratch t/bench/run $(BENCH_FLAGS)
 
 clean:
 	rm -rf $(BUILD)

@@ -1,12 +1,41 @@
-# Runs the tests.
+# Runs the tests, first as built for use and then under sanitizers.
 
-T          ?= $(wildcard t/*.t)
-JOBS       ?= $(shell nproc)
+SUITES = $(wildcard t/*.t)
+
+# These test the build and the harness, which sanitizers would tell us nothing about.
+UNSANITIZED = t/demo.t t/harness.t t/source-tree.t
+
 TEST_NGINX ?= $(BUILD)/test-nginx
+PROVE       = auto/with-scratch prove -j$(JOBS) -It/lib -I$(TEST_NGINX) $(PROVE_FLAGS)
 
-.PHONY: suites
-suites: all | $(TEST_NGINX)
-	BUILD=$(BUILD) prove -j$(JOBS) -It/lib -I$(TEST_NGINX) $(PROVE_FLAGS) $(T)
+# The module, miniappd and the unit tests get AddressSanitizer and UBSan in full. The other programs
+# work inside jails and interpreters, where a sanitizer's runtime has neither the address space nor
+# the system calls that it needs, so they get the checks that only trap.
+ASAN        = $(BUILD)/asan
+ASAN_CFLAGS = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+TRAP_CFLAGS = -O1 -g -D_FORTIFY_SOURCE=2 -fsanitize=undefined -fsanitize-undefined-trap-on-error
+
+.PHONY: test suites sanitized sanitized-suites
+test:
+	@auto/install-packages build runtime test
+	@$(MAKE) -s $(PARALLEL) all unit $(TEST_NGINX)
+	@$(MAKE) suites
+	@$(MAKE) -s $(PARALLEL) sanitized
+	@$(MAKE) -o sanitized sanitized-suites
+
+suites: all $(if $(T),,unit) | $(TEST_NGINX)
+	@BUILD=$(BUILD) $(PROVE) $(or $(T),$(BUILD)/unit/*.t $(SUITES))
+
+sanitized:
+	@$(MAKE) BUILD=$(ASAN) CFLAGS='$(ASAN_CFLAGS)' module unit $(ASAN)/libexec/miniappd
+	@$(MAKE) BUILD=$(ASAN)/trap CFLAGS='$(TRAP_CFLAGS)' LIBEXEC=$(ASAN)/libexec \
+		-o $(ASAN)/libexec/miniappd libexec
+
+# nginx itself is not instrumented, so the harness preloads the runtime into it.
+sanitized-suites: sanitized | $(TEST_NGINX)
+	@echo 'Under AddressSanitizer and UBSan:'
+	@BUILD=$(ASAN) TEST_SANITIZER=$$($(CC) -print-file-name=libasan.so) \
+		$(PROVE) $(or $(T),$(ASAN)/unit/*.t $(filter-out $(UNSANITIZED),$(SUITES)))
 
 $(TEST_NGINX):
 	auto/test-nginx $@ || { rm -rf $@; exit 1; }

@@ -24,6 +24,9 @@ my $NOBODY = 65_534;
 my $NGINX  = $ENV{TEST_NGINX_BINARY} // first { -x } map {"$_/nginx"} split(/:/, $ENV{PATH}), '/usr/sbin';
 my $ALARM  = qr/\[(?:alert|emerg)\]|Sanitizer|: runtime error: /;
 
+# nginx frees little when it exits, so only the helper is checked for leaks.
+my @SANITIZER = map { ('env', "LD_PRELOAD=$_", 'ASAN_OPTIONS=detect_leaks=0') } $ENV{TEST_SANITIZER} || ();
+
 my %OPTIONS = map { $_ => 1 }
     qw(main_config http_config config location listen nginx_conf files backend ordinary_user wrap alerts);
 
@@ -70,11 +73,13 @@ sub path {
 }
 
 # A socket that is bound but does not listen keeps the port from everyone but nginx.
+sub reserve_port {
+    return IO::Socket::INET->new(LocalAddr => '127.0.0.1', Proto => 'tcp', ReuseAddr => 1);
+}
+
 sub port {
     my ($self, $number) = @_;
-    my $socket = $self->{ports}{ $number || 1 }
-        //= IO::Socket::INET->new(LocalAddr => '127.0.0.1', Proto => 'tcp', ReuseAddr => 1);
-    return $socket->sockport;
+    return ($self->{ports}{ $number || 1 } //= reserve_port())->sockport;
 }
 
 sub backend {
@@ -146,7 +151,7 @@ sub spawn {
     my @command = (
         $self->drops_root ? ('setpriv', "--reuid=$NOBODY", "--regid=$NOBODY", '--clear-groups') : (),
         @{ $self->{options}{wrap} // [] },
-        $ENV{TEST_SANITIZER} ? ('env', "LD_PRELOAD=$ENV{TEST_SANITIZER}") : (),
+        @SANITIZER,
         $NGINX // croak('nginx is not installed'),
         '-p', "$self->{root}/", '-c', 'nginx.conf', '-e', 'stderr', @arguments,
     );
@@ -282,6 +287,13 @@ sub check_health {
     return Test::More::diag(grep { !/\[notice\]/ } split /^/, $self->error_log);
 }
 
+# An nginx that was killed, or had no master, could not do this itself.
+sub release_cgroup {
+    my ($self) = @_;
+    return if !defined $self->{exit_status} || $self->drops_root || !-x $self->path('libexec/miniappd');
+    return system $self->path('libexec/miniappd'), '--release', '--state', $self->path('state');
+}
+
 sub DESTROY {
     my ($self) = @_;
     return if $self->{owner} != $$ || $self->{destroyed}++;
@@ -292,6 +304,7 @@ sub DESTROY {
         Test::More::fail('the helper exits after nginx');
         kill KILL => $self->helper // ();
     }
+    $self->release_cgroup;
     $self->{backend}->stop if $self->{backend};
     $self->check_health;
     return Test::More::diag("kept $self->{root}") if $ENV{TEST_KEEP};

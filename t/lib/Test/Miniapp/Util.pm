@@ -142,6 +142,7 @@ sub descendants {
 
 my %LACKS = (
     root   => sub { $> != 0 && 'needs root' },
+    userns => sub { qx{unshare --user --map-root-user true 2>&1} ne '' && 'needs user namespaces' },
     cgroup => sub {
         my $v1 = read_file('/proc/self/cgroup') =~ /^\d+:memory:(.*)/m && -w "/sys/fs/cgroup/memory$1";
         my $v2 = read_file('/proc/self/cgroup') =~ /^0::(.*)/m

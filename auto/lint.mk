@@ -1,0 +1,53 @@
+# Runs the linters. Files are found by name or by their first line, so new ones are covered.
+
+LINT_ROOTS = $(wildcard .ci auto conf src t)
+named      = $(sort $(shell find $(LINT_ROOTS) -type f -name '$(1)'))
+run_by     = $(shell find $(LINT_ROOTS) -type f -perm -u+x -exec \
+	awk 'FNR == 1 && /^.!.*[\/ ]($(1))$$/ { print FILENAME }' {} +)
+
+C_FILES      = $(call named,*.[ch])
+SHELL_FILES  = $(sort $(call named,*.sh) $(call run_by,sh|bash))
+PERL_FILES   = $(sort $(call named,*.pm) $(call named,*.t) $(call run_by,perl))
+PYTHON_FILES = $(sort $(call named,*.py) $(call run_by,python3))
+
+LINTERS = lint-format lint-tidy lint-shell lint-perl lint-python lint-types
+
+.PHONY: lint format $(LINTERS)
+lint:
+	@auto/install-packages build lint
+	@$(MAKE) -s -k $(PARALLEL) --output-sync $(LINTERS)
+
+format:
+	clang-format -i $(C_FILES)
+
+lint-format:
+	clang-format --dry-run --Werror $(C_FILES)
+
+# config and config.make are fragments of nginx's configure, which sets and reads their variables.
+lint-shell:
+	shellcheck $(SHELL_FILES)
+	shellcheck --shell=sh --exclude=SC2034,SC2154 config config.make
+
+lint-perl:
+	perlcritic --quiet $(PERL_FILES)
+
+lint-python:
+	/usr/bin/python3 -m flake8 $(PYTHON_FILES)
+
+lint-types:
+	/usr/bin/python3 -m mypy --strict --no-error-summary --cache-dir=$(BUILD)/lint/mypy \
+		$(filter src/%,$(PYTHON_FILES))
+
+# A file is checked again only when it, a header or the settings have changed.
+TIDY_STAMPS := $(patsubst %,$(BUILD)/lint/%.ok,$(call named,*.c))
+TIDY_FLAGS   = -std=gnu17 -D_GNU_SOURCE -Isrc
+
+lint-tidy: $(TIDY_STAMPS)
+
+$(BUILD)/lint/%.ok: % .clang-tidy
+	@mkdir -p $(@D)
+	$(CC) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	@touch $@
+
+-include $(wildcard $(TIDY_STAMPS:.ok=.d))

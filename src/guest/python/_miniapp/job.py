@@ -25,6 +25,7 @@ _reserve = [bytes(2 * 1024 * 1024)]
 class Job:
     def __init__(self, channel: Channel) -> None:
         """Waits for the job's frames."""
+        self._file = open(PROGRAM_PATH, "wb", buffering=0)  # ahead of the request
         payloads = {frames.PARAMS: b"null"}
         while frames.RUN not in payloads:
             kind, payloads[kind] = channel.receive()
@@ -45,7 +46,7 @@ class Job:
         kind = frames.ERROR_RUNTIME
         try:
             _apply_environment(self._env)
-            _save(self._source)
+            self._save_source()
             names = {**tools.bindings(self._tools), "params": values.decode(self._params)}
             namespace = program.new_main(PROGRAM_PATH, names)
             kind = frames.ERROR_SYNTAX
@@ -60,6 +61,13 @@ class Job:
             failures = [error]
         # Outside the handler, as in the interpreter; popped, so that this frame keeps no cycle.
         return self._fail(failures.pop(), kind, code)
+
+    def _save_source(self) -> None:
+        try:
+            with self._file:
+                self._file.write(self._source)
+        except OSError:  # with a full disk the program still runs, and tracebacks lack its lines
+            pass
 
     def _send_result(self, value: object) -> None:
         if value is not None and self._channel.is_ours():
@@ -97,14 +105,6 @@ def _apply_environment(env: dict[str, str]) -> None:
         time.tzset()
     if env.get("PYTHONPATH"):
         sys.path[1:1] = [os.path.abspath(folder) for folder in env["PYTHONPATH"].split(os.pathsep)]
-
-
-def _save(source: bytes) -> None:
-    try:
-        with open(PROGRAM_PATH, "wb", buffering=0) as file:
-            file.write(source)
-    except OSError:  # with a full disk the program still runs, and tracebacks lack its lines
-        pass
 
 
 def _call_hook(error: BaseException) -> None:

@@ -21,11 +21,18 @@ print(end="")
 {"text": f"{params['name']}: {6 * 7}", "sum": sum(double(params["numbers"])), "ok": True}
 """
 
+# A preloaded library's first use touches many more pages than the interpreter's own.
+_LIBRARY_USES = {
+    "numpy": b"import numpy; numpy.arange(4.0).sum()\n",
+    "pandas": b"import pandas; pandas.DataFrame({'a': [1, 2], 'b': [0.5, 1.5]})['a'].sum()\n",
+}
+
 
 def rehearse() -> None:
     near, far = _socket.socketpair()
     channel, helper = Channel(near.detach()), frames.Link(far.detach())
-    helper.send(frames.CODE, _PROGRAM)
+    uses = b"".join(use for name, use in _LIBRARY_USES.items() if name in sys.modules)
+    helper.send(frames.CODE, uses + _PROGRAM)
     helper.send(frames.PARAMS, _PARAMS)
     helper.send(frames.RUN, _SETTINGS)
 
@@ -37,7 +44,4 @@ def rehearse() -> None:
 
     channel.close()
     helper.close()
-    try:
-        os.unlink(job.PROGRAM_PATH)
-    except FileNotFoundError:
-        pass
+    os.unlink(job.PROGRAM_PATH)

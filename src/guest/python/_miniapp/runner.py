@@ -49,6 +49,7 @@ def serve(preloads: Sequence[str]) -> NoReturn:
 def _prepare_template(preloads: Sequence[str]) -> bytes:
     template.open_stdout()
     template.preload(preloads)
+    rehearsal.rehearse()  # so that what is set up on first use is set up once
     _flush_c_streams(None)
     _signal.signal(_signal.SIGPWR, _on_time_limit)
     if sys.version_info < (3, 12):  # later versions have no call that does this

@@ -65,7 +65,8 @@ add_rows(struct buffer *out, struct span start)
     jtext_scan_token(&scanner, &rest);
     size_t whole = scanner.offset;
 
-    while (rest.size > 0) {
+    /* With only white space left, no new token would start. */
+    while (jtext_type_of(rest) != JTEXT_ABSENT) {
         bool between_rows = scanner.depth == 1;
         enum jtext_token token = jtext_scan_token(&scanner, &rest);
 

@@ -1,0 +1,14 @@
+# Builds each t/unit/NAME.c into $(BUILD)/unit/NAME.t, a program that prints TAP.
+
+UNIT_TESTS = $(patsubst t/unit/%.c,$(BUILD)/unit/%.t,$(wildcard t/unit/*.c))
+
+.PHONY: unit
+unit: $(UNIT_TESTS)
+
+$(BUILD)/unit/tools.t: $(call objects,src/tools/jail_*.c)
+$(BUILD)/unit/no-memory.t: UNIT_LDFLAGS = -Wl,--wrap=malloc,--wrap=realloc
+
+$(UNIT_TESTS): $(BUILD)/unit/%.t: $(BUILD)/obj/t/unit/%.o $(COMMON)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) $(UNIT_LDFLAGS) -pie -o $@ $(filter %.o,$^) $(filter %.a,$^) \
+		-ljansson -lpcre2-8 -lm

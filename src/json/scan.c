@@ -314,9 +314,8 @@ scan_byte(struct jtext_scanner *scanner, char byte)
     }
 }
 
-/* Stops at an error, and at the end of a token unless `whole_piece`. */
-static enum jtext_token
-scan_bytes(struct jtext_scanner *scanner, struct span *piece, bool whole_piece)
+enum jtext_token
+jtext_scan_below(struct jtext_scanner *scanner, struct span *piece, unsigned depth)
 {
     enum jtext_token token = JTEXT_TOKEN_NONE;
     struct span text = *piece;
@@ -335,7 +334,7 @@ scan_bytes(struct jtext_scanner *scanner, struct span *piece, bool whole_piece)
 
         /* The byte that ends a number is not part of it. */
         used += !in_number || token == JTEXT_TOKEN_NONE;
-        if (token != JTEXT_TOKEN_NONE && !whole_piece)
+        if (token != JTEXT_TOKEN_NONE && scanner->depth < depth)
             break;
     }
 
@@ -347,13 +346,13 @@ scan_bytes(struct jtext_scanner *scanner, struct span *piece, bool whole_piece)
 enum jtext_token
 jtext_scan_token(struct jtext_scanner *scanner, struct span *piece)
 {
-    return scan_bytes(scanner, piece, false);
+    return jtext_scan_below(scanner, piece, JTEXT_MAX_DEPTH + 1);
 }
 
 bool
 jtext_scan(struct jtext_scanner *scanner, struct span piece)
 {
-    return scan_bytes(scanner, &piece, true) != JTEXT_TOKEN_ERROR;
+    return jtext_scan_below(scanner, &piece, 0) != JTEXT_TOKEN_ERROR;
 }
 
 bool

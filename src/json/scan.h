@@ -54,6 +54,10 @@ enum jtext_token {
  */
 enum jtext_token jtext_scan_token(struct jtext_scanner *scanner, struct span *piece);
 
+/* The same, but passes over tokens until one leaves fewer than `depth` containers open. */
+enum jtext_token jtext_scan_below(struct jtext_scanner *scanner, struct span *piece,
+                                  unsigned depth);
+
 /* False once the text cannot be JSON; scanner->error says why. */
 bool jtext_scan(struct jtext_scanner *scanner, struct span piece);
 

@@ -6,8 +6,11 @@
 #include "json/scan.h"
 #include "json/schema_check.h"
 
-/* Enough for the largest arguments under an ordinary schema, and a fraction of a second. */
+/* Under a second, and enough for a few million numbers or a quarter of a million small rows. */
 #define WORK_BUDGET ((size_t)256 * 1024 * 1024)
+
+/* No tool has nearly as many, and every schema would have to sort them. */
+#define MAX_ARGUMENTS 65536
 
 /* How far references and "allOf" are followed in search of the top level's own rules. */
 #define MAX_INDIRECTION 4
@@ -223,11 +226,11 @@ means_absent(struct check *check, const struct argument *whole, struct span key,
     jtext_add_unquoted(&name, key);
 
     const char *terminated = buffer_string(&name);
-    struct argument member = {value, whole, {terminated, name.size}};
+    struct argument member = {.text = value, .parent = whole, .name = {terminated, name.size}};
     return check_memory(check, whole, name.failed) && is_optional(check, check->root, &member, 0);
 }
 
-static void
+static bool
 add_given_members(struct buffer *out, struct check *check, const struct argument *whole)
 {
     struct jtext_cursor cursor = jtext_enter(whole->text);
@@ -236,7 +239,9 @@ add_given_members(struct buffer *out, struct check *check, const struct argument
     struct span value;
 
     buffer_add_byte(out, '{');
-    while (!check->abandoned && jtext_next_member(&cursor, &key, &value)) {
+    for (size_t count = 1; jtext_next_member(&cursor, &key, &value); count++) {
+        if (count > MAX_ARGUMENTS)
+            return check_fail(check, whole, "must have at most %d members", MAX_ARGUMENTS);
         if (means_absent(check, whole, key, value))
             continue;
 
@@ -247,13 +252,14 @@ add_given_members(struct buffer *out, struct check *check, const struct argument
         separator = ",";
     }
     buffer_add_byte(out, '}');
+    return check_memory(check, whole, out->failed);
 }
 
 /* The schema is applied to the text that will be passed on, not to the text that came. */
 static bool
 check_arguments(struct check *check, struct span arguments, struct buffer *out)
 {
-    struct argument whole = {arguments};
+    struct argument whole = {.text = arguments};
     enum jtext_type type = jtext_type_of(arguments);
     size_t start = out->size;
     struct jtext_error error;
@@ -264,9 +270,11 @@ check_arguments(struct check *check, struct span arguments, struct buffer *out)
     if (type != JTEXT_OBJECT)
         return check_fail(check, &whole, "must be an object, not %s", jtext_type_name(type));
 
-    add_given_members(out, check, &whole);
+    if (!add_given_members(out, check, &whole))
+        return false;
+
     whole.text = span_after(buffer_span(out), start);
-    return check_memory(check, &whole, out->failed) && check_value(check, check->root, &whole);
+    return check_value(check, check->root, &whole);
 }
 
 bool

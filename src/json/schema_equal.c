@@ -26,7 +26,7 @@ entries_member(const struct entries *entries, size_t index, const struct argumen
 {
     const struct entry *entry = entries_at(entries, index);
 
-    return (struct argument){entry->value, object, name_of(entries, entry)};
+    return (struct argument){entry->value, object, name_of(entries, entry), 0};
 }
 
 void

@@ -35,10 +35,13 @@ const struct schema_type *
 schema_find_type(const json_t *name)
 {
     static const struct schema_type types[] = {
-        {"string", "a string", JTEXT_STRING},  {"integer", "an integer", JTEXT_NUMBER, true},
-        {"number", "a number", JTEXT_NUMBER},  {"boolean", "a boolean", JTEXT_BOOLEAN},
-        {"object", "an object", JTEXT_OBJECT}, {"array", "an array", JTEXT_ARRAY},
-        {"null", "null", JTEXT_NULL},
+        {"string", "a string", JTEXT_STRING, false},
+        {"integer", "an integer", JTEXT_NUMBER, true},
+        {"number", "a number", JTEXT_NUMBER, false},
+        {"boolean", "a boolean", JTEXT_BOOLEAN, false},
+        {"object", "an object", JTEXT_OBJECT, false},
+        {"array", "an array", JTEXT_ARRAY, false},
+        {"null", "null", JTEXT_NULL, false},
     };
     struct span text = span_of_json(name);
 

@@ -183,10 +183,11 @@ take_token(struct jtext_slicer *slicer, enum jtext_token token)
 {
     unsigned depth = slicer->scanner.depth;
 
-    if (slicer->in_bulk) {
-        slicer->in_bulk = depth > slicer->bulk_depth;
-        return slicer->in_bulk ? JTEXT_MORE
-                               : keep_placeholder(slicer, text_since(slicer, slicer->bulk_start));
+    if (slicer->bulk_depth > 0) {
+        if (depth >= slicer->bulk_depth)
+            return JTEXT_MORE;
+        slicer->bulk_depth = 0;
+        return keep_placeholder(slicer, text_since(slicer, slicer->bulk_start));
     }
 
     struct span text = text_since(slicer, slicer->scanner.token_start);
@@ -197,8 +198,7 @@ take_token(struct jtext_slicer *slicer, enum jtext_token token)
     }
 
     if (token == JTEXT_TOKEN_OPEN && is_bulk(slicer, depth - 1)) {
-        slicer->in_bulk = true;
-        slicer->bulk_depth = depth - 1;
+        slicer->bulk_depth = depth;
         slicer->bulk_start = slicer->scanner.token_start;
         return JTEXT_MORE;
     }
@@ -242,7 +242,9 @@ jtext_slicer_step(struct jtext_slicer *slicer, size_t budget)
     struct span piece = span_first(span_after(slicer->text, slicer->scanner.offset), budget);
 
     while (slicer->progress == JTEXT_MORE && piece.size > 0) {
-        enum jtext_token token = jtext_scan_token(&slicer->scanner, &piece);
+        enum jtext_token token =
+            slicer->bulk_depth > 0 ? jtext_scan_below(&slicer->scanner, &piece, slicer->bulk_depth)
+                                   : jtext_scan_token(&slicer->scanner, &piece);
 
         if (token == JTEXT_TOKEN_ERROR)
             slicer->progress = refuse_syntax(slicer);

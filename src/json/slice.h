@@ -37,8 +37,7 @@ struct jtext_slicer {
     struct buffer skeleton;           /* the envelope as text */
     struct buffer slices;             /* of struct span; a placeholder is an index */
     struct span keys[JTEXT_MAX_PATH]; /* that lead to the next value; NO_BYTES in an array */
-    bool in_bulk;
-    unsigned bulk_depth;
+    unsigned bulk_depth;              /* inside the bulk container that is open, else 0 */
     size_t bulk_start;
 };
 

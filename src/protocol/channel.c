@@ -16,9 +16,10 @@
 
 #define HEADER_SIZE sizeof(struct frame_header)
 #define READ_AHEAD  ((size_t)16 * 1024)
-#define FIRST_READ  ((size_t)64 * 1024) /* of a payload: all that a header alone can make us hold  \
-                                         */
-#define FRAME_COST ((size_t)4 * 1024)   /* what a frame takes from a step, beside its bytes */
+#define FIRST_READ                                                                                 \
+    ((size_t)64 * 1024)               /* of a payload: all that a header alone can make us hold    \
+                                       */
+#define FRAME_COST ((size_t)4 * 1024) /* what a frame takes from a step, beside its bytes */
 #define MAX_PIECES 128
 
 _Static_assert(FRAME_MAX_FDS <= FDPASS_MAX, "a frame's descriptors must fit in one message");
@@ -156,7 +157,8 @@ absorb(struct channel *channel, struct span *bytes)
     if (!has_header(channel)) {
         size_t size = MIN(bytes->size, HEADER_SIZE - channel->header_size);
 
-        memcpy((char *)&channel->header + channel->header_size, bytes->data, size);
+        if (size > 0)
+            memcpy((char *)&channel->header + channel->header_size, bytes->data, size);
         channel->header_size += size;
         *bytes = span_after(*bytes, size);
         if (!has_header(channel))

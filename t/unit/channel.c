@@ -234,9 +234,8 @@ breaks(struct frame_header header, size_t fd_count, const char *name)
 
     send_raw(&link, bytes_of(&header), fd_count, 0);
     send_raw(&link, bytes_of(&good), 0, 0);
-    ok(drain(&link.receiver, &count) == CHANNEL_BROKEN &&
-           drain(&link.receiver, &count) == CHANNEL_BROKEN && count == 0,
-       name);
+    bool broke = drain(&link.receiver, &count) == CHANNEL_BROKEN;
+    ok(broke && drain(&link.receiver, &count) == CHANNEL_BROKEN && count == 0, name);
 }
 
 static void

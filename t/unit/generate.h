@@ -27,7 +27,7 @@ exact_copy(struct span text)
     struct buffer copy = {malloc(text.size ? text.size : 1), text.size, text.size};
 
     need(copy.data != NULL, "malloc");
-    if (text.size > 0)
+    if (text.data)
         memcpy(copy.data, text.data, text.size);
     return copy;
 }

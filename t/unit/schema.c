@@ -10,11 +10,11 @@
 static struct buffer
 requoted(const char *text)
 {
-    struct buffer copy = exact_copy((struct span){text, strlen(text) + 1});
+    struct buffer copy = {0};
 
-    for (char *quote = copy.data; (quote = strchr(quote, '\''));)
-        *quote = '"';
-    copy.size--;
+    for (; *text; text++)
+        buffer_add_byte(&copy, *text == '\'' ? '"' : *text);
+    buffer_string(&copy);
     return copy;
 }
 
@@ -173,6 +173,12 @@ test_hostile_values(void)
     add_repeated(&text, "}", 60);
     gives("{'additionalProperties':{'allOf':[{'$ref':'#'},{'$ref':'#'}]}}", buffer_string(&text),
           TOO_SLOW);
+
+    text.size = 0;
+    buffer_add_byte(&text, '{');
+    add_repeated(&text, "'':null,", 65536);
+    buffer_add_string(&text, "'a':1}");
+    gives("{}", buffer_string(&text), "The arguments must have at most 65536 members.");
 
     text.size = 0;
     buffer_add_string(&text, "{'a':[0");

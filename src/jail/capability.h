@@ -1,0 +1,12 @@
+#ifndef MINIAPP_JAIL_CAPABILITY_H
+#define MINIAPP_JAIL_CAPABILITY_H
+
+#include <stdbool.h>
+
+/* Keeps only what it takes to make mounts and namespaces, and passes that on through exec. */
+bool capability_keep_for_building(void);
+
+/* Empties every set, the bounding one included, and sets no_new_privs. */
+bool capability_drop_all(void);
+
+#endif

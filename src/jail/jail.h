@@ -1,0 +1,78 @@
+/* What the helper, a jailer, an init and a template agree on. All come from one build. */
+
+#ifndef MINIAPP_JAIL_JAIL_H
+#define MINIAPP_JAIL_JAIL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The helper's uid and gid, as it and every jail see them. */
+#define JAIL_ID 1000
+
+#define JAIL_USER    "miniapp"
+#define JAIL_HOME    "/home/miniapp"
+#define JAIL_OUTPUTS "/tmp/outputs"
+#define JAIL_TOOLS   "/run/miniapp/tools"
+#define JAIL_STDIN   "/run/miniapp/stdin"
+
+/* A runner's channel, a template's socket and a jailer's control channel. */
+#define INHERITED_FD 3
+
+/* cgroup v1 has a hierarchy for each controller. */
+#define JAIL_MAX_CGROUPS 3
+
+/* All that the kernel is told before a job is known. Jails of one shape are interchangeable. */
+struct jail_shape {
+    uint64_t memory;
+    uint64_t disk;
+    uint32_t processes;
+    bool has_cgroup;
+    bool may_exec;
+    bool has_mounts;
+    bool has_writable_mounts;
+};
+
+/* The payload of FRAME_BUILD. */
+struct jail_order {
+    struct jail_shape shape;
+    bool rehearse; /* nobody waits for this jail */
+};
+
+/* The descriptors of FRAME_RUNTIME. */
+enum {
+    RUNTIME_FD_LIBEXEC,
+    RUNTIME_FD_LOG,
+    RUNTIME_FD_COUNT,
+};
+
+/* The descriptors of FRAME_BUILD. */
+enum {
+    BUILD_FD_CONTROL,
+    BUILD_FD_STDOUT,
+    BUILD_FD_STDERR,
+    BUILD_FD_CHANNEL,
+    BUILD_FD_CGROUPS, /* and the rest */
+};
+
+/* The descriptors of FRAME_BUILT. */
+enum {
+    BUILT_FD_INIT, /* a pidfd */
+    BUILT_FD_TOOLS,
+    BUILT_FD_PROC,
+    BUILT_FD_COUNT,
+};
+
+/* The id of FRAME_FURNISHED. The payload of a refusal is a sentence for the client. */
+enum furnishing {
+    FURNISHING_DONE,
+    FURNISHING_BAD_MOUNT,
+    FURNISHING_TOO_LARGE,
+};
+
+/* The payload of FRAME_EXITED. */
+struct child_exit {
+    int wait_status;
+    uint64_t peak_memory;
+};
+
+#endif

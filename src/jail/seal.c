@@ -1,0 +1,50 @@
+#include "jail/seal.h"
+
+#include "base/file.h"
+#include "jail/capability.h"
+#include "jail/failure.h"
+#include "jail/landlock.h"
+#include "jail/rlimit.h"
+#include "protocol/frame.h"
+
+#include <linux/seccomp.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+void
+seal_join_cgroups(const int *members, size_t count)
+{
+    /* A process that moves itself, as "0", spares cgroup v1 a wait of many milliseconds. */
+    for (size_t i = 0; i < count; i++)
+        must(fd_write_all(members[i], span_of("0")), "join the jail's cgroup");
+}
+
+void
+seal_process(const struct seal *seal)
+{
+    struct sock_fprog filter = {seal->filter.length, (struct sock_filter *)seal->filter.program};
+
+    must(chdir(JAIL_OUTPUTS) == 0, "enter " JAIL_OUTPUTS);
+    must(rlimit_apply(&seal->order.shape), "set resource limits");
+    must(capability_drop_all(), "drop capabilities");
+    must(landlock_confine_to_root(), "apply Landlock");
+    must(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter) == 0, "load the seccomp seal");
+}
+
+void
+seal_guest(const struct seal *seal, const int *fds, size_t fd_count)
+{
+    struct frame_header ready = {.type = FRAME_READY, .id = (uint32_t)getpid()};
+
+    seal_join_cgroups(fds + GUEST_FD_CGROUPS, fd_count - GUEST_FD_CGROUPS);
+    for (int fd = GUEST_FD_STDIN; fd <= GUEST_FD_CHANNEL; fd++)
+        must(fds[fd] > GUEST_FD_CHANNEL && dup2(fds[fd], fd) == fd, "set up descriptor %d", fd);
+
+    seal_process(seal);
+
+    must(fd_write_all(fds[GUEST_FD_REPORT], (struct span){(char *)&ready, sizeof ready}),
+         "report to init");
+    fail_to(-1);
+    for (size_t i = 0; i < fd_count; i++)
+        close(fds[i]);
+}

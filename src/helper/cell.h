@@ -1,0 +1,77 @@
+/* The helper's hold on one jail, from the order to build it until its last process is gone. */
+
+#ifndef MINIAPP_HELPER_CELL_H
+#define MINIAPP_HELPER_CELL_H
+
+#include "helper/runtime.h"
+#include "jail/cgroup.h"
+
+enum {
+    STREAM_OUT,
+    STREAM_ERR,
+    STREAM_COUNT
+};
+
+struct cell;
+
+/* What a cell tells whoever has it: first the pool, then a run. All but on_lost may be NULL. */
+struct cell_events {
+    void (*on_ready)(struct cell *cell);
+
+    /* FRAME_FURNISHED and FRAME_EXITED from init; the runner's frames after FRAME_READY. */
+    void (*on_frame)(struct cell *cell, struct frame *frame);
+
+    /* More output, or the end of a stream or of the runner's channel. */
+    void (*on_output)(struct cell *cell);
+
+    void (*on_caller)(struct cell *cell);  /* the tool socket has a connection to accept */
+    void (*on_garbage)(struct cell *cell); /* the runner's channel broke its rules */
+    void (*on_lost)(struct cell *cell);    /* init is gone, or the jail was never built */
+};
+
+struct cell {
+    struct list node; /* the owner's */
+    const struct cell_events *events;
+    void *owner;
+
+    struct runtime *runtime;
+    struct jail_shape shape;
+    char cgroup[CGROUP_NAME_SIZE];
+
+    struct peer init;
+    struct peer runner;
+    struct frame_rule runner_rules[6];
+    struct peer_kind runner_kind;
+    struct capture streams[STREAM_COUNT];
+    struct watch tools;
+    int pidfd;
+    int proc;
+
+    bool has_guest;
+    bool is_ready;
+    struct usage at_rest; /* when it became ready */
+    uint64_t charged;     /* its part of cell_total_memory() */
+
+    struct timer timer;
+    struct watch death;
+    unsigned removals;
+};
+
+/* NULL, and a line in the log, if the order could not be given. */
+struct cell *cell_build(const struct policy_runtime *runtime, const struct jail_order *order,
+                        const struct cell_events *events, void *owner);
+
+/* Empties the streams, and bounds them and the result from here on. */
+void cell_limit_output(struct cell *cell, size_t limit);
+
+/* Counts CPU time from when the cell became ready. */
+bool cell_usage(const struct cell *cell, struct usage *usage);
+
+/* Sets how much of the pool's memory the cell takes. */
+void cell_charge(struct cell *cell, uint64_t memory);
+uint64_t cell_total_memory(void);
+
+/* No event follows. The work is done after whatever is queued has been sent. */
+void cell_destroy(struct cell *cell);
+
+#endif

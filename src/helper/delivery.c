@@ -1,0 +1,168 @@
+#include "helper/delivery.h"
+
+#include "base/file.h"
+#include "helper/host.h"
+#include "helper/log.h"
+#include "jail/mount.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+struct wanted_mount {
+    const char *base;
+    const char *beneath;
+    const char *guest;
+    int writable;
+    int optional;
+};
+
+/* The operator's part of the path may hold links. What a client had a say in may not. */
+static int
+open_folder(const struct wanted_mount *wanted)
+{
+    AUTO_FD int base = open(wanted->base, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+    return base < 0 ? -1 : file_open_beneath(base, wanted->beneath, O_PATH | O_DIRECTORY);
+}
+
+static bool
+path_of(int fd, char path[PATH_MAX])
+{
+    char link[32];
+
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    ssize_t size = readlink(link, path, PATH_MAX - 1);
+
+    path[size < 0 ? 0 : size] = '\0';
+    return size > 0;
+}
+
+/*
+ * Guests have the helper's uid, so a folder that holds the state folder gets it covered. That
+ * would not last where a guest could rename the folders above it.
+ */
+static json_t *
+describe_mount(const struct wanted_mount *wanted, int folder)
+{
+    char folder_path[PATH_MAX];
+    char state_path[PATH_MAX];
+
+    if (!path_of(folder, folder_path) || !path_of(host.state, state_path))
+        return NULL;
+
+    const char *state = path_within(state_path, folder_path);
+    if (!state)
+        return json_pack("{s:s}", "guest", wanted->guest);
+
+    errno = EACCES;
+    if (wanted->writable || *state == '\0') {
+        log_line(LEVEL_ERROR, "%s cannot be mounted so, since it holds miniapp_state", folder_path);
+        return NULL;
+    }
+    return json_pack("{s:s, s:s+}", "guest", wanted->guest, "cover", wanted->guest, state);
+}
+
+static bool
+add_mount(struct delivery *delivery, const struct wanted_mount *wanted)
+{
+    AUTO_FD int folder = open_folder(wanted);
+    if (folder < 0)
+        return wanted->optional && (errno == ENOENT || errno == ENOTDIR);
+
+    json_auto_t *description = describe_mount(wanted, folder);
+    if (!description)
+        return false;
+
+    /* One place is the body's. */
+    errno = EMFILE;
+    if (delivery->fd_count + 1 == COUNT_OF(delivery->fds))
+        return false;
+
+    int tree = mount_clone(folder, "", wanted->writable ? MOUNT_WRITABLE : MOUNT_READ_ONLY);
+    if (tree < 0)
+        return false;
+
+    delivery->fds[delivery->fd_count++] = tree;
+    return json_array_append(delivery->mounts, description) == 0;
+}
+
+static void
+explain(const struct wanted_mount *wanted, int cause, struct buffer *refusal)
+{
+    const char *why = cause == ENOENT || cause == ENOTDIR ? "does not exist"
+                      : cause == ELOOP                    ? "is reached through a link"
+                                                          : "cannot be opened";
+
+    log_line(LEVEL_WARN, "cannot mount %s/%s: %s", wanted->base, wanted->beneath, strerror(cause));
+    buffer_printf(refusal, "The folder to mount at %s %s.", wanted->guest, why);
+}
+
+bool
+delivery_open_mounts(struct delivery *delivery, const struct request *request,
+                     struct buffer *refusal)
+{
+    const json_t *places = json_object_get(request->run, "mounts");
+    size_t index;
+    json_t *mount;
+
+    json_array_foreach (request->policy->mounts, index, mount) {
+        struct wanted_mount wanted = {.base = "", .beneath = "", .guest = ""};
+
+        if (!delivery->mounts)
+            delivery->mounts = json_array();
+
+        errno = EINVAL;
+        if (json_unpack(mount, "{s:s, s?b, s?b}", "guest", &wanted.guest, "writable",
+                        &wanted.writable, "optional", &wanted.optional) != 0 ||
+            json_unpack(json_array_get(places, index), "{s:s, s?s}", "base", &wanted.base,
+                        "beneath", &wanted.beneath) != 0 ||
+            !add_mount(delivery, &wanted)) {
+            explain(&wanted, errno, refusal);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* With no folder to attach, init must still give up the capabilities that it kept for one. */
+bool
+delivery_is_needed(const struct cell *cell, const struct request *request)
+{
+    return cell->shape.has_mounts || json_object_get(request->run, "stdin");
+}
+
+bool
+delivery_send(struct delivery *delivery, const struct request *request, struct cell *cell)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    json_t *input = json_object_get(request->run, "stdin");
+    json_auto_t *order = json_pack("{s:O*, s:O*}", "mounts", delivery->mounts, "stdin", input);
+
+    if (input) {
+        int body = request_open_body(request);
+
+        if (body < 0)
+            return false;
+        delivery->fds[delivery->fd_count++] = body;
+    }
+
+    buffer_add_json(&text, order);
+    if (!order || text.failed)
+        return false;
+
+    channel_queue_fds(peer_out(&cell->init), FRAME_FURNISH, 0, buffer_span(&text), delivery->fds,
+                      delivery->fd_count);
+    delivery->fd_count = 0;
+    return true;
+}
+
+void
+delivery_clear(struct delivery *delivery)
+{
+    while (delivery->fd_count > 0)
+        fd_close(&delivery->fds[--delivery->fd_count]);
+    json_decref(delivery->mounts);
+    delivery->mounts = NULL;
+}

@@ -1,0 +1,27 @@
+/* What the helper gathers for a jail's init to add: the caller's folders and standard input. */
+
+#ifndef MINIAPP_HELPER_DELIVERY_H
+#define MINIAPP_HELPER_DELIVERY_H
+
+#include "helper/cell.h"
+#include "helper/request.h"
+
+/* All zeroes is an empty one. */
+struct delivery {
+    json_t *mounts;
+    size_t fd_count;
+    int fds[FRAME_MAX_FDS];
+};
+
+/* False, with a sentence for the client, if a folder cannot be mounted. */
+bool delivery_open_mounts(struct delivery *delivery, const struct request *request,
+                          struct buffer *refusal);
+
+bool delivery_is_needed(const struct cell *cell, const struct request *request);
+
+/* Init answers with FRAME_FURNISHED. */
+bool delivery_send(struct delivery *delivery, const struct request *request, struct cell *cell);
+
+void delivery_clear(struct delivery *delivery);
+
+#endif

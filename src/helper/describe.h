@@ -1,0 +1,9 @@
+#ifndef MINIAPP_HELPER_DESCRIBE_H
+#define MINIAPP_HELPER_DESCRIBE_H
+
+#include "helper/link.h"
+
+/* Answers FRAME_DESCRIBE with what each of the policy's runtimes says about itself. */
+void describe_start(struct link *link);
+
+#endif

@@ -1,0 +1,190 @@
+#include "helper/host.h"
+
+#include "base/file.h"
+#include "jail/capability.h"
+#include "jail/mount.h"
+#include "jail/userns.h"
+
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <libgen.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define NOBODY       65534
+#define LIBEXEC_SIZE ((uint64_t)64 << 20)
+
+struct host host = {.state = -1, .libexec = -1};
+
+static void
+reset_signals(void)
+{
+    struct sigaction no_zombies = {.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDWAIT};
+    sigset_t none;
+
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigaction(SIGCHLD, &no_zombies, NULL);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+void
+host_disinherit(void)
+{
+    struct rlimit descriptors;
+    int null;
+
+    do {
+        null = open("/dev/null", O_RDWR);
+    } while (null >= 0 && null <= STDERR_FILENO);
+
+    if (null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0 ||
+        !fd_close_others(NULL, 0))
+        err(1, "cannot close inherited descriptors");
+
+    if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
+        descriptors.rlim_cur = descriptors.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &descriptors);
+    }
+    reset_signals();
+    umask(022);
+    clearenv();
+}
+
+static int
+open_own_folder(void)
+{
+    char path[PATH_MAX] = "";
+
+    if (readlink("/proc/self/exe", path, sizeof path - 1) < 0)
+        err(1, "cannot find the helper's own folder");
+    return open(dirname(path), O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* Becomes the owner of the state folder, which nginx gives to its workers' user. */
+static void
+give_up_root(void)
+{
+    struct stat state;
+
+    if (fstat(host.state, &state) < 0)
+        err(1, "cannot inspect %s", host.state_path);
+
+    uid_t uid = state.st_uid != 0 ? state.st_uid : NOBODY;
+    gid_t gid = state.st_gid != 0 ? state.st_gid : NOBODY;
+
+    cgroup_tree_make(host.state_path, getpid(), uid, gid, &host.why_no_cgroups);
+
+    /* A change of uid makes /proc/self root's, and the uid map must be written there. */
+    if (fchown(host.state, uid, gid) < 0 || setgroups(0, NULL) < 0 ||
+        setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0 ||
+        prctl(PR_SET_DUMPABLE, 1, 0, 0, 0) < 0)
+        err(1, "cannot give up root");
+}
+
+/* The descriptor stays open for life, and so the lock is held. */
+static bool
+take_lock(void)
+{
+    struct flock whole = {.l_type = F_WRLCK};
+    int lock =
+        openat(host.state, HELPER_LOCK_NAME, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+    if (lock < 0)
+        err(1, "cannot open %s/" HELPER_LOCK_NAME, host.state_path);
+    if (fcntl(lock, F_SETLK, &whole) < 0)
+        return false;
+
+    /* The pid is for people. A full disk must not keep the helper from serving. */
+    if (ftruncate(lock, 0) == 0)
+        dprintf(lock, "%d\n", getpid());
+    return true;
+}
+
+static void
+find_cgroups(void)
+{
+    AUTO_BUFFER struct buffer ignored = {0};
+
+    if (cgroup_tree_open(&host.cgroups, host.state_path, &ignored) || host.why_no_cgroups.size > 0)
+        return;
+    if (cgroup_tree_make(host.state_path, getpid(), getuid(), getgid(), &host.why_no_cgroups))
+        cgroup_tree_open(&host.cgroups, host.state_path, &host.why_no_cgroups);
+}
+
+bool
+host_claim(const char *state_path)
+{
+    host.state_path = state_path;
+    host.libexec = open_own_folder();
+    host.started_as_root = geteuid() == 0;
+
+    if (mkdir(state_path, 0700) < 0 && errno != EEXIST)
+        err(1, "cannot make %s", state_path);
+    host.state = open(state_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (host.state < 0)
+        err(1, "cannot open %s", state_path);
+
+    if (host.started_as_root)
+        give_up_root();
+    if (!take_lock())
+        return false;
+
+    find_cgroups();
+    return true;
+}
+
+static bool
+pin_libexec(void)
+{
+    AUTO_FD int installed = fd_take(&host.libexec);
+
+    host.libexec = mount_tmpfs(LIBEXEC_SIZE);
+    return host.libexec >= 0 &&
+           tree_copy(installed, "miniapp-jailer", host.libexec, "miniapp-jailer") &&
+           tree_copy(installed, "guest", host.libexec, "guest") &&
+           faccessat(host.libexec, "miniapp-jailer", X_OK, 0) == 0 &&
+           faccessat(host.libexec, "guest", X_OK, 0) == 0;
+}
+
+void
+host_enter_namespaces(void)
+{
+    uid_t uid = getuid();
+    gid_t gid = getgid();
+
+    if (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0 || !userns_map(uid, gid) ||
+        !capability_keep_for_building()) {
+        buffer_printf(&host.why_no_jails,
+                      "cannot enter a user namespace: %s; allow unprivileged user namespaces "
+                      "(the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone, "
+                      "an AppArmor profile on Ubuntu, a container's seccomp profile)",
+                      strerror(errno));
+    } else if (!pin_libexec()) {
+        buffer_printf(&host.why_no_jails,
+                      "cannot load miniapp-jailer and guest/, which belong beside miniappd: %s",
+                      strerror(errno));
+    }
+}
+
+int
+host_find_helper(const char *state_path)
+{
+    struct flock holder = {.l_type = F_WRLCK};
+    AUTO_FD int state = open(state_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_FD int lock = file_open_beneath(state, HELPER_LOCK_NAME, O_RDONLY | O_NONBLOCK);
+
+    if (lock < 0 || fcntl(lock, F_GETLK, &holder) < 0 || holder.l_type == F_UNLCK)
+        return -1;
+    return pidfd_open(holder.l_pid, 0);
+}

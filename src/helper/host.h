@@ -1,0 +1,35 @@
+/* The helper's own place on the machine: its user, namespaces, files and cgroups. */
+
+#ifndef MINIAPP_HELPER_HOST_H
+#define MINIAPP_HELPER_HOST_H
+
+#include "jail/cgroup.h"
+
+#define HELPER_LOCK_NAME "helper.lock"
+
+struct host {
+    const char *state_path;
+    int state;
+    int libexec; /* a private copy, which an upgrade does not change */
+    bool started_as_root;
+
+    struct cgroup_tree cgroups;
+    struct buffer why_no_cgroups;
+    struct buffer why_no_jails; /* empty if they can be built */
+};
+
+extern struct host host;
+
+/* Forgets the descriptors, signals, umask and environment of whoever started the helper. */
+void host_disinherit(void);
+
+/* Gives up root, and takes the lock. False if another helper has it. */
+bool host_claim(const char *state_path);
+
+/* Enters the namespaces in which the helper may mount, or fills host.why_no_jails. */
+void host_enter_namespaces(void);
+
+/* A pidfd of the helper that holds the lock, or -1. */
+int host_find_helper(const char *state_path);
+
+#endif

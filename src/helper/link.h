@@ -1,0 +1,42 @@
+/* A connection from an nginx worker: its control link, or one that carries jobs in turn. */
+
+#ifndef MINIAPP_HELPER_LINK_H
+#define MINIAPP_HELPER_LINK_H
+
+#include "helper/peer.h"
+#include "helper/request.h"
+
+/* What a link is busy with. */
+struct errand {
+    struct link *link;
+    void (*on_tool_answer)(struct errand *errand, struct frame *frame); /* may be NULL */
+
+    /* The errand is over, answered or not, and frees itself. */
+    void (*on_end)(struct errand *errand);
+};
+
+struct link {
+    struct list node;
+    struct peer peer;
+    bool is_control;
+    struct request request;
+    struct errand *errand;
+    uint32_t last_call;
+};
+
+void link_open(int fd);
+bool link_any(void);
+
+/* False if no worker is there to take the line. */
+bool link_log(enum log_level level, struct span line);
+
+/* Each of these sends the reply, and ends the errand. The first two take over the body. */
+void link_reply(struct link *link, uint32_t status, struct buffer *body);
+void link_reply_file(struct link *link, uint32_t status, int body);
+void link_refuse(struct link *link, uint32_t status, const char *code, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+/* The refusal when no jail can be built, whose cause is for the log alone. */
+void link_refuse_for_no_jail(struct link *link);
+
+#endif

@@ -1,0 +1,9 @@
+#ifndef MINIAPP_HELPER_LOG_H
+#define MINIAPP_HELPER_LOG_H
+
+#include "protocol/frame.h"
+
+/* To nginx's error log through a worker, so that it follows rotation; else to standard error. */
+void log_line(enum log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#endif

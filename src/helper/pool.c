@@ -1,0 +1,336 @@
+#include "helper/pool.h"
+
+#include "helper/log.h"
+#include "helper/settings.h"
+
+#include <stdlib.h>
+
+#define WARM_SPARES      2
+#define SPARES_PER_CPU   4 /* in one stock, at the most */
+#define MAX_TOTAL_SPARES 128
+
+#define REFILL_DELAY_MS 3
+#define SHRINK_MS       10000
+
+/* One more try covers a template that was killed. After that, claims fail for a while. */
+#define MAX_FAILURES 2
+#define RETRY_MS     50
+#define GIVE_UP_MS   1000
+
+struct stock {
+    struct list node;
+    struct policy_runtime runtime;
+    struct jail_shape shape;
+
+    struct list ready; /* oldest first */
+    struct list building;
+    struct list claims;
+
+    size_t floor;  /* spares that the configuration keeps */
+    size_t target; /* grows with each miss, and shrinks while there is none */
+    unsigned failures;
+    uint64_t failed_us;
+    struct timer retry;
+    struct timer shrink;
+};
+
+static struct list stocks = LIST_INIT(stocks);
+static struct timer refill_timer;
+static size_t total_spares;
+
+static void refill(struct stock *stock);
+
+static size_t
+length_of(const struct list *head)
+{
+    size_t length = 0;
+
+    for (const struct list *node = head->next; node != head; node = node->next)
+        length++;
+    return length;
+}
+
+struct jail_shape
+pool_shape(const struct policy *policy)
+{
+    struct jail_shape shape;
+    size_t index;
+    const json_t *mount;
+
+    /* Shapes are compared as bytes. */
+    memset(&shape, 0, sizeof shape);
+    shape.memory = (uint64_t)policy->limits.memory;
+    shape.disk = (uint64_t)policy->limits.disk;
+    shape.processes = (uint32_t)policy->limits.processes;
+    shape.has_cgroup = settings.use_cgroups;
+
+    json_array_foreach (policy->mounts, index, mount) {
+        shape.has_mounts = true;
+        shape.has_writable_mounts |= json_is_true(json_object_get(mount, "writable"));
+    }
+    return shape;
+}
+
+static void
+drop_spare(struct cell *cell)
+{
+    total_spares--;
+    cell_destroy(cell);
+}
+
+static void
+answer(struct claim *claim, struct cell *cell)
+{
+    if (cell && !claim->only_looks) {
+        list_remove(&cell->node);
+        total_spares--;
+    }
+    pool_withdraw(claim);
+    claim->on_cell(claim, cell);
+}
+
+static void
+on_retry(struct timer *timer)
+{
+    refill(OWNER_OF(timer, struct stock, retry));
+}
+
+/* Jails that were ordered together tend to fail together, and count once. */
+static void
+note_failure(struct stock *stock)
+{
+    stock->failed_us = now_us();
+    timer_start(&stock->retry, RETRY_MS, on_retry);
+
+    if (!list_empty(&stock->building) || ++stock->failures < MAX_FAILURES)
+        return;
+
+    timer_stop(&stock->retry);
+    while (!list_empty(&stock->claims))
+        answer(LIST_FIRST(&stock->claims, struct claim, node), NULL);
+}
+
+static void
+on_ready(struct cell *cell)
+{
+    struct stock *stock = cell->owner;
+
+    stock->failures = 0;
+    list_append(&stock->ready, &cell->node);
+
+    while (!list_empty(&stock->claims) && !list_empty(&stock->ready))
+        answer(LIST_FIRST(&stock->claims, struct claim, node),
+               LIST_FIRST(&stock->ready, struct cell, node));
+    refill(stock);
+}
+
+static void
+on_lost(struct cell *cell)
+{
+    struct stock *stock = cell->owner;
+    bool was_ready = cell->is_ready;
+
+    drop_spare(cell);
+    if (was_ready)
+        timer_start(&stock->retry, RETRY_MS, on_retry);
+    else
+        note_failure(stock);
+}
+
+static void
+on_frame(struct cell *cell, struct frame *frame)
+{
+    (void)frame;
+    on_lost(cell);
+}
+
+static const struct cell_events spare_events = {
+    .on_ready = on_ready,
+    .on_frame = on_frame,
+    .on_caller = on_lost,
+    .on_garbage = on_lost,
+    .on_lost = on_lost,
+};
+
+static void
+refill(struct stock *stock)
+{
+    size_t claims = length_of(&stock->claims);
+    size_t building = length_of(&stock->building);
+    size_t held = building + length_of(&stock->ready);
+    struct jail_order order = {.shape = stock->shape, .rehearse = claims == 0};
+
+    if (stock->failures >= MAX_FAILURES || timer_runs(&stock->retry) || settings_obstacle())
+        return;
+
+    for (; held < claims + stock->target && building <= settings.cpus; held++, building++) {
+        bool has_room = total_spares < MAX_TOTAL_SPARES && cell_total_memory() < settings.memory;
+        if (held >= claims && !has_room)
+            return;
+
+        struct cell *cell = cell_build(&stock->runtime, &order, &spare_events, stock);
+        if (!cell) {
+            note_failure(stock);
+            return;
+        }
+        list_append(&stock->building, &cell->node);
+        total_spares++;
+    }
+}
+
+static void
+on_refill(struct timer *timer)
+{
+    (void)timer;
+    LIST_EACH (stock, &stocks, struct stock, node)
+        refill(stock);
+}
+
+void
+pool_refill_soon(void)
+{
+    timer_start(&refill_timer, 0, on_refill);
+}
+
+static void
+empty(struct stock *stock)
+{
+    LIST_EACH (cell, &stock->ready, struct cell, node)
+        drop_spare(cell);
+    LIST_EACH (cell, &stock->building, struct cell, node)
+        drop_spare(cell);
+}
+
+static void
+destroy(struct stock *stock)
+{
+    empty(stock);
+    list_remove(&stock->node);
+    timer_stop(&stock->retry);
+    timer_stop(&stock->shrink);
+    free(stock->runtime.key);
+    free(stock);
+}
+
+/* Stops at the floor, so that an idle helper has no timer. */
+static void
+on_shrink(struct timer *timer)
+{
+    struct stock *stock = OWNER_OF(timer, struct stock, shrink);
+
+    stock->target = stock->floor + (stock->target - stock->floor) / 2;
+    for (size_t ready = length_of(&stock->ready); ready > stock->target; ready--)
+        drop_spare(LIST_FIRST(&stock->ready, struct cell, node));
+
+    if (stock->target == 0 && list_empty(&stock->claims))
+        destroy(stock);
+    else if (stock->target > stock->floor || stock->floor == 0)
+        timer_start(timer, SHRINK_MS, on_shrink);
+}
+
+static struct stock *
+stock_for(const struct policy_runtime *runtime, const struct jail_shape *shape)
+{
+    LIST_EACH (stock, &stocks, struct stock, node) {
+        if (memcmp(&stock->shape, shape, sizeof *shape) == 0 &&
+            strcmp(stock->runtime.key, runtime->key) == 0)
+            return stock;
+    }
+
+    struct stock *stock = allocate(sizeof *stock);
+    size_t key_size = strlen(runtime->key) + 1;
+
+    stock->runtime.language = runtime->language;
+    stock->runtime.key = memcpy(allocate(key_size), runtime->key, key_size);
+    memcpy(&stock->shape, shape, sizeof *shape);
+    list_init(&stock->ready);
+    list_init(&stock->building);
+    list_init(&stock->claims);
+    list_append(&stocks, &stock->node);
+    return stock;
+}
+
+static void
+wait_for_spare(struct stock *stock)
+{
+    if (stock->failures >= MAX_FAILURES)
+        stock->failures = MAX_FAILURES - 1;
+    if (stock->target < settings.cpus * SPARES_PER_CPU)
+        stock->target++;
+
+    timer_start(&stock->shrink, SHRINK_MS, on_shrink);
+    refill(stock);
+}
+
+void
+pool_claim(struct claim *claim, const struct policy_runtime *runtime,
+           const struct jail_shape *shape)
+{
+    if (settings_obstacle()) {
+        log_line(LEVEL_ERROR, "no jail can be built: %s", settings_obstacle());
+        claim->on_cell(claim, NULL);
+        return;
+    }
+
+    struct stock *stock = stock_for(runtime, shape);
+    struct cell *spare = LIST_FIRST(&stock->ready, struct cell, node);
+
+    list_append(&stock->claims, &claim->node);
+
+    if (spare) {
+        if (!timer_runs(&refill_timer))
+            timer_start(&refill_timer, REFILL_DELAY_MS, on_refill);
+        answer(claim, spare);
+    } else if (stock->failures >= MAX_FAILURES &&
+               now_us() - stock->failed_us < GIVE_UP_MS * US_PER_MS) {
+        answer(claim, NULL);
+    } else {
+        wait_for_spare(stock);
+    }
+}
+
+void
+pool_withdraw(struct claim *claim)
+{
+    list_remove(&claim->node);
+}
+
+bool
+pool_shed_memory(void)
+{
+    LIST_EACH (stock, &stocks, struct stock, node) {
+        while (cell_total_memory() > settings.memory && !list_empty(&stock->ready))
+            drop_spare(LIST_FIRST(&stock->ready, struct cell, node));
+    }
+    return cell_total_memory() <= settings.memory;
+}
+
+void
+pool_keep_warm(const struct policy *policy)
+{
+    struct jail_shape shape = pool_shape(policy);
+
+    for (size_t i = 0; i < policy->runtime_count; i++) {
+        struct stock *stock = stock_for(&policy->runtimes[i], &shape);
+
+        stock->floor = stock->target = WARM_SPARES;
+    }
+    pool_refill_soon();
+}
+
+void
+pool_renew(void)
+{
+    runtime_retire_all();
+
+    LIST_EACH (stock, &stocks, struct stock, node) {
+        empty(stock);
+        stock->floor = stock->target = 0;
+        stock->failures = 0;
+        timer_start(&stock->shrink, SHRINK_MS, on_shrink);
+
+        while (settings_obstacle() && !list_empty(&stock->claims))
+            answer(LIST_FIRST(&stock->claims, struct claim, node), NULL);
+    }
+    pool_refill_soon();
+}

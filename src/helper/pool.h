@@ -1,0 +1,34 @@
+/* Spares: sealed guests that wait for a job, in one stock for each runtime and shape. */
+
+#ifndef MINIAPP_HELPER_POOL_H
+#define MINIAPP_HELPER_POOL_H
+
+#include "helper/cell.h"
+
+struct claim {
+    struct list node;
+    bool only_looks; /* the cell stays in the pool */
+
+    /* `cell` is NULL if no jail can be built. Otherwise the callee sets its events and owner. */
+    void (*on_cell)(struct claim *claim, struct cell *cell);
+};
+
+struct jail_shape pool_shape(const struct policy *policy);
+
+/* Calls claim->on_cell, at once if a spare is ready. */
+void pool_claim(struct claim *claim, const struct policy_runtime *runtime,
+                const struct jail_shape *shape);
+void pool_withdraw(struct claim *claim);
+
+/* A run has ended, so building its replacement now takes no time from it. */
+void pool_refill_soon(void);
+
+/* Drops spares until the pool's memory is within its limit. False if that was not enough. */
+bool pool_shed_memory(void);
+
+void pool_keep_warm(const struct policy *policy);
+
+/* After a reload: drops all spares and templates, so that new packages and settings are seen. */
+void pool_renew(void);
+
+#endif

@@ -1,0 +1,39 @@
+/* How a run ended, and the reply that says so. */
+
+#ifndef MINIAPP_HELPER_RESULT_H
+#define MINIAPP_HELPER_RESULT_H
+
+#include "helper/cell.h"
+
+enum run_status {
+    RUN_OK,
+    RUN_ERROR,
+    RUN_TIMEOUT,
+    RUN_MEMORY,
+    RUN_KILLED,
+};
+
+struct result {
+    enum run_status status;
+    int exit_code;
+    struct buffer error;
+
+    struct output value; /* JSON text, as far as the guest is to be believed */
+    struct output streams[STREAM_COUNT];
+
+    uint64_t tool_calls;
+    uint64_t wall_us;
+    uint64_t queue_us;
+    uint64_t cpu_ns;
+    uint64_t peak_memory;
+};
+
+const char *run_status_name(enum run_status status);
+
+/* About how many bytes result_render() has to go through. */
+size_t result_size(const struct result *result);
+
+void result_render(const struct result *result, struct buffer *reply);
+void result_free(struct result *result);
+
+#endif

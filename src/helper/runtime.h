@@ -1,0 +1,31 @@
+/* The helper's side of a jailer and its template. */
+
+#ifndef MINIAPP_HELPER_RUNTIME_H
+#define MINIAPP_HELPER_RUNTIME_H
+
+#include "helper/capture.h"
+#include "helper/peer.h"
+#include "helper/policy.h"
+
+struct runtime {
+    struct list node;
+    char *key;
+    const struct language *language;
+    struct peer jailer;
+    int pidfd;
+    struct capture log;
+    struct buffer description; /* from its first guest's FRAME_READY */
+
+    size_t jails;
+    bool retired; /* it builds no more, and ends with its last jail */
+    struct timer unused;
+};
+
+/* For one more jail; starts the jailer if need be. NULL, with errno, if that fails. */
+struct runtime *runtime_get(const struct policy_runtime *wanted);
+void runtime_put(struct runtime *runtime);
+
+void runtime_retire_all(void);
+void runtime_kill_all(void);
+
+#endif

@@ -1,0 +1,34 @@
+/* What the newest nginx configuration has told the helper. */
+
+#ifndef MINIAPP_HELPER_SETTINGS_H
+#define MINIAPP_HELPER_SETTINGS_H
+
+#include "base/span.h"
+
+#include <jansson.h>
+#include <stdint.h>
+
+struct settings {
+    json_int_t generation;
+    json_t *hidden;
+    bool use_cgroups;
+    bool need_cgroups;
+
+    uint64_t cpus;
+    uint64_t running;
+    uint64_t running_per_user;
+    uint64_t queue;
+    uint64_t per_user;
+    uint64_t wait_ms;
+    uint64_t memory;
+};
+
+extern struct settings settings;
+
+/* Takes the payload of FRAME_HELLO. False if it is malformed. */
+bool settings_apply(struct span hello);
+
+/* Why no jail can be built, or NULL. */
+const char *settings_obstacle(void);
+
+#endif

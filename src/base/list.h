@@ -3,6 +3,7 @@
 #ifndef MINIAPP_BASE_LIST_H
 #define MINIAPP_BASE_LIST_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -22,10 +23,12 @@ struct list {
     (list_empty(head) ? NULL : OWNER_OF((head)->previous, type, member))
 
 /* The body may remove `item`, and no other. */
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define LIST_EACH(item, head, type, member)                                                        \
     for (type *item = list_item(head, (head)->next, offsetof(type, member)), *item##_next;         \
          item && (item##_next = list_item(head, item->member.next, offsetof(type, member)), true); \
          item = item##_next)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline void *
 list_item(const struct list *head, struct list *node, size_t offset)
@@ -66,6 +69,7 @@ static inline void
 list_append(struct list *place, struct list *node)
 {
     list_remove(node);
+    assert(list_holds(place) && place->previous);
     *node = (struct list){place->previous, place};
     place->previous->next = node;
     place->previous = node;

@@ -23,7 +23,7 @@ struct ticket {
 };
 
 /* Calls ticket->on_decision once, perhaps before it returns. */
-void admission_submit(struct ticket *ticket, const char *user);
+void admission_submit(struct ticket *ticket, const char *name);
 
 /* Gives up a place, in the queue or among the running. */
 void admission_leave(struct ticket *ticket);

@@ -90,6 +90,13 @@ answer(struct claim *claim, struct cell *cell)
 }
 
 static void
+refuse_claims(struct stock *stock)
+{
+    for (struct claim *claim; (claim = LIST_FIRST(&stock->claims, struct claim, node));)
+        answer(claim, NULL);
+}
+
+static void
 on_retry(struct timer *timer)
 {
     refill(OWNER_OF(timer, struct stock, retry));
@@ -106,8 +113,7 @@ note_failure(struct stock *stock)
         return;
 
     timer_stop(&stock->retry);
-    while (!list_empty(&stock->claims))
-        answer(LIST_FIRST(&stock->claims, struct claim, node), NULL);
+    refuse_claims(stock);
 }
 
 static void
@@ -119,8 +125,8 @@ on_ready(struct cell *cell)
     list_append(&stock->ready, &cell->node);
 
     while (!list_empty(&stock->claims) && !list_empty(&stock->ready))
-        answer(LIST_FIRST(&stock->claims, struct claim, node),
-               LIST_FIRST(&stock->ready, struct cell, node));
+        answer(OWNER_OF(stock->claims.next, struct claim, node),
+               OWNER_OF(stock->ready.next, struct cell, node));
     refill(stock);
 }
 
@@ -329,8 +335,8 @@ pool_renew(void)
         stock->failures = 0;
         timer_start(&stock->shrink, SHRINK_MS, on_shrink);
 
-        while (settings_obstacle() && !list_empty(&stock->claims))
-            answer(LIST_FIRST(&stock->claims, struct claim, node), NULL);
+        if (settings_obstacle())
+            refuse_claims(stock);
     }
     pool_refill_soon();
 }

@@ -44,7 +44,7 @@ struct furniture {
     int input; /* shares its offset with the guest's standard input */
 };
 
-void furnish(const struct furniture *furniture, const struct frame *order, struct channel *control);
+void furnish(const struct furniture *furniture, const struct frame *frame, struct channel *control);
 
 /* supervise.c: the life of a pid 1, until the helper closes the channel. */
 struct supervisor {

@@ -140,9 +140,7 @@ share_program(const struct runtime *runtime, const char *program, int hops)
 
     if (hops == 0 || readlink(program, link, sizeof link - 1) < 0)
         return;
-    if (link[0] == '/')
-        share_program(runtime, link, hops - 1);
-    else if (holds(bin, link, next) && realpath(next, link))
+    if (link[0] == '/' || (holds(bin, link, next) && realpath(next, link)))
         share_program(runtime, link, hops - 1);
 }
 

@@ -1,0 +1,44 @@
+# Builds $(BUILD)/ngx_http_miniapp_module.so for the nginx whose headers are in $(NGINX_SRC).
+# Include it after libexec.mk, whose flags and common code it shares.
+
+HELPER_PATH ?= /usr/libexec/nginx-miniapp/miniappd
+
+MODULE         = $(BUILD)/ngx_http_miniapp_module.so
+MODULE_OBJECTS = $(call objects,src/module/*.c)
+NGINX_TREE     = $(BUILD)/nginx
+MODULE_LIST    = $(NGINX_TREE)/objs/ngx_http_miniapp_module_modules
+
+NGINX_INCLUDES = core event event/modules event/quic os/unix http http/modules http/v2 http/v3
+MODULE_CFLAGS  = $(addprefix -isystem $(NGINX_SRC)/src/,$(NGINX_INCLUDES)) \
+	-isystem $(NGINX_TREE)/objs -Wno-unused-parameter \
+	-DNGX_HTTP_MINIAPP_HELPER_PATH='"$(HELPER_PATH)"'
+
+.PHONY: module
+module: $(MODULE)
+
+# nginx's configure writes the headers that describe this system, and the list of modules that
+# nginx loads. It also writes to its own folder, so it runs in a tree of links.
+$(MODULE_LIST).c: config $(NGINX_SRC)/src/core/nginx.h
+	rm -rf $(NGINX_TREE) && mkdir -p $(NGINX_TREE)
+	ln -s $(abspath $(wildcard $(addprefix $(NGINX_SRC)/,auto src configure conf_flags))) $(NGINX_TREE)
+	cd $(NGINX_TREE) && env -u CFLAGS bash -c '[ ! -f conf_flags ] || . ./conf_flags; \
+		sh configure "$${NGX_CONF_FLAGS[@]}" --with-compat --add-dynamic-module=$(CURDIR)' \
+		>configure.log 2>&1 || { tail configure.log; exit 1; }
+
+$(MODULE_LIST).o: $(MODULE_LIST).c
+	$(CC) $(ALL_CFLAGS) $(MODULE_CFLAGS) -fvisibility=default -c -o $@ $<
+
+$(MODULE_OBJECTS): private ALL_CFLAGS += $(MODULE_CFLAGS)
+$(MODULE_OBJECTS): $(MODULE_LIST).c
+
+# Rewritten only when HELPER_PATH changes.
+$(BUILD)/obj/src/module/ngx_http_miniapp_conf_helper.o: $(BUILD)/obj/helper-path
+$(BUILD)/obj/helper-path: FORCE
+	@mkdir -p $(@D)
+	@echo '$(HELPER_PATH)' | cmp -s - $@ || echo '$(HELPER_PATH)' >$@
+
+.PHONY: FORCE
+
+$(MODULE): $(MODULE_OBJECTS) $(MODULE_LIST).o $(COMMON) src/module/exports.map
+	$(CC) $(ALL_LDFLAGS) -shared -Wl,--version-script=src/module/exports.map -o $@ \
+		$(filter %.o %.a,$^) -ljansson -lpcre2-8 -lcrypto -lm

@@ -1,0 +1,280 @@
+
+/*
+ * A request, from its handler to its reply.
+ *
+ * A function that may refuse a request returns NGX_OK, NGX_ERROR, or
+ * NGX_DECLINED once ngx_http_miniapp_refuse() has recorded why.  Work that
+ * takes time passes the same codes to a handler.  Only the content handler
+ * turns them into a response, so that each can do so in its own way.
+ */
+
+#ifndef NGX_HTTP_MINIAPP_H
+#define NGX_HTTP_MINIAPP_H
+
+
+#include "module/ngx_http_miniapp_conf.h"
+#include "module/ngx_http_miniapp_link.h"
+
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+
+#include "json/slice.h"
+
+
+/* The bytes that are worked through before other connections get a turn. */
+#define NGX_HTTP_MINIAPP_STEP ((size_t) 128 * 1024)
+
+/* How much of a failed tool's answer is kept for the error. */
+#define NGX_HTTP_MINIAPP_ERROR_BODY 1024
+
+#define NGX_HTTP_MINIAPP_METHODS "GET, HEAD, POST"
+
+
+typedef struct ngx_http_miniapp_ctx_s        ngx_http_miniapp_ctx_t;
+typedef struct ngx_http_miniapp_subrequest_s ngx_http_miniapp_subrequest_t;
+
+typedef ngx_int_t (*ngx_http_miniapp_step_pt)(ngx_http_miniapp_ctx_t *ctx);
+typedef void (*ngx_http_miniapp_handler_pt)(ngx_http_miniapp_ctx_t *ctx,
+                                            ngx_int_t               rc);
+
+
+typedef struct {
+    struct span         text;
+    ngx_file_t         *file; /* if "text" maps a temporary file */
+    struct jtext_slicer slicer;
+    unsigned            reading : 1;
+} ngx_http_miniapp_body_t;
+
+
+/* What the caller asked to run. */
+
+typedef struct {
+    const struct language *language;
+    struct span            params; /* JSON text in the body */
+    struct span            input;
+    ngx_msec_t             time;
+    u_char *tools; /* a flag for each allowed tool; NULL stands for all */
+
+    struct span   quoted; /* the part of the code that is yet to be read */
+    struct buffer code;
+    EVP_MD_CTX   *digest;
+    u_char        sha256[SHA256_DIGEST_LENGTH];
+
+    ngx_http_miniapp_handler_pt handler;
+
+    unsigned has_code : 1;
+    unsigned hashed : 1;
+} ngx_http_miniapp_run_t;
+
+
+/* One exchange with the helper. */
+
+typedef struct {
+    uint16_t                    type; /* FRAME_RUN or FRAME_DESCRIBE */
+    struct buffer               payload;
+    ngx_http_miniapp_handler_pt handler;
+
+    ngx_http_miniapp_link_t *link;
+    ngx_event_t              timer;
+    ngx_msec_t               start;
+    ngx_uint_t               tries;
+
+    ngx_queue_t calls; /* of location tools */
+    ngx_uint_t  ncalls;
+
+    struct run_outcome outcome; /* no status unless the code ran */
+} ngx_http_miniapp_job_t;
+
+
+typedef struct {
+    ngx_uint_t status;
+
+    const char *error_code; /* if the module refused */
+    ngx_str_t   error;
+
+    ngx_buf_t     body; /* from the helper, in "memory" or in "file" */
+    struct buffer memory;
+    ngx_file_t    file;
+
+    ngx_buf_t *page; /* stands in for nginx's own error page */
+} ngx_http_miniapp_reply_t;
+
+
+struct ngx_http_miniapp_ctx_s {
+    ngx_http_request_t          *request;
+    ngx_http_miniapp_loc_conf_t *conf;
+
+    ngx_str_t user;
+    ngx_str_t app;
+
+    ngx_http_miniapp_body_t  body;
+    ngx_http_miniapp_run_t   run;
+    ngx_http_miniapp_job_t   job;
+    ngx_http_miniapp_reply_t reply;
+
+    ngx_event_t                 step_event;
+    ngx_http_miniapp_step_pt    step;
+    ngx_http_miniapp_handler_pt step_handler;
+
+    /* all that is set in the parent of a tool's subrequest */
+    ngx_http_miniapp_subrequest_t *subrequest;
+};
+
+
+typedef enum {
+    NGX_HTTP_MINIAPP_RUNNING = 0,
+    NGX_HTTP_MINIAPP_ANSWERED,
+    NGX_HTTP_MINIAPP_BROKE_OFF,
+    NGX_HTTP_MINIAPP_TOO_LARGE
+} ngx_http_miniapp_subrequest_state_e;
+
+
+struct ngx_http_miniapp_subrequest_s {
+    ngx_http_miniapp_tool_t *tool;
+    struct span              arguments;
+
+    ngx_http_miniapp_subrequest_state_e state;
+    ngx_uint_t                          status; /* 0 until there is a header */
+    struct buffer                       answer;
+
+    ngx_event_t  *done;    /* posted when the state changes */
+    struct buffer storage; /* holds the arguments */
+
+    ngx_http_request_t *request;
+    ngx_http_request_t *parent;
+    ngx_connection_t    connection;
+    ngx_event_t         read;
+    ngx_event_t         write;
+    ngx_event_t         close;
+};
+
+
+static ngx_inline ngx_flag_t
+ngx_http_miniapp_is_success(ngx_uint_t status)
+{
+    return status >= NGX_HTTP_OK && status < NGX_HTTP_SPECIAL_RESPONSE;
+}
+
+
+/* ngx_http_miniapp_context.c */
+
+void ngx_http_miniapp_clear_event(ngx_event_t *ev);
+
+ngx_http_miniapp_ctx_t *ngx_http_miniapp_create_ctx(ngx_http_request_t *r);
+
+void ngx_http_miniapp_in_steps(ngx_http_miniapp_ctx_t     *ctx,
+                               ngx_http_miniapp_step_pt    step,
+                               ngx_http_miniapp_handler_pt handler);
+void ngx_http_miniapp_resume(ngx_http_miniapp_ctx_t     *ctx,
+                             ngx_http_miniapp_handler_pt handler, ngx_int_t rc);
+
+ngx_int_t ngx_http_miniapp_watch_client(ngx_http_request_t *r);
+
+/* ngx_http_miniapp_exec.c */
+
+ngx_int_t ngx_http_miniapp_exec_handler(ngx_http_request_t *r);
+
+/* ngx_http_miniapp_origin.c */
+
+char *ngx_http_miniapp_origins(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+
+ngx_int_t ngx_http_miniapp_check_origin(ngx_http_miniapp_ctx_t *ctx);
+ngx_int_t ngx_http_miniapp_preflight_handler(ngx_http_request_t *r);
+ngx_int_t ngx_http_miniapp_add_cors_headers(ngx_http_request_t          *r,
+                                            ngx_http_miniapp_loc_conf_t *mlcf);
+
+/* ngx_http_miniapp_identity.c */
+
+ngx_int_t ngx_http_miniapp_identify(ngx_http_miniapp_ctx_t *ctx);
+
+/* ngx_http_miniapp_body.c */
+
+void ngx_http_miniapp_slice_body(ngx_http_miniapp_ctx_t     *ctx,
+                                 const char *const          *bulk_paths,
+                                 ngx_http_miniapp_handler_pt handler);
+void ngx_http_miniapp_free_body(ngx_http_miniapp_body_t *body);
+
+/* ngx_http_miniapp_fields.c */
+
+ngx_int_t ngx_http_miniapp_parse_fields(ngx_http_miniapp_ctx_t *ctx,
+                                        json_t                 *fields);
+
+/* ngx_http_miniapp_run.c */
+
+void ngx_http_miniapp_run(ngx_http_miniapp_ctx_t     *ctx,
+                          ngx_http_miniapp_handler_pt handler);
+
+ngx_http_miniapp_tool_t *ngx_http_miniapp_allowed_tool(
+    ngx_http_miniapp_ctx_t *ctx, struct span name);
+
+/* ngx_http_miniapp_job.c */
+
+void ngx_http_miniapp_start_job(ngx_http_miniapp_ctx_t *ctx, uint16_t type,
+                                ngx_http_miniapp_handler_pt handler);
+void ngx_http_miniapp_cancel_job(ngx_http_miniapp_ctx_t *ctx);
+
+/* ngx_http_miniapp_call.c */
+
+void ngx_http_miniapp_call_tool(ngx_http_miniapp_ctx_t *ctx,
+                                struct frame           *frame);
+void ngx_http_miniapp_cancel_calls(ngx_http_miniapp_ctx_t *ctx);
+
+/* ngx_http_miniapp_subrequest.c */
+
+ngx_http_miniapp_subrequest_t *ngx_http_miniapp_subrequest_create(
+    ngx_http_miniapp_ctx_t *ctx);
+
+ngx_int_t ngx_http_miniapp_subrequest_run(ngx_http_miniapp_subrequest_t *s,
+                                          ngx_http_miniapp_ctx_t        *ctx);
+
+void ngx_http_miniapp_subrequest_end(ngx_http_miniapp_subrequest_t      *s,
+                                     ngx_http_miniapp_subrequest_state_e state);
+void ngx_http_miniapp_subrequest_close(ngx_http_miniapp_subrequest_t *s);
+
+ngx_http_miniapp_subrequest_t *ngx_http_miniapp_subrequest_of(
+    ngx_http_request_t *r);
+
+ngx_int_t ngx_http_miniapp_static_tool_handler(ngx_http_request_t *r);
+
+/* ngx_http_miniapp_discovery.c */
+
+void ngx_http_miniapp_discover(ngx_http_miniapp_ctx_t *ctx);
+
+/* ngx_http_miniapp_reply.c */
+
+ngx_int_t ngx_http_miniapp_refuse(ngx_http_miniapp_ctx_t *ctx,
+                                  ngx_uint_t status, const char *code,
+                                  const char *fmt, ...);
+ngx_int_t ngx_http_miniapp_refuse_size(ngx_http_miniapp_ctx_t *ctx,
+                                       off_t                   limit);
+
+ngx_str_t ngx_http_miniapp_excerpt(struct span text);
+
+ngx_buf_t *ngx_http_miniapp_text_buf(ngx_pool_t *pool, struct span text);
+ngx_buf_t *ngx_http_miniapp_refusal_body(ngx_http_miniapp_ctx_t *ctx);
+
+ngx_table_elt_t *ngx_http_miniapp_add_header(ngx_list_t *headers,
+                                             const char *name,
+                                             struct span value);
+
+ngx_int_t ngx_http_miniapp_set_headers(ngx_http_request_t *r, ngx_uint_t status,
+                                       off_t length);
+ngx_int_t ngx_http_miniapp_send(ngx_http_miniapp_ctx_t *ctx, ngx_chain_t *body);
+ngx_int_t ngx_http_miniapp_send_reply(ngx_http_miniapp_ctx_t *ctx,
+                                      ngx_int_t               rc);
+
+void ngx_http_miniapp_finish(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc);
+
+/* ngx_http_miniapp_filter.c */
+
+void ngx_http_miniapp_init_filters(void);
+
+ngx_int_t ngx_http_miniapp_claim_error_pages(ngx_conf_t               *cf,
+                                             ngx_http_core_loc_conf_t *clcf);
+
+/* ngx_http_miniapp_variables.c */
+
+ngx_int_t ngx_http_miniapp_add_variables(ngx_conf_t *cf);
+
+
+#endif /* NGX_HTTP_MINIAPP_H */

@@ -1,0 +1,270 @@
+
+/* The module's configuration, and the directives that fill it. */
+
+#ifndef NGX_HTTP_MINIAPP_CONF_H
+#define NGX_HTTP_MINIAPP_CONF_H
+
+
+#include <ngx_config.h>
+#include <ngx_core.h>
+#include <ngx_http.h>
+
+#include <jansson.h>
+
+#include "base/buffer.h"
+#include "protocol/language.h"
+
+
+/*
+ * A name from the configuration, and where it stood, for the faults that show
+ * only when levels are merged.  Every list below is an array of entries, or of
+ * structures that begin with one.
+ */
+
+typedef struct {
+    ngx_str_t  name;
+    u_char    *file;
+    ngx_uint_t line;
+} ngx_http_miniapp_entry_t;
+
+
+typedef struct {
+    ngx_http_miniapp_entry_t entry; /* the language */
+    ngx_str_t                path;
+    ngx_array_t             *mounts;
+} ngx_http_miniapp_runtime_t;
+
+
+typedef struct {
+    ngx_http_miniapp_entry_t entry; /* the language */
+    ngx_array_t             *packages;
+} ngx_http_miniapp_preload_t;
+
+
+typedef struct {
+    ngx_http_miniapp_entry_t entry;
+    ngx_str_t                description;
+    json_t                  *schema;
+    ngx_str_t                uri; /* empty for a built-in tool */
+    ngx_str_t                args;
+    ngx_msec_t               timeout;
+} ngx_http_miniapp_tool_t;
+
+
+typedef struct {
+    ngx_http_miniapp_entry_t entry; /* the path in the jail */
+    ngx_str_t base; /* the host path, up to the first segment with a variable */
+    ngx_array_t beneath; /* the rest, as pieces of text and single variables */
+    unsigned    writable : 1;
+    unsigned    optional : 1;
+} ngx_http_miniapp_mount_t;
+
+
+typedef struct {
+    ngx_http_miniapp_entry_t entry;
+    ngx_http_complex_value_t value;
+} ngx_http_miniapp_env_t;
+
+
+typedef enum {
+    NGX_HTTP_MINIAPP_NUMBER = 0,
+    NGX_HTTP_MINIAPP_MSEC,
+    NGX_HTTP_MINIAPP_SIZE
+} ngx_http_miniapp_unit_e;
+
+
+/* One KEY=VALUE parameter of a directive.  A table ends with a null name. */
+
+typedef struct {
+    char                   *name;
+    char                   *key; /* in JSON */
+    ngx_http_miniapp_unit_e unit;
+    char                   *min;
+    char                   *max;
+    char                   *preset; /* NULL leaves the choice to the helper */
+} ngx_http_miniapp_setting_t;
+
+
+/* The rows of ngx_http_miniapp_limits[] and ngx_http_miniapp_pool[]. */
+
+#define NGX_HTTP_MINIAPP_LIMIT_TIME    0
+#define NGX_HTTP_MINIAPP_LIMITS        7
+#define NGX_HTTP_MINIAPP_POOL_WAIT     0
+#define NGX_HTTP_MINIAPP_POOL_SETTINGS 5
+
+
+typedef struct {
+    off_t      pool[NGX_HTTP_MINIAPP_POOL_SETTINGS];
+    ngx_uint_t cgroup;
+
+    ngx_str_t program; /* empty if the helper is a service of its own */
+    ngx_str_t socket;
+    ngx_http_miniapp_entry_t state;
+
+    ngx_array_t *allowed_tools; /* of all levels */
+    ngx_array_t *defined_tools;
+
+    ngx_array_t *policies; /* NULL if no location has a handler */
+    ngx_str_t    hello;
+} ngx_http_miniapp_main_conf_t;
+
+
+typedef struct {
+    ngx_http_handler_pt      content_handler; /* not inherited */
+    ngx_http_miniapp_entry_t directive;       /* that set it */
+
+    ngx_http_complex_value_t *user;
+    ngx_http_complex_value_t *app;
+    ngx_array_t              *origins;
+
+    ngx_array_t *languages;
+    ngx_array_t *runtimes;
+    ngx_array_t *preloads;
+
+    ngx_array_t *allowed_tools;
+    ngx_array_t *defined_tools;
+
+    ngx_array_t *mounts;
+    ngx_array_t *env;
+    off_t        limits[NGX_HTTP_MINIAPP_LIMITS];
+
+    /* only where there is a handler */
+
+    ngx_array_t tools; /* the allowlist, of ngx_http_miniapp_tool_t */
+    ngx_str_t   policy;
+    ngx_str_t   discovery; /* what follows "languages" in the answer to GET */
+} ngx_http_miniapp_loc_conf_t;
+
+
+#define NGX_HTTP_MINIAPP_CGROUP_AUTO     0
+#define NGX_HTTP_MINIAPP_CGROUP_REQUIRED 1
+#define NGX_HTTP_MINIAPP_CGROUP_OFF      2
+
+
+static ngx_inline struct span
+ngx_http_miniapp_span(const ngx_str_t *s)
+{
+    return (struct span){ (const char *) s->data, s->len };
+}
+
+
+static ngx_inline ngx_str_t
+ngx_http_miniapp_str(struct span span)
+{
+    return (ngx_str_t){ span.size, (u_char *) span.data };
+}
+
+
+static ngx_inline ngx_uint_t
+ngx_http_miniapp_count(const ngx_array_t *list)
+{
+    return list ? list->nelts : 0;
+}
+
+
+static ngx_inline void *
+ngx_http_miniapp_item(const ngx_array_t *list, ngx_uint_t n)
+{
+    return (u_char *) list->elts + n * list->size;
+}
+
+
+/* ngx_http_miniapp_conf.c */
+
+void ngx_http_miniapp_entry_init(ngx_conf_t               *cf,
+                                 ngx_http_miniapp_entry_t *entry,
+                                 ngx_str_t                *name);
+
+void *ngx_http_miniapp_find(const ngx_array_t *list, struct span name);
+void *ngx_http_miniapp_add(ngx_conf_t *cf, ngx_array_t **list, size_t size,
+                           ngx_str_t *name);
+
+ngx_int_t ngx_http_miniapp_add_name(ngx_conf_t *cf, ngx_array_t **list,
+                                    ngx_str_t *name);
+ngx_int_t ngx_http_miniapp_list_off(ngx_conf_t *cf, ngx_array_t **list);
+ngx_int_t ngx_http_miniapp_merge_by_name(ngx_array_t **list, ngx_array_t *prev);
+
+char *ngx_http_miniapp_conf_error(ngx_conf_t *cf, const char *fmt, ...);
+
+ngx_int_t ngx_http_miniapp_entry_error(ngx_conf_t               *cf,
+                                       ngx_http_miniapp_entry_t *entry,
+                                       const char               *fmt, ...);
+ngx_int_t ngx_http_miniapp_check_text(ngx_conf_t *cf);
+
+ngx_flag_t ngx_http_miniapp_is_identifier(ngx_str_t *name);
+ngx_flag_t ngx_http_miniapp_parameter(ngx_str_t *arg, const char *name,
+                                      ngx_str_t *value);
+
+ngx_int_t ngx_http_miniapp_full_path(ngx_conf_t *cf, ngx_str_t *path);
+ngx_int_t ngx_http_miniapp_compile(ngx_conf_t *cf, ngx_str_t *source,
+                                   ngx_http_complex_value_t *cv);
+
+json_t *ngx_http_miniapp_conf_json(ngx_conf_t *cf, json_t *json);
+
+ngx_int_t ngx_http_miniapp_dump(ngx_conf_t *cf, json_t *json, ngx_str_t *text);
+
+json_t *ngx_http_miniapp_append(json_t *array, json_t *item);
+json_t *ngx_http_miniapp_names_json(ngx_array_t *list);
+
+/* ngx_http_miniapp_conf_settings.c */
+
+extern ngx_http_miniapp_setting_t ngx_http_miniapp_limits[];
+extern ngx_http_miniapp_setting_t ngx_http_miniapp_pool[];
+
+char *ngx_http_miniapp_settings_slot(ngx_conf_t *cf, ngx_command_t *cmd,
+                                     void *conf);
+
+void ngx_http_miniapp_settings_init(ngx_http_miniapp_setting_t *table,
+                                    off_t                      *values);
+void ngx_http_miniapp_settings_merge(ngx_http_miniapp_setting_t *table,
+                                     off_t *values, const off_t *prev);
+
+json_t *ngx_http_miniapp_settings_json(ngx_http_miniapp_setting_t *table,
+                                       const off_t                *values);
+
+/* ngx_http_miniapp_conf_runtime.c */
+
+char *ngx_http_miniapp_languages(ngx_conf_t *cf, ngx_command_t *cmd,
+                                 void *conf);
+char *ngx_http_miniapp_runtime(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_http_miniapp_preload(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+
+json_t *ngx_http_miniapp_runtimes_json(ngx_conf_t                  *cf,
+                                       ngx_http_miniapp_loc_conf_t *mlcf);
+
+/* ngx_http_miniapp_conf_tools.c */
+
+char *ngx_http_miniapp_tools(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_http_miniapp_define_tool(ngx_conf_t *cf, ngx_command_t *cmd,
+                                   void *conf);
+
+ngx_int_t ngx_http_miniapp_resolve_tools(ngx_conf_t                  *cf,
+                                         ngx_http_miniapp_loc_conf_t *mlcf);
+ngx_int_t ngx_http_miniapp_check_tool_names(ngx_conf_t                   *cf,
+                                            ngx_http_miniapp_main_conf_t *mmcf);
+
+/* ngx_http_miniapp_conf_jail.c */
+
+char *ngx_http_miniapp_mount(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_http_miniapp_env(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+
+/* ngx_http_miniapp_conf_helper.c */
+
+extern ngx_conf_enum_t ngx_http_miniapp_cgroup_modes[];
+
+char *ngx_http_miniapp_helper(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_http_miniapp_state(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+
+ngx_int_t ngx_http_miniapp_configure_helper(ngx_conf_t                   *cf,
+                                            ngx_http_miniapp_main_conf_t *mmcf);
+
+/* ngx_http_miniapp_policy.c */
+
+ngx_int_t ngx_http_miniapp_build_policy(ngx_conf_t                  *cf,
+                                        ngx_http_miniapp_loc_conf_t *mlcf);
+
+
+extern ngx_module_t ngx_http_miniapp_module;
+
+
+#endif /* NGX_HTTP_MINIAPP_CONF_H */

@@ -1,0 +1,270 @@
+
+/* "miniapp_mount" and "miniapp_env": what a jail gets from the host. */
+
+#include "module/ngx_http_miniapp_conf.h"
+
+
+/* The jail's own folders; a mount may not be in, at or above any of them. */
+
+static const char *ngx_http_miniapp_jail_paths[] = {
+    "/usr",         "/etc",      "/proc",       "/dev",         "/bin",
+    "/sbin",        "/lib",      "/lib32",      "/lib64",       "/libx32",
+    "/run/miniapp", GUEST_FILES, "/tmp/inputs", "/tmp/outputs", NULL
+};
+
+
+/* Whether a path has an empty, "." or ".." segment after its first byte. */
+
+static ngx_flag_t
+ngx_http_miniapp_is_abnormal(ngx_str_t *path)
+{
+    u_char     *p, *slash, *last;
+    struct span segment;
+
+    last = path->data + path->len;
+
+    for (p = ngx_strlchr(path->data, last, '/'); p; p = slash) {
+        p++;
+        slash = ngx_strlchr(p, last, '/');
+
+        segment.data = (char *) p;
+        segment.size = (slash ? slash : last) - p;
+
+        if (segment.size == 0 || span_is(segment, ".")
+            || span_is(segment, "..")) {
+            return 1;
+        }
+    }
+
+    return 0;
+}
+
+
+static void
+ngx_http_miniapp_trim_slashes(ngx_str_t *path)
+{
+    while (path->len > 1 && path->data[path->len - 1] == '/') {
+        path->data[--path->len] = '\0';
+    }
+}
+
+
+static ngx_flag_t
+ngx_http_miniapp_is_within(struct span path, struct span folder)
+{
+    return span_equals(span_first(path, folder.size), folder)
+           && (path.size == folder.size || path.data[folder.size] == '/');
+}
+
+
+static char *
+ngx_http_miniapp_check_guest_path(ngx_conf_t *cf, ngx_str_t *path)
+{
+    const char **own;
+    struct span  guest;
+
+    if (path->data[0] != '/' || path->len >= NGX_MAX_PATH
+        || ngx_strchr(path->data, '$') || ngx_http_miniapp_is_abnormal(path))
+    {
+        return ngx_http_miniapp_conf_error(
+            cf,
+            "invalid mount point \"%V\", it must be an absolute path "
+            "below \"/\", without \".\", \"..\" or variables",
+            path);
+    }
+
+    guest = ngx_http_miniapp_span(path);
+
+    for (own = ngx_http_miniapp_jail_paths; *own; own++) {
+        if (ngx_http_miniapp_is_within(guest, span_of(*own))
+            || ngx_http_miniapp_is_within(span_of(*own), guest))
+        {
+            return ngx_http_miniapp_conf_error(
+                cf, "the mount point \"%V\" overlaps the jail's own \"%s\"",
+                path, *own);
+        }
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+/* The end of the variable, or of the text up to one, that starts at "p". */
+
+static u_char *
+ngx_http_miniapp_piece_end(u_char *p, u_char *last)
+{
+    u_char *end;
+
+    if (*p++ != '$') {
+        end = ngx_strlchr(p, last, '$');
+        return end ? end : last;
+    }
+
+    if (*p == '{') {
+        end = ngx_strlchr(p, last, '}');
+        return end ? end + 1 : last;
+    }
+
+    if (*p >= '1' && *p <= '9') {
+        return p + 1;
+    }
+
+    while (isalnum(*p) || *p == '_') {
+        p++;
+    }
+
+    return p;
+}
+
+
+/* Each variable is compiled apart, so that its value can be checked apart. */
+
+static ngx_int_t
+ngx_http_miniapp_compile_beneath(ngx_conf_t               *cf,
+                                 ngx_http_miniapp_mount_t *mount, u_char *p,
+                                 u_char *last)
+{
+    ngx_str_t                 piece;
+    ngx_http_complex_value_t *cv;
+
+    if (ngx_array_init(&mount->beneath, cf->pool, 2,
+                       sizeof(ngx_http_complex_value_t))
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    while (p < last) {
+        piece.data = p;
+        p = ngx_http_miniapp_piece_end(p, last);
+        piece.len = p - piece.data;
+
+        cv = ngx_array_push(&mount->beneath);
+
+        if (cv == NULL || ngx_http_miniapp_compile(cf, &piece, cv) != NGX_OK) {
+            return NGX_ERROR;
+        }
+    }
+
+    return NGX_OK;
+}
+
+
+static char *
+ngx_http_miniapp_host_path(ngx_conf_t *cf, ngx_http_miniapp_mount_t *mount,
+                           ngx_str_t *path)
+{
+    u_char   *last;
+    ngx_str_t beneath;
+
+    last = path->data + path->len;
+    beneath.data = ngx_strlchr(path->data, last, '$');
+
+    if (beneath.data == NULL) {
+        beneath.data = last;
+
+    } else {
+        while (beneath.data > path->data && beneath.data[-1] != '/') {
+            beneath.data--;
+        }
+    }
+
+    beneath.len = last - beneath.data;
+
+    if (path->len == 0 || ngx_http_miniapp_is_abnormal(&beneath)) {
+        return ngx_http_miniapp_conf_error(
+            cf,
+            "invalid host path \"%V\", it must not be empty, or have "
+            "\".\", \"..\" or \"//\" after a variable",
+            path);
+    }
+
+    mount->base.data = path->data;
+    mount->base.len = path->len - beneath.len;
+
+    if (ngx_http_miniapp_full_path(cf, &mount->base) != NGX_OK
+        || ngx_http_miniapp_compile_beneath(cf, mount, beneath.data, last)
+               != NGX_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+char *
+ngx_http_miniapp_mount(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_http_miniapp_loc_conf_t *mlcf = conf;
+
+    ngx_str_t                *value;
+    ngx_uint_t                i;
+    ngx_http_miniapp_mount_t *mount;
+
+    value = cf->args->elts;
+
+    ngx_http_miniapp_trim_slashes(&value[1]);
+    ngx_http_miniapp_trim_slashes(&value[2]);
+
+    if (ngx_http_miniapp_check_text(cf) != NGX_OK
+        || ngx_http_miniapp_check_guest_path(cf, &value[2]) != NGX_CONF_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    mount = ngx_http_miniapp_add(cf, &mlcf->mounts,
+                                 sizeof(ngx_http_miniapp_mount_t), &value[2]);
+    if (mount == NULL) {
+        return NGX_CONF_ERROR;
+    }
+
+    for (i = 3; i < cf->args->nelts; i++) {
+
+        if (ngx_strcmp(value[i].data, "rw") == 0) {
+            mount->writable = 1;
+
+        } else if (ngx_strcmp(value[i].data, "optional") == 0) {
+            mount->optional = 1;
+
+        } else {
+            return ngx_http_miniapp_conf_error(cf, "invalid parameter \"%V\"",
+                                               &value[i]);
+        }
+    }
+
+    return ngx_http_miniapp_host_path(cf, mount, &value[1]);
+}
+
+
+char *
+ngx_http_miniapp_env(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_http_miniapp_loc_conf_t *mlcf = conf;
+
+    ngx_str_t              *value;
+    ngx_http_miniapp_env_t *env;
+
+    value = cf->args->elts;
+
+    if (ngx_http_miniapp_check_text(cf) != NGX_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    if (!ngx_http_miniapp_is_identifier(&value[1])) {
+        return ngx_http_miniapp_conf_error(
+            cf, "invalid environment variable name \"%V\"", &value[1]);
+    }
+
+    env = ngx_http_miniapp_add(cf, &mlcf->env, sizeof(ngx_http_miniapp_env_t),
+                               &value[1]);
+
+    if (env == NULL
+        || ngx_http_miniapp_compile(cf, &value[2], &env->value) != NGX_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    return NGX_CONF_OK;
+}

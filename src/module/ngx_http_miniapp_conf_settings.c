@@ -1,0 +1,168 @@
+
+/* "miniapp_limit" and "miniapp_pool": numbers that are set by KEY=VALUE. */
+
+#include "module/ngx_http_miniapp_conf.h"
+
+
+/* clang-format off */
+
+ngx_http_miniapp_setting_t
+    ngx_http_miniapp_limits[NGX_HTTP_MINIAPP_LIMITS + 1] =
+{
+    { "time", "timeMs", NGX_HTTP_MINIAPP_MSEC, "1ms", "24h", "30s" },
+    { "cpu", "cpuMs", NGX_HTTP_MINIAPP_MSEC, "1ms", "7d", "30s" },
+    { "memory", "memory", NGX_HTTP_MINIAPP_SIZE, "4m", "1024g", "512m" },
+    { "processes", "processes", NGX_HTTP_MINIAPP_NUMBER, "1", "32768", "64" },
+    { "disk", "disk", NGX_HTTP_MINIAPP_SIZE, "4k", "1024g", "128m" },
+    { "output", "output", NGX_HTTP_MINIAPP_SIZE, "1", "256m", "1m" },
+    { "tool_calls", "toolCalls", NGX_HTTP_MINIAPP_NUMBER, "1", "1000000", "256" },
+};
+
+
+ngx_http_miniapp_setting_t
+    ngx_http_miniapp_pool[NGX_HTTP_MINIAPP_POOL_SETTINGS + 1] =
+{
+    { "wait", "waitMs", NGX_HTTP_MINIAPP_MSEC, "0", "1h", NULL },
+    { "running", "running", NGX_HTTP_MINIAPP_NUMBER, "1", "32768", NULL },
+    { "queue", "queue", NGX_HTTP_MINIAPP_NUMBER, "0", "1000000", NULL },
+    { "per_user", "perUser", NGX_HTTP_MINIAPP_NUMBER, "1", "1000000", NULL },
+    { "memory", "memory", NGX_HTTP_MINIAPP_SIZE, "16m", "65536g", NULL },
+};
+
+/* clang-format on */
+
+
+static off_t
+ngx_http_miniapp_setting_value(ngx_http_miniapp_setting_t *setting,
+                               struct span                 text)
+{
+    ngx_str_t value;
+
+    if (text.size == 0) {
+        return NGX_ERROR;
+    }
+
+    value = ngx_http_miniapp_str(text);
+
+    switch (setting->unit) {
+
+    case NGX_HTTP_MINIAPP_MSEC:
+        return ngx_parse_time(&value, 0);
+
+    case NGX_HTTP_MINIAPP_SIZE:
+        return ngx_parse_offset(&value);
+
+    default:
+        return ngx_atoof(value.data, value.len);
+    }
+}
+
+
+static char *
+ngx_http_miniapp_set(ngx_conf_t *cf, ngx_http_miniapp_setting_t *setting,
+                     ngx_str_t *text, off_t *value)
+{
+    if (*value != NGX_CONF_UNSET) {
+        return ngx_http_miniapp_conf_error(cf, "duplicate parameter \"%s\"",
+                                           setting->name);
+    }
+
+    *value =
+        ngx_http_miniapp_setting_value(setting, ngx_http_miniapp_span(text));
+
+    if (*value < ngx_http_miniapp_setting_value(setting, span_of(setting->min))
+        || *value
+               > ngx_http_miniapp_setting_value(setting, span_of(setting->max)))
+    {
+        return ngx_http_miniapp_conf_error(
+            cf, "invalid value \"%s=%V\", it must be from %s to %s",
+            setting->name, text, setting->min, setting->max);
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+char *
+ngx_http_miniapp_settings_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_http_miniapp_setting_t *table = cmd->post;
+
+    off_t     *values;
+    ngx_str_t *value, text;
+    ngx_uint_t i, n;
+
+    values = (off_t *) ((char *) conf + cmd->offset);
+    value = cf->args->elts;
+
+    for (i = 1; i < cf->args->nelts; i++) {
+
+        for (n = 0; table[n].name; n++) {
+            if (ngx_http_miniapp_parameter(&value[i], table[n].name, &text)) {
+                break;
+            }
+        }
+
+        if (table[n].name == NULL) {
+            return ngx_http_miniapp_conf_error(
+                cf, "unknown \"%V\" parameter \"%V\"", &cmd->name, &value[i]);
+        }
+
+        if (ngx_http_miniapp_set(cf, &table[n], &text, &values[n])
+            != NGX_CONF_OK) {
+            return NGX_CONF_ERROR;
+        }
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+void
+ngx_http_miniapp_settings_init(ngx_http_miniapp_setting_t *table, off_t *values)
+{
+    ngx_uint_t n;
+
+    for (n = 0; table[n].name; n++) {
+        values[n] = NGX_CONF_UNSET;
+    }
+}
+
+
+void
+ngx_http_miniapp_settings_merge(ngx_http_miniapp_setting_t *table,
+                                off_t *values, const off_t *prev)
+{
+    off_t      preset;
+    ngx_uint_t n;
+
+    for (n = 0; table[n].name; n++) {
+        preset =
+            ngx_http_miniapp_setting_value(&table[n], span_of(table[n].preset));
+
+        ngx_conf_merge_off_value(values[n], prev[n], preset);
+    }
+}
+
+
+json_t *
+ngx_http_miniapp_settings_json(ngx_http_miniapp_setting_t *table,
+                               const off_t                *values)
+{
+    json_t    *json;
+    ngx_uint_t n;
+
+    json = json_object();
+
+    for (n = 0; table[n].name; n++) {
+        if (values[n] != NGX_CONF_UNSET
+            && json_object_set_new(json, table[n].key, json_integer(values[n]))
+                   != 0)
+        {
+            json_decref(json);
+            return NULL;
+        }
+    }
+
+    return json;
+}

@@ -1,0 +1,372 @@
+
+/* The module: its directives, and how they are inherited. */
+
+#include "module/ngx_http_miniapp.h"
+
+
+#define NGX_HTTP_MINIAPP_CONF                                                  \
+    (NGX_HTTP_MAIN_CONF | NGX_HTTP_SRV_CONF | NGX_HTTP_LOC_CONF)
+
+
+static char     *ngx_http_miniapp_handler(ngx_conf_t *cf, ngx_command_t *cmd,
+                                          void *conf);
+static ngx_int_t ngx_http_miniapp_init(ngx_conf_t *cf);
+static void     *ngx_http_miniapp_create_main_conf(ngx_conf_t *cf);
+static void     *ngx_http_miniapp_create_loc_conf(ngx_conf_t *cf);
+static char     *ngx_http_miniapp_merge_loc_conf(ngx_conf_t *cf, void *parent,
+                                                 void *child);
+
+
+/* clang-format off */
+
+static ngx_command_t  ngx_http_miniapp_commands[] = {
+
+    { ngx_string("miniapp_exec"),
+      NGX_HTTP_LOC_CONF|NGX_CONF_NOARGS,
+      ngx_http_miniapp_handler,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      (void *) ngx_http_miniapp_exec_handler },
+
+    { ngx_string("miniapp_user"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE1,
+      ngx_http_set_complex_value_slot,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      offsetof(ngx_http_miniapp_loc_conf_t, user),
+      NULL },
+
+    { ngx_string("miniapp_app"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE1,
+      ngx_http_set_complex_value_slot,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      offsetof(ngx_http_miniapp_loc_conf_t, app),
+      NULL },
+
+    { ngx_string("miniapp_origins"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_1MORE,
+      ngx_http_miniapp_origins,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      NULL },
+
+    { ngx_string("miniapp_languages"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_1MORE,
+      ngx_http_miniapp_languages,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      NULL },
+
+    { ngx_string("miniapp_runtime"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_2MORE,
+      ngx_http_miniapp_runtime,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      NULL },
+
+    { ngx_string("miniapp_preload"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_2MORE,
+      ngx_http_miniapp_preload,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      NULL },
+
+    { ngx_string("miniapp_tools"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_1MORE,
+      ngx_http_miniapp_tools,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      NULL },
+
+    { ngx_string("miniapp_define_tool"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_2MORE,
+      ngx_http_miniapp_define_tool,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      NULL },
+
+    { ngx_string("miniapp_mount"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_2MORE,
+      ngx_http_miniapp_mount,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      NULL },
+
+    { ngx_string("miniapp_env"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE2,
+      ngx_http_miniapp_env,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      NULL },
+
+    { ngx_string("miniapp_limit"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_1MORE,
+      ngx_http_miniapp_settings_slot,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      offsetof(ngx_http_miniapp_loc_conf_t, limits),
+      ngx_http_miniapp_limits },
+
+    { ngx_string("miniapp_pool"),
+      NGX_HTTP_MAIN_CONF|NGX_CONF_1MORE,
+      ngx_http_miniapp_settings_slot,
+      NGX_HTTP_MAIN_CONF_OFFSET,
+      offsetof(ngx_http_miniapp_main_conf_t, pool),
+      ngx_http_miniapp_pool },
+
+    { ngx_string("miniapp_helper"),
+      NGX_HTTP_MAIN_CONF|NGX_CONF_TAKE1,
+      ngx_http_miniapp_helper,
+      NGX_HTTP_MAIN_CONF_OFFSET,
+      0,
+      NULL },
+
+    { ngx_string("miniapp_state"),
+      NGX_HTTP_MAIN_CONF|NGX_CONF_TAKE1,
+      ngx_http_miniapp_state,
+      NGX_HTTP_MAIN_CONF_OFFSET,
+      0,
+      NULL },
+
+    { ngx_string("miniapp_cgroup"),
+      NGX_HTTP_MAIN_CONF|NGX_CONF_TAKE1,
+      ngx_conf_set_enum_slot,
+      NGX_HTTP_MAIN_CONF_OFFSET,
+      offsetof(ngx_http_miniapp_main_conf_t, cgroup),
+      ngx_http_miniapp_cgroup_modes },
+
+      ngx_null_command
+};
+
+
+static ngx_http_module_t  ngx_http_miniapp_module_ctx = {
+    ngx_http_miniapp_add_variables,        /* preconfiguration */
+    ngx_http_miniapp_init,                 /* postconfiguration */
+
+    ngx_http_miniapp_create_main_conf,     /* create main configuration */
+    NULL,                                  /* init main configuration */
+
+    NULL,                                  /* create server configuration */
+    NULL,                                  /* merge server configuration */
+
+    ngx_http_miniapp_create_loc_conf,      /* create location configuration */
+    ngx_http_miniapp_merge_loc_conf        /* merge location configuration */
+};
+
+
+ngx_module_t  ngx_http_miniapp_module = {
+    NGX_MODULE_V1,
+    &ngx_http_miniapp_module_ctx,          /* module context */
+    ngx_http_miniapp_commands,             /* module directives */
+    NGX_HTTP_MODULE,                       /* module type */
+    NULL,                                  /* init master */
+    ngx_http_miniapp_init_module,          /* init module */
+    ngx_http_miniapp_init_process,         /* init process */
+    NULL,                                  /* init thread */
+    NULL,                                  /* exit thread */
+    ngx_http_miniapp_exit_process,         /* exit process */
+    ngx_http_miniapp_exit_master,          /* exit master */
+    NGX_MODULE_V1_PADDING
+};
+
+/* clang-format on */
+
+
+static char *
+ngx_http_miniapp_handler(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_http_miniapp_loc_conf_t *mlcf = conf;
+
+    ngx_http_core_loc_conf_t *clcf;
+
+    if (mlcf->content_handler) {
+        return "is duplicate";
+    }
+
+    clcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
+
+    if (clcf->handler) {
+        return "conflicts with the location's other content handler";
+    }
+
+    mlcf->content_handler = (ngx_http_handler_pt) cmd->post;
+    clcf->handler = mlcf->content_handler;
+
+    ngx_http_miniapp_entry_init(cf, &mlcf->directive, &cmd->name);
+
+    return NGX_CONF_OK;
+}
+
+
+static void *
+ngx_http_miniapp_create_main_conf(ngx_conf_t *cf)
+{
+    ngx_http_miniapp_main_conf_t *mmcf;
+
+    mmcf = ngx_pcalloc(cf->pool, sizeof(ngx_http_miniapp_main_conf_t));
+    if (mmcf == NULL) {
+        return NULL;
+    }
+
+    mmcf->cgroup = NGX_CONF_UNSET_UINT;
+
+    ngx_http_miniapp_settings_init(ngx_http_miniapp_pool, mmcf->pool);
+
+    return mmcf;
+}
+
+
+static void *
+ngx_http_miniapp_create_loc_conf(ngx_conf_t *cf)
+{
+    ngx_http_miniapp_loc_conf_t *mlcf;
+
+    /* values and lists are NULL until they are set */
+
+    mlcf = ngx_pcalloc(cf->pool, sizeof(ngx_http_miniapp_loc_conf_t));
+    if (mlcf == NULL) {
+        return NULL;
+    }
+
+    ngx_http_miniapp_settings_init(ngx_http_miniapp_limits, mlcf->limits);
+
+    return mlcf;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_inherit(ngx_http_miniapp_loc_conf_t *conf,
+                         ngx_http_miniapp_loc_conf_t *prev)
+{
+    conf->user = conf->user ? conf->user : prev->user;
+    conf->app = conf->app ? conf->app : prev->app;
+    conf->origins = conf->origins ? conf->origins : prev->origins;
+    conf->languages = conf->languages ? conf->languages : prev->languages;
+
+    if (conf->allowed_tools == NULL) {
+        conf->allowed_tools = prev->allowed_tools;
+    }
+
+    ngx_http_miniapp_settings_merge(ngx_http_miniapp_limits, conf->limits,
+                                    prev->limits);
+
+    if (ngx_http_miniapp_merge_by_name(&conf->runtimes, prev->runtimes)
+            != NGX_OK
+        || ngx_http_miniapp_merge_by_name(&conf->preloads, prev->preloads)
+               != NGX_OK
+        || ngx_http_miniapp_merge_by_name(&conf->mounts, prev->mounts) != NGX_OK
+        || ngx_http_miniapp_merge_by_name(&conf->env, prev->env) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return ngx_http_miniapp_merge_by_name(&conf->defined_tools,
+                                          prev->defined_tools);
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_init_handler(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *conf,
+                              ngx_http_core_loc_conf_t *clcf)
+{
+    if (clcf->handler != conf->content_handler) {
+        return ngx_http_miniapp_entry_error(
+            cf, &conf->directive,
+            "\"%V\" conflicts with the location's other content handler",
+            &conf->directive.name);
+    }
+
+    if (conf->user == NULL) {
+        return ngx_http_miniapp_entry_error(
+            cf, &conf->directive, "no \"miniapp_user\" is defined for \"%V\"",
+            &conf->directive.name);
+    }
+
+    if (ngx_http_miniapp_build_policy(cf, conf) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    return ngx_http_miniapp_claim_error_pages(cf, clcf);
+}
+
+
+static char *
+ngx_http_miniapp_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
+{
+    ngx_http_miniapp_loc_conf_t *prev = parent;
+    ngx_http_miniapp_loc_conf_t *conf = child;
+
+    ngx_http_core_loc_conf_t *clcf;
+
+    clcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
+
+    /* "if" and "limit_except" blocks are part of their location */
+
+    if (clcf->noname && clcf->handler == NULL && prev->content_handler) {
+        *conf = *prev;
+        clcf->handler = conf->content_handler;
+
+        return NGX_CONF_OK;
+    }
+
+    if (ngx_http_miniapp_inherit(conf, prev) != NGX_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    if (conf->content_handler
+        && ngx_http_miniapp_init_handler(cf, conf, clcf) != NGX_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_add_phase_handler(ngx_conf_t *cf, ngx_http_phases phase,
+                                   ngx_http_handler_pt handler)
+{
+    ngx_http_handler_pt       *h;
+    ngx_http_core_main_conf_t *cmcf;
+
+    cmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_core_module);
+
+    h = ngx_array_push(&cmcf->phases[phase].handlers);
+    if (h == NULL) {
+        return NGX_ERROR;
+    }
+
+    *h = handler;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_init(ngx_conf_t *cf)
+{
+    ngx_http_miniapp_main_conf_t *mmcf;
+
+    mmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_miniapp_module);
+
+    if (ngx_http_miniapp_check_tool_names(cf, mmcf) != NGX_OK
+        || ngx_http_miniapp_configure_helper(cf, mmcf) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    if (mmcf->policies == NULL) {
+        return NGX_OK;
+    }
+
+    ngx_http_miniapp_init_filters();
+
+    if (ngx_http_miniapp_add_phase_handler(cf, NGX_HTTP_REWRITE_PHASE,
+                                           ngx_http_miniapp_preflight_handler)
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return ngx_http_miniapp_add_phase_handler(
+        cf, NGX_HTTP_CONTENT_PHASE, ngx_http_miniapp_static_tool_handler);
+}

@@ -1,0 +1,151 @@
+
+/*
+ * The texts that never change for a handler's location: the policy that its
+ * jobs carry, and its own part of discovery.
+ */
+
+#include "module/ngx_http_miniapp_conf.h"
+
+#include "protocol/frame.h"
+
+
+/* The helper passes all of a jail's folders in one frame. */
+#define NGX_HTTP_MINIAPP_MAX_MOUNTS 24
+
+
+static json_t *
+ngx_http_miniapp_tools_json(ngx_http_miniapp_loc_conf_t *mlcf,
+                            ngx_flag_t                   for_helper)
+{
+    json_t                  *tools;
+    ngx_uint_t               i;
+    ngx_http_miniapp_tool_t *tool;
+
+    tools = json_array();
+    tool = mlcf->tools.elts;
+
+    for (i = 0; i < mlcf->tools.nelts; i++) {
+        tools = ngx_http_miniapp_append(
+            tools,
+            json_pack("{s:s, s:s, s:O, s:o*}", "name", tool[i].entry.name.data,
+                      "description", tool[i].description.data, "inputSchema",
+                      tool[i].schema, "builtin",
+                      for_helper ? json_boolean(tool[i].uri.len == 0) : NULL));
+    }
+
+    return tools;
+}
+
+
+static int ngx_libc_cdecl
+ngx_http_miniapp_cmp_mounts(const void *one, const void *two)
+{
+    const ngx_http_miniapp_mount_t *first = one;
+    const ngx_http_miniapp_mount_t *second = two;
+
+    return ngx_strcmp(first->entry.name.data, second->entry.name.data);
+}
+
+
+static json_t *
+ngx_http_miniapp_mounts_json(ngx_array_t *list)
+{
+    json_t                   *mounts;
+    ngx_uint_t                i;
+    ngx_http_miniapp_mount_t *mount;
+
+    mounts = json_array();
+
+    if (list == NULL) {
+        return mounts;
+    }
+
+    /* a folder is mounted before those inside it */
+
+    ngx_qsort(list->elts, list->nelts, list->size, ngx_http_miniapp_cmp_mounts);
+
+    mount = list->elts;
+
+    for (i = 0; i < list->nelts; i++) {
+        mounts = ngx_http_miniapp_append(
+            mounts,
+            json_pack("{s:s, s:b, s:b}", "guest", mount[i].entry.name.data,
+                      "writable", (int) mount[i].writable, "optional",
+                      (int) mount[i].optional));
+    }
+
+    return mounts;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_build_discovery(ngx_conf_t                  *cf,
+                                 ngx_http_miniapp_loc_conf_t *mlcf)
+{
+    json_t *json;
+
+    json = json_pack(
+        "{s:o, s:[], s:[], s:o}", "tools", ngx_http_miniapp_tools_json(mlcf, 0),
+        "scripts", "samples", "limits",
+        ngx_http_miniapp_settings_json(ngx_http_miniapp_limits, mlcf->limits));
+
+    if (ngx_http_miniapp_dump(cf, json, &mlcf->discovery) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    /* these members continue an object that is already open */
+
+    mlcf->discovery.data[0] = ',';
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_miniapp_build_policy(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf)
+{
+    json_t                       *runtimes, *policy;
+    ngx_http_miniapp_main_conf_t *mmcf;
+
+    if (ngx_http_miniapp_count(mlcf->mounts) > NGX_HTTP_MINIAPP_MAX_MOUNTS) {
+        return ngx_http_miniapp_entry_error(
+            cf, &mlcf->directive, "the location has more than %d mounts",
+            NGX_HTTP_MINIAPP_MAX_MOUNTS);
+    }
+
+    if (ngx_http_miniapp_resolve_tools(cf, mlcf) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    runtimes = ngx_http_miniapp_runtimes_json(cf, mlcf);
+    if (runtimes == NULL) {
+        return NGX_ERROR;
+    }
+
+    policy = json_pack(
+        "{s:o, s:o, s:o, s:o}", "runtimes", runtimes, "limits",
+        ngx_http_miniapp_settings_json(ngx_http_miniapp_limits, mlcf->limits),
+        "tools", ngx_http_miniapp_tools_json(mlcf, 1), "mounts",
+        ngx_http_miniapp_mounts_json(mlcf->mounts));
+
+    if (ngx_http_miniapp_dump(cf, policy, &mlcf->policy) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    if (mlcf->policy.len > FRAME_MAX_ENVELOPE) {
+        return ngx_http_miniapp_entry_error(
+            cf, &mlcf->directive,
+            "the descriptions and schemas of the location's tools "
+            "exceed %uD bytes",
+            FRAME_MAX_ENVELOPE);
+    }
+
+    mmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_miniapp_module);
+
+    if (ngx_http_miniapp_add_name(cf, &mmcf->policies, &mlcf->policy) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return ngx_http_miniapp_build_discovery(cf, mlcf);
+}

@@ -26,7 +26,7 @@ lint-format:
 # config and config.make are fragments of nginx's configure, which sets and reads their variables.
 lint-shell:
 	shellcheck $(SHELL_FILES)
-	shellcheck --shell=sh --exclude=SC2034,SC2154 config config.make
+	shellcheck --shell=sh --exclude=SC1091,SC2034,SC2154 config config.make
 
 lint-perl:
 	perlcritic --quiet $(PERL_FILES)
@@ -43,6 +43,9 @@ TIDY_STAMPS := $(patsubst %,$(BUILD)/lint/%.ok,$(call named,*.c))
 TIDY_FLAGS   = -std=gnu17 -D_GNU_SOURCE -Isrc
 
 lint-tidy: $(TIDY_STAMPS)
+
+$(filter $(BUILD)/lint/src/module/%,$(TIDY_STAMPS)): $(MODULE_LIST).c
+$(BUILD)/lint/src/module/%: private TIDY_FLAGS += $(MODULE_CFLAGS)
 
 $(BUILD)/lint/%.ok: % .clang-tidy
 	@mkdir -p $(@D)

@@ -8,7 +8,7 @@ import gc
 import sys
 from os import _exit, closerange, getcwd
 
-from . import frames, rehearsal, shutdown, template, tools
+from . import adapters, frames, rehearsal, shutdown, template, tools
 from .channel import Channel
 from .job import Job
 from .tool_socket import ToolSocket
@@ -48,6 +48,7 @@ def serve(preloads: Sequence[str]) -> NoReturn:
 
 def _prepare_template(preloads: Sequence[str]) -> bytes:
     template.open_stdout()
+    adapters.install()
     template.preload(preloads)
     rehearsal.rehearse()  # so that what is set up on first use is set up once
     _flush_c_streams(None)

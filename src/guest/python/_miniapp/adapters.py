@@ -1,0 +1,59 @@
+"""Adapts the standard modules that start a program behind the scenes, which a jail may forbid."""
+
+from __future__ import annotations
+
+import os
+import sys
+from _frozen_importlib_external import PathFinder  # type: ignore[import]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+
+def install() -> None:
+    """Each module is adapted when it is imported, so one that is not used costs nothing."""
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder())
+
+
+class _Finder:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> Any:
+        spec = PathFinder.find_spec(name, path) if name in _ADAPTERS else None
+        if spec is not None:
+            execute = spec.loader.exec_module
+
+            def execute_and_adapt(module: object) -> None:
+                execute(module)
+                _ADAPTERS[name](module)
+
+            spec.loader.exec_module = execute_and_adapt
+        return spec
+
+
+def _skip_resource_tracker(module: Any) -> None:
+    """The tracker is a process that removes leaked shared memory, which goes with the jail."""
+    module._resource_tracker._fd = os.open(os.devnull, os.O_WRONLY)
+
+
+def _read_library_cache(module: Any) -> None:
+    """find_library() runs ldconfig, for what that would read from the cache."""
+    import re  # which ctypes.util has loaded
+
+    ask_programs = module.find_library
+
+    def find_library(name: str) -> Any:
+        try:
+            with open("/etc/ld.so.cache", encoding="latin-1") as cache:
+                found = re.findall(rf"/(lib{re.escape(name)}\.so[.\d]+)\0", cache.read())
+        except OSError:
+            found = []
+        return found[0] if found else ask_programs(name)
+
+    module.find_library = find_library
+
+
+_ADAPTERS: dict[str, Callable[[Any], None]] = {
+    "multiprocessing.resource_tracker": _skip_resource_tracker,
+    "ctypes.util": _read_library_cache,
+}

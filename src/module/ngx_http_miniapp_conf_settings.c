@@ -15,7 +15,8 @@ ngx_http_miniapp_setting_t
     { "processes", "processes", NGX_HTTP_MINIAPP_NUMBER, "1", "32768", "64" },
     { "disk", "disk", NGX_HTTP_MINIAPP_SIZE, "4k", "1024g", "128m" },
     { "output", "output", NGX_HTTP_MINIAPP_SIZE, "1", "256m", "1m" },
-    { "tool_calls", "toolCalls", NGX_HTTP_MINIAPP_NUMBER, "1", "1000000", "256" },
+    { "tool_calls", "toolCalls", NGX_HTTP_MINIAPP_NUMBER, "1", "1000000",
+      "256" },
 };
 
 

@@ -55,6 +55,11 @@ ngx_http_miniapp_identify_user(ngx_http_miniapp_ctx_t *ctx)
     } else if (ngx_http_miniapp_has_controls(&ctx->user)) {
         fault = "has control characters";
 
+    } else if (ctx->user.data[0] == ' '
+               || ctx->user.data[ctx->user.len - 1] == ' ') {
+        /* a tool's backend would trim it to another user's name */
+        fault = "starts or ends with a space";
+
     } else {
         return NGX_OK;
     }

@@ -14,7 +14,7 @@
 
 /* For the helper's own choice of "wait", and for a runtime that loads slowly.
  */
-#define NGX_HTTP_MINIAPP_BACKSTOP_SLACK 60000
+#define NGX_HTTP_MINIAPP_BACKSTOP_SLACK 120000
 
 
 static void

@@ -114,7 +114,7 @@ ngx_http_miniapp_log_variable(ngx_http_request_t        *r,
 static ngx_flag_t
 ngx_http_miniapp_is_named(struct span key, struct span name)
 {
-    return key.size == name.size
+    return key.size && key.size == name.size
            && strncasecmp(key.data, name.data, name.size) == 0;
 }
 

@@ -1,0 +1,121 @@
+#!/usr/bin/perl
+
+# What a worker does when its helper is missing, refuses it or fails. The suite plays the helper.
+
+use v5.30;
+use warnings;
+
+use Test::Miniapp;
+use IO::Socket::UNIX ();
+
+my %FRAME = (hello => 1, refused => 2, welcome => 3, log => 4, run => 14, reply => 21, call => 40, error => 44, permit => 45);
+
+sub send_frame {
+    my ($socket, $type, $id, $payload) = @_;
+    return syswrite $socket, pack('LSSL', length($payload // ''), $FRAME{$type}, 0, $id) . ($payload // '');
+}
+
+# Skips to a frame of that type, and returns its payload.
+sub await_frame {
+    my ($socket, $wanted) = @_;
+    local $SIG{ALRM} = sub { die "no $wanted frame arrived\n" };
+    alarm 60;
+    my ($size, $type, $payload) = (0, 0);
+    while ($type != $FRAME{$wanted}) {
+        read $socket, my $header, 12 or die "the link closed before $wanted\n";
+        ($size, $type) = unpack 'LS', $header;
+        read $socket, $payload, $size;
+    }
+    alarm 0;
+    return $payload;
+}
+
+# These wait out the same few seconds, while the rest goes on.
+my $missing = start_server(http_config => 'miniapp_helper @ROOT@/nowhere;');
+my $useless = start_server(http_config => 'miniapp_helper /bin/false;');
+my @waiting = map { $_->submit('1') } $missing, $useless;
+
+my $server = start_server(
+    http_config => 'miniapp_helper unix:@ROOT@/own.sock; miniapp_pool queue=0 wait=2s;',
+    location    => 'miniapp_tools read json_parse;',
+);
+eventually 'a service that is down is logged', sub { $server->error_log =~ /\[error\].*own[.]sock" failed/ };
+
+my $listener = IO::Socket::UNIX->new(Local => $server->path('own.sock'), Listen => 8, Timeout => 60);
+chmod 0666, $server->path('own.sock');
+
+sub greeted {
+    my $control = $listener->accept or die "the worker did not connect\n";
+    return ($control, from_json(await_frame($control, 'hello')));
+}
+
+sub job {
+    my $link = $listener->accept or die "no job arrived\n";
+    await_frame($link, 'run');
+    return $link;
+}
+
+my ($control, $hello) = greeted();
+has_fields(
+    $hello,
+    { pool => { queue => 0, waitMs => 2000 }, cgroup => 'auto', hidden => [ $server->path ], 'policies.1' => undef },
+    'the greeting has the settings'
+);
+
+my $call = $server->submit('1', tools => ['read']);
+send_frame($control, welcome => 0);
+my $link = job();
+
+send_frame($link, call => 1, "read\0");
+is(await_frame($link, 'permit'), '', 'a request waits for the welcome, and an allowed tool is permitted');
+for my $name (qw(json_parse read_json)) {
+    send_frame($link, call => 2, "$name\0{}");
+    is(from_json(await_frame($link, 'error'))->{message}, "Tool not allowed: $name", "the module refuses $name itself");
+}
+
+send_frame($link, reply => 429, '{"ok":false}');
+is_json([ $call->status, $call->header('Retry-After'), $call->body ], [ 429, '1', '{"ok":false}' ],
+    "the helper's refusal is passed on");
+
+$call = $server->submit('2');
+ok(await_frame($link, 'run'), 'the next job uses the same link');
+close $link;
+is($call->status, 502, 'a link that is lost after that is 502');
+is($call->reply->{errorCode}, 'helper_lost', 'and the job is not sent again');
+
+$call = $server->submit('3');
+$link = job();
+send_frame($link, reply => 200, '3');
+is($call->body, 3, 'a new link serves the next');
+
+# The worker cannot see this coming, as when the helper has only just died.
+shutdown $link, 0;
+$call = $server->submit('4');
+$link = job();
+send_frame($link, reply => 200, '4');
+is($call->body, 4, 'a job that a dead link did not take goes to another');
+
+$call = $server->submit('5');
+await_frame($link, 'run');
+send_frame($link, welcome => 0);
+is($call->status, 502, 'a frame that has no place on a link ends its job');
+
+send_frame($control, log => 1, 'mind the gap');
+eventually "the helper's lines are logged", sub { $server->error_log =~ /\[warn\].*miniappd: mind the gap/ };
+
+close $control;
+($control) = greeted();
+send_frame($control, refused => 0, 'it speaks another version');
+eventually 'so is its refusal', sub { $server->error_log =~ /\[error\].*refused.*another version/ };
+
+$server->stop('QUIT');
+is($server->{exit_status}, 0, 'retrying does not hold up a graceful stop');
+
+for my $waited (@waiting) {
+    is_json([ $waited->status, $waited->header('Retry-After'), $waited->reply->{errorCode} ],
+        [ 503, '1', 'helper_unavailable' ], 'without a helper, a request gets 503');
+}
+like($missing->error_log, qr/\[error\].*could not start .*nowhere.*miniapp_helper/, 'the log says what to mend');
+eventually 'also if it starts to no effect', sub { $useless->error_log =~ /\[error\].*does not listen/ };
+
+done_testing;

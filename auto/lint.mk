@@ -47,7 +47,7 @@ lint-tidy: $(TIDY_STAMPS)
 $(filter $(BUILD)/lint/src/module/%,$(TIDY_STAMPS)): $(MODULE_LIST).c
 $(BUILD)/lint/src/module/%: private TIDY_FLAGS += $(MODULE_CFLAGS)
 
-$(BUILD)/lint/%.ok: % .clang-tidy
+$(BUILD)/lint/%.ok: % .clang-tidy $(call named,.clang-tidy)
 	@mkdir -p $(@D)
 	$(CC) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
 	clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics

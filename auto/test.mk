@@ -1,6 +1,7 @@
 # Runs the tests, first as built for use and then under sanitizers.
 
-SUITES = $(wildcard t/*.t)
+# The longest goes first.
+SUITES = t/source-tree.t $(filter-out t/source-tree.t,$(wildcard t/*.t))
 
 # These test the build and the harness, which sanitizers would tell us nothing about.
 UNSANITIZED = t/demo.t t/harness.t t/source-tree.t

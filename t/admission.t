@@ -78,6 +78,16 @@ subtest 'fairness' => sub {
     like("@order", qr/^a0 (?:b1 a1|a1 b1) a2 a3$/, 'users take turns, each in order of arrival');
 };
 
+subtest 'memory' => sub {
+    my $server = pool('running=4 memory=128m');
+    my $small  = hold_running($server, 'small', user => 'bob');
+    has_fields($server->run('import time; held = b"x" * (200 << 20); time.sleep(20)'),
+        { status => 'memory' }, 'when the pool is full, its largest run ends');
+    release($server, 'small');
+    has_fields($small->reply,     { result => 'small' }, 'and no other');
+    has_fields($server->run('1'), { result => 1 },       'then there is room again');
+};
+
 subtest 'disconnect' => sub {
     my $server  = pool('running=1 queue=1 wait=60s');
     my $running = hold_running($server, 'running', first => <<~'END');

@@ -64,6 +64,18 @@ sub check_cpu {
         for _ in range(100):
             in_children(1, spin)
         END
+    limited(cpu => <<~'END', \%spent, 'and children that nobody waits for');
+        import signal
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        for _ in range(30):
+            reader, writer = os.pipe()
+            if os.fork() == 0:
+                while time.process_time() < 0.1:
+                    pass
+                os._exit(0)
+            os.close(writer)
+            os.read(reader, 1)
+        END
     return limited(cpu => 'time.sleep(0.4)', { status => 'ok' }, 'sleep is not cpu');
 }
 

@@ -14,6 +14,8 @@ my %mounts = (
     deep     => '@ROOT@/users/$http_x_user/notes /data',
     segment  => '@ROOT@/users/$http_x_folder /data optional',
     linked   => '@ROOT@/link-to-users/$http_x_user /data',
+    writable => '@ROOT@ /data rw',
+    small    => '@ROOT@/users/$http_x_user /data rw; miniapp_limit disk=1m',
     any      => '@ROOT@/$http_x_folder /data',
     all      => '@ROOT@ /data',
     nested   => '@ROOT@/shared /srv/app/shared; miniapp_mount @ROOT@/users/$http_x_user /srv/app/mine',
@@ -76,6 +78,7 @@ is(outcome(own => $_), 'EROFS', "read-only: $_")
 is(outcome(rw => 'open("/data/new", "w", 1).write("kept\n")'), 5, 'rw can be written');
 is(read_file($server->path('users/ada/new')), "kept\n", 'and the host has the file');
 isnt((stat $server->path('users/ada/new'))[4], 0, 'which root does not own');
+is(outcome(small => 'open("/data/big", "wb").truncate(2 << 20)'), 'EFBIG', 'no file there exceeds disk');
 is(outcome(rw => 'os.statvfs("/data").f_flag & (os.ST_NOSUID | os.ST_NODEV) == os.ST_NOSUID | os.ST_NODEV'),
     true, 'a mount is nosuid and nodev');
 
@@ -96,5 +99,6 @@ ok(-S $server->path('state/helper.sock'), "which has the helper's socket");
 like(outcome(all => "os.stat('/data/state/$_').st_mode"), qr/^(?:ENOENT|EACCES)$/, "but $_ stays covered")
     for qw(helper.sock helper.lock);
 is(status(any => headers => { 'X-Folder' => 'state' }), 403, 'the state folder itself is refused');
+is(status('writable'), 403, 'so is a writable folder that holds it');
 
 done_testing;

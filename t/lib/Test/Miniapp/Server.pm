@@ -20,7 +20,7 @@ use Test::More ();
 our $EXEC_URI = '/mini-apps/demo/exec';
 our $USER     = 'ada';
 
-my $NOBODY = 65_534;
+my $NOBODY = $Test::Miniapp::Util::NOBODY;
 my $NGINX  = $ENV{TEST_NGINX_BINARY} // first { -x } map {"$_/nginx"} split(/:/, $ENV{PATH}), '/usr/sbin';
 my $ALARM  = qr/\[(?:alert|emerg)\]|Sanitizer|: runtime error: /;
 
@@ -149,7 +149,7 @@ sub nginx_conf {
 sub spawn {
     my ($self, $log, @arguments) = @_;
     my @command = (
-        $self->drops_root ? ('setpriv', "--reuid=$NOBODY", "--regid=$NOBODY", '--clear-groups') : (),
+        $self->drops_root ? @Test::Miniapp::Util::AS_NOBODY : (),
         @{ $self->{options}{wrap} // [] },
         @SANITIZER,
         $NGINX // croak('nginx is not installed'),

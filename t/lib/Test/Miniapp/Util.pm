@@ -26,6 +26,9 @@ our @EXPORT = qw(
 our $PATIENCE   = 60;
 our $EVENTUALLY = 30;
 
+our $NOBODY    = 65_534;
+our @AS_NOBODY = ('setpriv', "--reuid=$NOBODY", "--regid=$NOBODY", '--clear-groups');
+
 my $JSON = Cpanel::JSON::XS->new->utf8->canonical->allow_nonref->max_depth(1024);
 
 sub true  { return Cpanel::JSON::XS::true }
@@ -142,7 +145,10 @@ sub descendants {
 
 my %LACKS = (
     root   => sub { $> != 0 && 'needs root' },
-    userns => sub { qx{unshare --user --map-root-user true 2>&1} ne '' && 'needs user namespaces' },
+    userns => sub {
+        my @as = $> == 0 ? @AS_NOBODY : ();
+        qx{@as unshare --user --map-root-user true 2>&1} ne '' && 'needs user namespaces for any program';
+    },
     cgroup => sub {
         my $v1 = read_file('/proc/self/cgroup') =~ /^\d+:memory:(.*)/m && -w "/sys/fs/cgroup/memory$1";
         my $v2 = read_file('/proc/self/cgroup') =~ /^0::(.*)/m

@@ -1,0 +1,35 @@
+#!/usr/bin/perl
+
+# The module and the helper also build the usual way, from nginx's own source.
+
+use v5.30;
+use warnings;
+
+use Cwd qw(getcwd);
+use File::Temp ();
+use Test::Miniapp;
+
+my $checkout = getcwd;
+my $source   = build_dir() . '/nginx-source';
+my $objs     = File::Temp->newdir;
+
+# This make is not part of the one that runs the tests.
+delete local @ENV{qw(MAKEFLAGS MFLAGS MAKELEVEL)};
+
+sub succeeds {
+    my ($command, $name) = @_;
+    my $output = qx{($command) 2>&1};
+    return is($?, 0, $name) || diag($output);
+}
+
+if (!-x "$source/configure" && system('auto/fetch-source', 'nginx', $source) != 0) {
+    plan skip_all => "needs the distribution's source package of nginx";
+}
+
+succeeds("cd '$source' && ./configure --with-compat --builddir='$objs' --add-dynamic-module='$checkout'", 'configure');
+succeeds("cd '$source' && env -u BUILD make -j2 -f '$objs/Makefile' modules", 'make modules');
+
+local $ENV{BUILD} = "$objs";
+has_fields(start_server()->run('6 * 7'), { result => 42 }, 'what was built runs code');
+
+done_testing;

@@ -1,0 +1,46 @@
+"""The baseline: a new interpreter in a new bubblewrap sandbox for each run."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import time
+from collections.abc import Callable
+
+from workloads import LANGUAGES, Workload, WrongAnswer
+
+# An inherited variable or a site's start-up file could slow the baseline and flatter the ratio.
+ENVIRONMENT = {"PATH": "/usr/bin:/bin", "HOME": "/tmp", "LANG": "C.UTF-8",
+               "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+SHARED = ("/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
+
+
+def client(workload: Workload) -> Callable[[], float]:
+    """Returns a function that runs the workload, checks the answer and returns the seconds."""
+    language = LANGUAGES[workload.language]
+    program = workload.setup + language.printing.format(workload.expression)
+    command = [*_sandbox(), *language.command, program]
+
+    def run() -> float:
+        start = time.perf_counter()
+        process = subprocess.run(command, env=ENVIRONMENT, stdin=subprocess.DEVNULL,
+                                 capture_output=True)
+        seconds = time.perf_counter() - start
+        if process.returncode != 0:
+            raise WrongAnswer(f"the baseline failed: {process.stderr.decode()}")
+        workload.check(json.loads(process.stdout), process.stdout)
+        return seconds
+
+    return run
+
+
+def _sandbox() -> list[str]:
+    command = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session",
+               "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+    for path in SHARED:
+        if os.path.islink(path):
+            command += ["--symlink", os.readlink(path), path]
+        elif os.path.exists(path):
+            command += ["--ro-bind", path, path]
+    return command

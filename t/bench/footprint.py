@@ -1,0 +1,78 @@
+"""What an idle server holds, and whether that grows with use."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+
+import processes
+import speed
+from report import Row, verdict
+from server import Server, serving
+from workloads import Workload, WrongAnswer
+
+MB = 1024 * 1024
+HELPER_GOAL = 10 * MB
+WARM_UP_RUNS = 500
+
+# An allocator's noise. Over 10,000 runs, a leak of 32 bytes in each would exceed it.
+MEMORY_SLACK = 256 * 1024
+
+
+def idle(workload: Workload, options: Namespace) -> Iterator[Row]:
+    with serving(workload, options.build) as server:
+        family = _settled(server)
+        if not family.guests:
+            raise WrongAnswer("the helper keeps no spare")
+        helper = processes.resident(family.helper)
+        template = sum(map(processes.resident, family.templates))
+        guest = statistics.median(map(processes.private, family.guests))
+        init = statistics.median(map(processes.private, family.inits))
+
+    yield Row("idle helper, resident", _mb(helper),
+              remark=verdict(f"under {HELPER_GOAL // MB} MB", helper < HELPER_GOAL))
+    yield Row("template, resident", _mb(template))
+    yield Row("each spare, private", _mb(guest + init), remark=f"of which init {_mb(init)}")
+
+
+def flatness(workload: Workload, options: Namespace) -> Iterator[Row]:
+    with serving(workload, options.build) as server, speed.clients(server) as runs:
+        speed.together(runs, lambda count: count < WARM_UP_RUNS / len(runs))
+        before = _holdings(server)
+        total = speed.together(runs, lambda count: count < options.runs / len(runs))
+        after = _holdings(server)
+
+    for name in before:
+        show, slack = (_mb, MEMORY_SLACK) if name == "memory" else (str, 0)
+        flat = verdict("flat", after[name] <= before[name] + slack)
+        yield Row(f"{name} after {total:,} runs", show(after[name]),
+                  remark=f"{flat} ({show(before[name])} before)")
+
+
+def _holdings(server: Server) -> dict[str, int]:
+    """Totals over the processes that outlast a run."""
+    family = _settled(server)
+    workers = [pid for pid in processes.children(server.master.pid) if pid != family.helper]
+    lasting = [*workers, family.helper, *family.jailers, *family.templates]
+    return {
+        "memory": sum(map(processes.anonymous, lasting)),
+        "descriptors": sum(map(processes.descriptors, lasting)),
+        "mounts": sum(map(processes.mounts, lasting)),
+        "cgroups": processes.sibling_cgroups(family.inits[0]) if family.inits else 0,
+        "processes": len(lasting) + len(family.inits) + len(family.guests),
+    }
+
+
+def _settled(server: Server) -> processes.Family:
+    """Waits until used jails are gone and the spares have been replaced."""
+    earlier = None
+    while (family := processes.Family.of(server.helper)) != earlier:
+        earlier = family
+        time.sleep(1)
+    return family
+
+
+def _mb(size: float) -> str:
+    return f"{size / MB:.2f} MB"

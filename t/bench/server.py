@@ -1,0 +1,139 @@
+"""An nginx of the benchmark's own, on loopback, and a client for it."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from workloads import Workload, WrongAnswer
+
+MODULE = "ngx_http_miniapp_module.so"
+
+CONFIG = """
+daemon off;
+load_module {root}/{module};
+pid {root}/nginx.pid;
+error_log {root}/error.log;
+events {{ }}
+http {{
+    access_log off;
+    keepalive_requests 100000000;
+    {temp_paths}
+    miniapp_helper {root}/libexec/miniappd;
+    miniapp_state {root}/state;
+    server {{
+        listen 127.0.0.1:{port};
+        location = /mini-apps/bench/exec {{
+            miniapp_exec;
+            miniapp_user $http_x_user;
+            miniapp_languages {workload.language};
+            {workload.directives}
+        }}
+    }}
+}}
+"""
+
+
+@dataclass
+class Server:
+    root: Path
+    port: int
+    workload: Workload
+    master: subprocess.Popen[bytes]
+
+    @property
+    def helper(self) -> int:
+        return int((self.root / "state/helper.lock").read_text())
+
+    @contextlib.contextmanager
+    def client(self, user: str = "bench") -> Iterator[Callable[[], float]]:
+        """Gives a function that runs the workload, checks the answer and returns the seconds.
+
+        http.client would add a good part of the time that is being measured.
+        """
+        body = json.dumps({"code": self.workload.setup + self.workload.expression})
+        request = (f"POST /mini-apps/bench/exec HTTP/1.1\r\nHost: localhost\r\nX-User: {user}\r\n"
+                   f"Content-Length: {len(body)}\r\n\r\n{body}").encode()
+
+        def run() -> float:
+            start = time.perf_counter()
+            connection.sendall(request)
+            reply = _read_body(connection)
+            seconds = time.perf_counter() - start
+            self.workload.check(json.loads(reply).get("result"), reply)
+            return seconds
+
+        with socket.create_connection(("127.0.0.1", self.port)) as connection:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            yield run
+
+
+@contextlib.contextmanager
+def serving(workload: Workload, build: str) -> Iterator[Server]:
+    """Gives a server that has answered once."""
+    scratch = os.environ.get("MINIAPP_SCRATCH")
+    with tempfile.TemporaryDirectory(prefix="miniapp-bench-", dir=scratch) as folder:
+        server = _start(Path(folder), workload, Path(build))
+        try:
+            _await_answer(server)
+            yield server
+        except (WrongAnswer, OSError) as error:
+            raise WrongAnswer(f"{error}\n{(server.root / 'error.log').read_text()}") from error
+        finally:
+            server.master.terminate()
+            server.master.wait()
+
+
+def _start(root: Path, workload: Workload, build: Path) -> Server:
+    # The workers' user may be unable to read the build where it is.
+    root.chmod(0o755)
+    shutil.copy(build / MODULE, root)
+    shutil.copytree(build / "libexec", root / "libexec")
+    (root / "error.log").touch()
+
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    temp_paths = " ".join(f"{name}_temp_path {root}/{name};"
+                          for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    (root / "nginx.conf").write_text(CONFIG.format(
+        root=root, module=MODULE, port=port, temp_paths=temp_paths, workload=workload))
+
+    nginx = shutil.which("nginx") or "/usr/sbin/nginx"
+    master = subprocess.Popen([nginx, "-p", root, "-c", "nginx.conf", "-e", "stderr"])
+    return Server(root, port, workload, master)
+
+
+def _await_answer(server: Server) -> None:
+    while server.master.poll() is None:
+        with contextlib.suppress(ConnectionRefusedError), server.client() as run:
+            run()
+            return
+        time.sleep(0.02)
+    raise WrongAnswer("nginx did not start")
+
+
+def _read_body(connection: socket.socket) -> bytearray:
+    data = bytearray()
+    start = end = None
+    while end is None or len(data) < end:
+        chunk = connection.recv(65536)
+        if not chunk:
+            raise WrongAnswer(f"nginx hung up after {bytes(data[:200])!r}")
+        data += chunk
+        if end is None and b"\r\n\r\n" in data:
+            start = data.index(b"\r\n\r\n") + 4
+            length = re.search(rb"Content-Length: (\d+)", data[:start])
+            if not length:
+                raise WrongAnswer(f"no Content-Length in {bytes(data[:start])!r}")
+            end = start + int(length[1])
+    return data[start:]

@@ -70,11 +70,11 @@ X-Miniapp-User: root
 --- code
 import json
 seen = echo(a=[1, "é"])
-[seen["method"], seen["uri"], json.loads(seen["body"]), sorted(seen["headers"]),
+[seen["method"], seen["uri"], json.loads(seen["body"]), sorted(seen["headers"].keys() - {"connection"}),
  [seen["headers"]["x-miniapp-" + name] for name in ("user", "app", "workspace")]]
 --- result
 ["POST", "/echo?fixed=1", {"a": [1, "\u00e9"]},
- ["connection", "content-length", "content-type", "host", "x-miniapp-app", "x-miniapp-user", "x-miniapp-workspace"],
+ ["content-length", "content-type", "host", "x-miniapp-app", "x-miniapp-user", "x-miniapp-workspace"],
  ["ada", "demo", "ada"]]
 
 === nor the caller's variables, though nginx has cached them

@@ -168,3 +168,19 @@ from resource import *
 --- code
 sorted({line.strip().split(':', 2)[2] for line in open('/proc/self/cgroup')})
 --- result: ["/"]
+
+=== seccomp: a socket cannot linger, which would put the helper to sleep on closing it
+--- code
+import socket, struct
+link = socket.socket()
+link.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack('ii', 1, 60))
+struct.unpack('ii', link.getsockopt(socket.SOL_SOCKET, socket.SO_LINGER, 8))[0]
+--- result: 0
+
+=== rlimits: the limit that keeps core dumps from the host's handler cannot be changed
+--- code
+import resource
+before = resource.getrlimit(resource.RLIMIT_CORE)
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.getrlimit(resource.RLIMIT_CORE) == before
+--- result: true

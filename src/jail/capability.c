@@ -9,7 +9,7 @@ bool
 capability_keep_for_building(void)
 {
     static const cap_value_t kept[] = {CAP_SYS_ADMIN, CAP_SETPCAP};
-    cap_t sets = cap_from_text("cap_sys_admin,cap_setpcap=eip");
+    cap_t sets = cap_from_text("cap_sys_admin,cap_setpcap=eip cap_sys_ptrace=ep");
     bool done = sets && cap_set_proc(sets) == 0;
 
     cap_free(sets);

@@ -138,7 +138,8 @@ seccomp_load_allowlist(void)
            succeeded(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2)) &&
            add_calls(filter, SCMP_ACT_ALLOW, ordinary_calls) &&
            add_calls(filter, SCMP_ACT_ALLOW, building_calls) && allow_sockets(filter) &&
-           succeeded(seccomp_load(filter));
+           /* grep and others fall back from splice on this error alone. */
+           add_calls(filter, SCMP_ACT_ERRNO(EINVAL), "splice") && succeeded(seccomp_load(filter));
 }
 
 static bool
@@ -171,6 +172,22 @@ deny_arguments(scmp_filter_ctx filter)
     return true;
 }
 
+/* These succeed and do nothing, so that programs that make them keep working. */
+static bool
+ignore_arguments(scmp_filter_ctx filter)
+{
+    const uint32_t ignore = SCMP_ACT_ERRNO(0);
+
+    /* A lingering socket that a guest sent to the helper would make its last close sleep there. */
+    return succeeded(seccomp_rule_add(filter, ignore, SCMP_SYS(setsockopt), 2,
+                                      INT_IS(1, SOL_SOCKET), INT_IS(2, SO_LINGER))) &&
+           /* Lowered to 0, this limit would let a crash reach the host's core dump handler. */
+           succeeded(
+               seccomp_rule_add(filter, ignore, SCMP_SYS(setrlimit), 1, INT_IS(0, RLIMIT_CORE))) &&
+           succeeded(seccomp_rule_add(filter, ignore, SCMP_SYS(prlimit64), 2,
+                                      INT_IS(1, RLIMIT_CORE), SCMP_A2(SCMP_CMP_NE, 0)));
+}
+
 static bool
 export_program(scmp_filter_ctx filter, struct seccomp_seal *seal)
 {
@@ -199,5 +216,6 @@ seccomp_compile_seal(struct seccomp_seal *seal, bool may_exec)
 
     return filter && succeeded(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, DENY)) &&
            add_calls(filter, DENY, building_calls) && deny_arguments(filter) &&
-           (may_exec || add_calls(filter, DENY, "execve execveat")) && export_program(filter, seal);
+           ignore_arguments(filter) && (may_exec || add_calls(filter, DENY, "execve execveat")) &&
+           export_program(filter, seal);
 }

@@ -221,6 +221,21 @@ remove_jails(const char *path)
     return all;
 }
 
+/* On v2 the folder may be left from an attempt that failed to enable its controllers. */
+static bool
+is_usable(const struct cgroup_tree *tree, const char *path)
+{
+    AUTO_FD int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    char enabled[256] = "";
+
+    if (folder < 0 || access(path, W_OK) < 0)
+        return false;
+
+    file_read(folder, "cgroup.subtree_control", enabled, sizeof enabled);
+    errno = ENOTSUP;
+    return tree->version == 1 || strstr(enabled, "memory");
+}
+
 bool
 cgroup_tree_open(struct cgroup_tree *tree, const char *state, struct buffer *why)
 {
@@ -228,7 +243,7 @@ cgroup_tree_open(struct cgroup_tree *tree, const char *state, struct buffer *why
         return false;
 
     for (size_t i = 0; i < tree->count; i++) {
-        if (access(tree->paths[i], W_OK) == 0)
+        if (is_usable(tree, tree->paths[i]))
             tree->folders[i] = open(tree->paths[i], O_PATH | O_DIRECTORY | O_CLOEXEC);
 
         if (tree->folders[i] < 0) {

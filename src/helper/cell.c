@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* A template may take this long over its preloads. */
-#define BUILD_MS 60000
+#define BUILD_MS 30000
 
 #define START_UP_OUTPUT ((size_t)1000)
 #define REMOVE_RETRY_MS 20
@@ -74,7 +74,10 @@ fail_to_build(struct cell *cell, const char *reason)
 static void
 on_too_slow(struct timer *timer)
 {
-    fail_to_build(OWNER_OF(timer, struct cell, timer), "the interpreter takes too long to start");
+    struct cell *cell = OWNER_OF(timer, struct cell, timer);
+
+    runtime_retire(cell->runtime);
+    fail_to_build(cell, "the interpreter takes too long to start");
 }
 
 /* Init and the runner report apart, in either order. */
@@ -262,6 +265,7 @@ cell_build(const struct policy_runtime *runtime, const struct jail_order *order,
     cell->events = events;
     cell->owner = owner;
     cell->shape = order->shape;
+    cell->ordered_us = now_us();
     cell->pidfd = cell->proc = -1;
     cell->runtime = runtime_get(runtime);
 
@@ -270,8 +274,10 @@ cell_build(const struct policy_runtime *runtime, const struct jail_order *order,
         return cell;
     }
 
-    log_line(LEVEL_ERROR, "no %s jail can be built: cannot make its processes, pipes or cgroup: %s",
-             runtime->language->name, strerror(errno));
+    log_line(LEVEL_ERROR,
+             "no %s jail can be built: cannot make its namespaces, pipes or cgroup: %s%s",
+             runtime->language->name, strerror(errno),
+             errno == ENOSPC ? "; see the limits in /proc/sys/user" : "");
     cell_destroy(cell);
     return NULL;
 }

@@ -47,6 +47,7 @@ struct cell {
     int pidfd;
     int proc;
 
+    uint64_t ordered_us;
     bool has_guest;
     bool is_ready;
     struct usage at_rest; /* when it became ready */

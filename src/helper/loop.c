@@ -8,6 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#define WATCH_RETRY_MS 20
+
 static int epoll_fd = -1;
 static struct list timers = LIST_INIT(timers); /* soonest first */
 
@@ -38,16 +40,31 @@ loop_init(void)
         err(1, "cannot make an epoll instance");
 }
 
+static void
+on_retry(struct timer *timer)
+{
+    struct watch *watch = OWNER_OF(timer, struct watch, retry);
+
+    watch_set(watch, watch->events);
+}
+
 /* Without events it leaves the set, where a hang-up would be reported regardless. */
 void
 watch_set(struct watch *watch, uint32_t events)
 {
     struct epoll_event wanted = {.events = events, .data.ptr = watch};
-    int change = !events ? EPOLL_CTL_DEL : !watch->events ? EPOLL_CTL_ADD : EPOLL_CTL_MOD;
+    int change = !events ? EPOLL_CTL_DEL : !watch->known_events ? EPOLL_CTL_ADD : EPOLL_CTL_MOD;
 
-    if (events != watch->events && epoll_ctl(epoll_fd, change, watch->fd, &wanted) < 0)
-        err(1, "cannot watch a descriptor");
     watch->events = events;
+    timer_stop(&watch->retry);
+
+    /* Watches are a budget of the uid, which a guest can use up until its time limit ends it. */
+    if (events == watch->known_events || epoll_ctl(epoll_fd, change, watch->fd, &wanted) == 0)
+        watch->known_events = events;
+    else if (errno == ENOSPC || errno == ENOMEM)
+        timer_start(&watch->retry, WATCH_RETRY_MS, on_retry);
+    else
+        err(1, "cannot watch a descriptor");
 }
 
 void

@@ -11,16 +11,18 @@
 #define US_PER_MS UINT64_C(1000)
 
 /* All zeroes is a closed watch, and a stopped timer. */
-struct watch {
-    int fd;
-    uint32_t events;
-    void (*on_ready)(struct watch *watch, uint32_t events);
-};
-
 struct timer {
     struct list node;
     uint64_t due_us;
     void (*on_due)(struct timer *timer);
+};
+
+struct watch {
+    int fd;
+    uint32_t events;
+    uint32_t known_events; /* to epoll */
+    struct timer retry;
+    void (*on_ready)(struct watch *watch, uint32_t events);
 };
 
 void loop_init(void);

@@ -5,11 +5,16 @@
 #include "helper/settings.h"
 #include "jail/proc.h"
 
+#include <time.h>
 #include <unistd.h>
 
 #define TICK_MS 20
 
+/* All sampling together takes at most one part in this many of the loop's time. */
+#define SAMPLING_SHARE 10
+
 static struct list meters = LIST_INIT(meters);
+static uint64_t total_cost_us; /* of each meter's last sample */
 
 static void
 note_peak(struct meter *meter, uint64_t memory)
@@ -70,9 +75,15 @@ meter_read(struct meter *meter)
     if (!cell_usage(meter->cell, &usage))
         return peer_is_open(&meter->cell->init) ? EXCESS_MEMORY : EXCESS_NONE;
 
-    /* A sum over /proc forgets a process that nobody waited for. */
-    if (usage.cpu_ns > meter->cpu_ns)
-        meter->cpu_ns = usage.cpu_ns;
+    /*
+     * A sum over /proc forgets a process that nobody waited for, so only its rises count. It also
+     * dips if a child is reaped in the middle of a sample, which a second one tells apart.
+     */
+    if (usage.cpu_ns < meter->sampled_cpu_ns)
+        cell_usage(meter->cell, &usage);
+    if (usage.cpu_ns > meter->sampled_cpu_ns)
+        meter->cpu_ns += usage.cpu_ns - meter->sampled_cpu_ns;
+    meter->sampled_cpu_ns = usage.cpu_ns;
 
     if (meter->cell->shape.has_cgroup) {
         note_peak(meter, usage.peak_memory);
@@ -97,17 +108,37 @@ is_largest(const struct meter *meter)
     return true;
 }
 
+static uint64_t
+cpu_time_us(void)
+{
+    struct timespec used;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (uint64_t)used.tv_sec * 1000000 + (uint64_t)used.tv_nsec / 1000;
+}
+
+static void
+set_cost(struct meter *meter, uint64_t cost_us)
+{
+    total_cost_us += cost_us - meter->cost_us;
+    meter->cost_us = cost_us;
+}
+
 static void
 on_tick(struct timer *timer)
 {
     struct meter *meter = OWNER_OF(timer, struct meter, tick);
+    uint64_t started_us = cpu_time_us();
     enum excess excess = meter_read(meter);
+
+    set_cost(meter, cpu_time_us() - started_us);
 
     if (excess == EXCESS_NONE && cell_total_memory() > settings.memory && is_largest(meter) &&
         !pool_shed_memory())
         excess = EXCESS_POOL_MEMORY;
 
-    timer_start(timer, TICK_MS, on_tick);
+    uint64_t pause_ms = total_cost_us * SAMPLING_SHARE / US_PER_MS;
+    timer_start(timer, pause_ms > TICK_MS ? pause_ms : TICK_MS, on_tick);
     if (excess != EXCESS_NONE)
         meter->on_excess(meter, excess);
 }
@@ -122,6 +153,7 @@ meter_start(struct meter *meter)
 void
 meter_stop(struct meter *meter)
 {
+    set_cost(meter, 0);
     list_remove(&meter->node);
     timer_stop(&meter->tick);
     task_cancel(&meter->exact);

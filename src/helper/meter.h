@@ -22,7 +22,9 @@ struct meter {
     void (*on_excess)(struct meter *meter, enum excess excess);
 
     uint64_t cpu_ns;
+    uint64_t sampled_cpu_ns;
     uint64_t peak_memory;
+    uint64_t cost_us;
     struct timer tick;
     struct task exact;
 };

@@ -104,16 +104,17 @@ on_retry(struct timer *timer)
 
 /* Jails that were ordered together tend to fail together, and count once. */
 static void
-note_failure(struct stock *stock)
+note_failure(struct stock *stock, uint64_t ordered_us)
 {
-    stock->failed_us = now_us();
-    timer_start(&stock->retry, RETRY_MS, on_retry);
+    if (ordered_us >= stock->failed_us) {
+        stock->failed_us = now_us();
+        stock->failures++;
+    }
 
-    if (!list_empty(&stock->building) || ++stock->failures < MAX_FAILURES)
-        return;
-
-    timer_stop(&stock->retry);
-    refuse_claims(stock);
+    if (stock->failures < MAX_FAILURES)
+        timer_start(&stock->retry, RETRY_MS, on_retry);
+    else
+        refuse_claims(stock);
 }
 
 static void
@@ -134,13 +135,12 @@ static void
 on_lost(struct cell *cell)
 {
     struct stock *stock = cell->owner;
-    bool was_ready = cell->is_ready;
 
     drop_spare(cell);
-    if (was_ready)
+    if (cell->is_ready)
         timer_start(&stock->retry, RETRY_MS, on_retry);
     else
-        note_failure(stock);
+        note_failure(stock, cell->ordered_us);
 }
 
 static void
@@ -176,7 +176,7 @@ refill(struct stock *stock)
 
         struct cell *cell = cell_build(&stock->runtime, &order, &spare_events, stock);
         if (!cell) {
-            note_failure(stock);
+            note_failure(stock, now_us());
             return;
         }
         list_append(&stock->building, &cell->node);

@@ -48,8 +48,8 @@ end_if_unused(struct runtime *runtime)
         timer_start(&runtime->unused, runtime->retired ? 0 : UNUSED_MS, on_unused);
 }
 
-static void
-retire(struct runtime *runtime)
+void
+runtime_retire(struct runtime *runtime)
 {
     runtime->retired = true;
     end_if_unused(runtime);
@@ -84,7 +84,7 @@ on_frame(struct peer *peer, struct frame *frame)
     else
         log_line(LEVEL_ERROR, "no %s jail can be built: %s", runtime->language->name,
                  buffer_string(&frame->payload));
-    retire(runtime);
+    runtime_retire(runtime);
 }
 
 static void
@@ -95,7 +95,7 @@ on_end(struct peer *peer, bool broken)
     (void)broken;
     if (!runtime->retired)
         log_line(LEVEL_ERROR, "the %s jailer is gone", runtime->language->name);
-    retire(runtime);
+    runtime_retire(runtime);
 }
 
 static const struct peer_kind jailer_kind = {
@@ -188,7 +188,7 @@ void
 runtime_retire_all(void)
 {
     LIST_EACH (runtime, &runtimes, struct runtime, node)
-        retire(runtime);
+        runtime_retire(runtime);
 }
 
 void

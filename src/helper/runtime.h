@@ -25,6 +25,7 @@ struct runtime {
 struct runtime *runtime_get(const struct policy_runtime *wanted);
 void runtime_put(struct runtime *runtime);
 
+void runtime_retire(struct runtime *runtime);
 void runtime_retire_all(void);
 void runtime_kill_all(void);
 

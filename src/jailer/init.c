@@ -16,6 +16,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/pidfd.h>
@@ -94,6 +95,11 @@ await_guest(int report)
     struct channel channel;
     pid_t guest = 0;
 
+    /* If the template hangs, the helper gives up by closing its end. */
+    struct pollfd events[] = {{.fd = report, .events = POLLIN}, {.fd = init.control.fd}};
+    if (poll(events, COUNT_OF(events), -1) < 0 || events[1].revents)
+        _exit(0);
+
     channel_init(&channel, report, rules);
     for (struct frame frame = {0}; channel_await(&channel, &frame); frame_release(&frame)) {
         if (frame.type == FRAME_FAILED) {
@@ -144,6 +150,7 @@ serve_tool_call(int socket)
 
     fail_to(socket);
     must(fd_close_others(&socket, 1), "close init's descriptors");
+    must(setsid() >= 0, "start a session");
     supervise_leave();
     seal_process(&seal);
 

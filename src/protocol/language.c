@@ -14,7 +14,7 @@ const struct language languages[] = {
         .program = "python3",
         .arguments = LIST(GUEST_FILES "/python/main.py"),
         .environment = LIST("OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1"),
-        .host_files = LIST("/etc/python3*"),
+        .host_files = LIST("/etc/python3*", "/etc/matplotlibrc"),
         .forks = true,
     },
     {0},

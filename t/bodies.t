@@ -28,9 +28,6 @@ my $server = start_server(
         END
 );
 
-my $CURL_STREAM_ERROR = 92;
-my $retries           = 0;
-
 my %WAYS = (
     'with a length'            => [ 1, '--http1.1' ],
     'in chunks'                => [ 1, '--http1.1', '-H', 'Transfer-Encoding: chunked' ],
@@ -50,9 +47,6 @@ sub post {
         or die "curl: $!\n";
     my $reply = do { local $/ = undef; <$curl> };
     close $curl;
-
-    # After an early answer nginx resets the stream, and curl 7 sometimes drops the answer for that.
-    return post($way, $uri, $fields, @extra) if $? >> 8 == $CURL_STREAM_ERROR && $retries++ < 10;
     return (read_file($head), eval { from_json($reply) } // $reply);
 }
 
@@ -61,6 +55,31 @@ sub raw {
     my $socket = IO::Socket::INET->new('127.0.0.1:' . $server->port) or die "connect: $!\n";
     print {$socket} $request =~ s/\n/\r\n/gr;
     return $socket;
+}
+
+# The answer to an HTTP/2 request that is never ended. nginx resets such a stream once it has
+# answered, and curl 7 may then drop the answer.
+sub unfinished_stream {
+    my ($uri, $body, @headers) = @_;
+    my ($DATA, $HEADERS, $SETTINGS, $END_HEADERS) = (0, 1, 4, 4);
+    my $frame = sub {
+        my ($type, $flags, $stream, $payload) = @_;
+        return pack 'NCNa*', length($payload) << 8 | $type, $flags, $stream, $payload;
+    };
+    push @headers, 'x-user' => 'ada';
+    unshift @headers, ':method' => 'POST', ':scheme' => 'http', ':path' => $uri, ':authority' => 'localhost';
+    my $block = pack '(x C/a C/a)' . @headers / 2, @headers;
+
+    my $socket = IO::Socket::INET->new('127.0.0.1:' . $server->port(2)) or die "connect: $!\n";
+    print {$socket} "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", $frame->($SETTINGS, 0, 0, ''),
+        $frame->($HEADERS, $END_HEADERS, 1, $block), $frame->($DATA, 0, 1, $body);
+
+    while (read $socket, my $head, 9) {
+        my $size_and_type = unpack 'N', $head;
+        read $socket, my $payload, $size_and_type >> 8;
+        return from_json($payload) if ($size_and_type & 0xff) == $DATA;
+    }
+    return 'no answer';
 }
 
 # Every field spans many steps, and has escapes and wide characters wherever a step ends.
@@ -82,11 +101,18 @@ for my $way (sort keys %WAYS) {
         my ($fields, $hashes) = request_of_size($size);
         has_fields((post($way, $uri, $fields))[1], { result => $hashes }, "$size bytes to $uri $way");
     }
+}
 
+for my $way ('with a length', 'in chunks') {
     my ($head, $reply) = post($way, '/small', { code => '#' x 2000 }, '-H', 'Origin: https://app.example');
     like($head, qr{\AHTTP/\S+ 413 .*^content-type: application/json; charset=utf-8\r$}ims, "413 $way");
     like($head, qr{^access-control-allow-origin: https://app[.]example\r$}im, 'that a browser may read');
     has_fields($reply, { ok => false, errorCode => 'body_too_large', error => qr/1024 bytes/ }, 'with the limit');
+}
+
+for my $length ([ 'content-length' => 2000 ], []) {
+    has_fields(unfinished_stream('/small', '#' x 2000, @$length),
+        { errorCode => 'body_too_large' }, "413 over HTTP/2 (@$length)");
 }
 
 has_fields((post('over HTTP/2', '/default', { code => 'ping()' }))[1], { result => 'pong' }, 'a tool over HTTP/2');

@@ -23,6 +23,7 @@
 #define SPARE_MEMORY ((uint64_t)4 << 20)
 
 static const struct cell_events no_events;
+static struct list dying = LIST_INIT(dying); /* else only epoll would point to them */
 static uint64_t total_memory;
 
 #define TELL(cell, event, ...)                                                                     \
@@ -298,6 +299,7 @@ remove_remains(struct timer *timer)
 
     if (cell->runtime)
         runtime_put(cell->runtime);
+    list_remove(&cell->node);
     free(cell);
 }
 
@@ -339,7 +341,7 @@ cell_destroy(struct cell *cell)
     if (peer_is_open(&cell->runner) && channel_has_output(&cell->runner.channel))
         peer_close(&cell->runner);
 
-    list_remove(&cell->node);
+    list_append(&dying, &cell->node);
     cell_charge(cell, 0);
     cell->events = &no_events;
     timer_start(&cell->timer, 0, tear_down);

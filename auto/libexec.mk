@@ -41,4 +41,6 @@ $(LIBEXEC)/guest/libtemplate.so: $(call objects,src/guest/template.c) $(JAIL) $(
 $(LIBEXEC)/guest/%: src/guest/%
 	install -D -m 644 $< $@
 
--include $(wildcard $(BUILD)/obj/*/*/*.d)
+include $(wildcard src/guest/*/build.mk)
+
+-include $(wildcard $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

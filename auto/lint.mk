@@ -12,6 +12,8 @@ PYTHON_FILES = $(sort $(call named,*.py) $(call run_by,python3))
 
 LINTERS = lint-format lint-tidy lint-shell lint-perl lint-python lint-types
 
+include $(wildcard auto/lint-*.mk)
+
 .PHONY: lint format $(LINTERS)
 lint:
 	@auto/install-packages build lint

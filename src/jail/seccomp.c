@@ -209,13 +209,21 @@ export_program(scmp_filter_ctx filter, struct seccomp_seal *seal)
     return true;
 }
 
+static bool
+deny_exec(scmp_filter_ctx filter, uint64_t pass)
+{
+    return add_calls(filter, DENY, "execveat") &&
+           succeeded(seccomp_rule_add(filter, DENY, SCMP_SYS(execve), pass ? 1 : 0,
+                                      SCMP_A3(SCMP_CMP_NE, pass)));
+}
+
 bool
-seccomp_compile_seal(struct seccomp_seal *seal, bool may_exec)
+seccomp_compile_seal(struct seccomp_seal *seal, bool may_exec, uint64_t pass)
 {
     AUTO_FILTER scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
 
     return filter && succeeded(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, DENY)) &&
            add_calls(filter, DENY, building_calls) && deny_arguments(filter) &&
-           ignore_arguments(filter) && (may_exec || add_calls(filter, DENY, "execve execveat")) &&
+           ignore_arguments(filter) && (may_exec || deny_exec(filter, pass)) &&
            export_program(filter, seal);
 }

@@ -8,6 +8,7 @@
 
 #include <linux/filter.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #define SECCOMP_MAX_SEAL 160
 
@@ -17,6 +18,11 @@ struct seccomp_seal {
 };
 
 bool seccomp_load_allowlist(void);
-bool seccomp_compile_seal(struct seccomp_seal *seal, bool may_exec);
+
+/*
+ * Without `may_exec`, a `pass` other than 0 still lets execve through if it is given as a fourth
+ * argument. An interpreter that is executed can so start sealed, and never learns the pass.
+ */
+bool seccomp_compile_seal(struct seccomp_seal *seal, bool may_exec, uint64_t pass);
 
 #endif

@@ -79,7 +79,8 @@ fill_stdin(const struct furniture *furniture, struct span string, struct buffer 
 {
     AUTO_FD int file = file_open_beneath(furniture->files, &JAIL_STDIN[1], O_WRONLY | O_TRUNC);
 
-    if (file >= 0 && write_text(file, string) && lseek(furniture->input, 0, SEEK_SET) == 0)
+    if (file >= 0 && (string.size == 0 || write_text(file, string)) &&
+        lseek(furniture->input, 0, SEEK_SET) == 0)
         return true;
 
     must(errno == ENOSPC, "write standard input");
@@ -97,10 +98,8 @@ apply(const struct furniture *furniture, const json_t *order, const int *fds,
 
     if (!attach_all(furniture, mounts, fds, refusal))
         return FURNISHING_BAD_MOUNT;
-    if (!input)
-        return FURNISHING_DONE;
 
-    must(file_map(fds[json_array_size(mounts)], &body), "read the request");
+    must(!input || file_map(fds[json_array_size(mounts)], &body), "read the request");
     return fill_stdin(furniture, slice_at(body, input), refusal) ? FURNISHING_DONE
                                                                  : FURNISHING_TOO_LARGE;
 }

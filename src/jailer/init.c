@@ -5,7 +5,6 @@
 
 #include "jailer/jailer.h"
 
-#include "base/fdpass.h"
 #include "base/file.h"
 #include "jail/capability.h"
 #include "jail/failure.h"
@@ -16,9 +15,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -30,6 +29,7 @@ static const struct frame_rule control_rules[] = {
     {FRAME_FURNISH, FRAME_MAX_ENVELOPE, FRAME_MAX_FDS},
     {FRAME_TOOL_CALL, 0, 1},
     {FRAME_SIGNAL, 0, 0},
+    {FRAME_PAUSE, 0, 0},
     {0},
 };
 
@@ -83,68 +83,43 @@ listen_for_tool_calls(void)
     return listener;
 }
 
-/* Waits for the end of file too: by then the processes that carried the guest in are gone. */
-static pid_t
-await_guest(int report)
-{
-    static const struct frame_rule rules[] = {
-        {FRAME_READY, 0, 0},
-        {FRAME_FAILED, FRAME_MAX_NOTE, 0},
-        {0},
-    };
-    struct channel channel;
-    pid_t guest = 0;
-
-    /* If the template hangs, the helper gives up by closing its end. */
-    struct pollfd events[] = {{.fd = report, .events = POLLIN}, {.fd = init.control.fd}};
-    if (poll(events, COUNT_OF(events), -1) < 0 || events[1].revents)
-        _exit(0);
-
-    channel_init(&channel, report, rules);
-    for (struct frame frame = {0}; channel_await(&channel, &frame); frame_release(&frame)) {
-        if (frame.type == FRAME_FAILED) {
-            channel_send(&init.control, FRAME_FAILED, 0, buffer_span(&frame.payload));
-            _exit(127);
-        }
-        guest = (pid_t)frame.id;
-    }
-    channel_free(&channel);
-
-    errno = 0;
-    must(guest > 0, "get a guest from the template");
-    return guest;
-}
-
 static pid_t
 start_guest(const struct runtime *runtime, const struct frame *build, int self)
 {
-    int report[2];
-    must(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, report) == 0, "make a socket");
-
     size_t cgroup_count = build->fd_count - BUILD_FD_CGROUPS;
-    struct iovec packet = {&seal, sizeof seal};
     int fds[GUEST_FD_MAX] = {
         [GUEST_FD_STDIN] = furniture.input,
         [GUEST_FD_STDOUT] = build->fds[BUILD_FD_STDOUT],
         [GUEST_FD_STDERR] = build->fds[BUILD_FD_STDERR],
         [GUEST_FD_CHANNEL] = build->fds[BUILD_FD_CHANNEL],
-        [GUEST_FD_REPORT] = report[1],
         [GUEST_FD_INIT] = self,
     };
 
     memcpy(fds + GUEST_FD_CGROUPS, build->fds + BUILD_FD_CGROUPS, cgroup_count * sizeof(int));
-    must(fdpass_send(runtime->template_socket, &packet, 1, fds, GUEST_FD_CGROUPS + cgroup_count) >
-             0,
-         "reach the template");
-    close(report[1]);
-    return await_guest(report[0]);
+    return guest_start(runtime, &seal, fds, GUEST_FD_CGROUPS + cgroup_count, &init.control);
+}
+
+static void
+adopt_environment(struct span text)
+{
+    json_t *environment = json_loadb(text.data, text.size, 0, NULL);
+    const char *name;
+    const json_t *value;
+
+    json_object_foreach (environment, name, value)
+        must(setenv(name, json_string_value(value), 1) == 0, "set %s", name);
 }
 
 static _Noreturn void
 serve_tool_call(int socket)
 {
-    static const struct frame_rule rules[] = {{FRAME_TOOL_CALL, FRAME_MAX_TOOL_CALL, 0}, {0}};
+    static const struct frame_rule rules[] = {
+        {FRAME_RUN, FRAME_MAX_ENVELOPE, 0},
+        {FRAME_TOOL_CALL, FRAME_MAX_TOOL_CALL, 0},
+        {0},
+    };
     struct channel channel;
+    struct frame environment = {0};
     struct frame call = {0};
     struct buffer answer = {0};
 
@@ -155,7 +130,8 @@ serve_tool_call(int socket)
     seal_process(&seal);
 
     channel_init(&channel, socket, rules);
-    must(channel_await(&channel, &call), "read the call");
+    must(channel_await(&channel, &environment) && channel_await(&channel, &call), "read the call");
+    adopt_environment(buffer_span(&environment.payload));
 
     struct span name = span_of(buffer_string(&call.payload));
     bool ok = jail_tool_run(name, span_after(buffer_span(&call.payload), name.size + 1), &answer);
@@ -166,11 +142,31 @@ serve_tool_call(int socket)
 }
 
 static void
+signal_guest(int number)
+{
+    pid_t group = init.watched > 0 ? getpgid(init.watched) : -1;
+
+    /* An interrupt goes to the whole group, as a terminal's does. */
+    if (init.watched > 0)
+        kill(number == SIGINT && group > 1 ? -group : init.watched, number);
+}
+
+static void
 on_frame(struct frame *frame)
 {
+    static bool is_paused;
+
     switch (frame->type) {
     case FRAME_FURNISH:
         furnish(&furniture, frame, &init.control);
+        if (is_paused)
+            kill(-1, SIGCONT);
+        is_paused = false;
+        break;
+
+    case FRAME_PAUSE:
+        kill(-1, SIGSTOP);
+        is_paused = true;
         break;
 
     case FRAME_TOOL_CALL:
@@ -179,13 +175,8 @@ on_frame(struct frame *frame)
             serve_tool_call(frame->fds[0]);
         break;
 
-    case FRAME_SIGNAL:
-        if (init.watched > 0)
-            kill(init.watched, (int)frame->id);
-        break;
-
     default:
-        break;
+        signal_guest((int)frame->id);
     }
 }
 

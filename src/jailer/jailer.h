@@ -33,7 +33,12 @@ void root_share(void);
 void etc_make(const struct language *language);
 
 /* program.c */
-_Noreturn void program_exec(const struct runtime *runtime);
+void program_set_environment(const struct runtime *runtime);
+_Noreturn void program_exec(const struct runtime *runtime, uint64_t pass);
+
+/* guest.c: puts the guest in this init's jail, and returns its pid once it is sealed. */
+pid_t guest_start(const struct runtime *runtime, const struct seal *seal, const int *given,
+                  size_t fd_count, struct channel *control);
 
 /* init.c: becomes pid 1 of a new jail. */
 _Noreturn void init_run(const struct runtime *runtime, struct frame *build);

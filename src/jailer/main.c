@@ -54,7 +54,7 @@ start_template(int log)
         must(chdir(JAIL_OUTPUTS) == 0, "enter " JAIL_OUTPUTS);
         must(dup2(log, STDERR_FILENO) >= 0 && dup2(ends[1], INHERITED_FD) >= 0,
              "set up descriptors");
-        program_exec(&runtime);
+        program_exec(&runtime, 0);
     }
 
     close(ends[1]);
@@ -108,12 +108,14 @@ set_up(void)
     /* Should the machine run out of memory, jails go before nginx does. */
     must(file_write(AT_FDCWD, "/proc/self/oom_score_adj", "1000"), "set the OOM score");
 
-    must(seccomp_compile_seal(&runtime.seals[false], false) &&
-             seccomp_compile_seal(&runtime.seals[true], true),
+    must(seccomp_compile_seal(&runtime.seals[false], false, 0) &&
+             seccomp_compile_seal(&runtime.seals[true], true, 0),
          "compile the seccomp seal");
     must(seccomp_load_allowlist(), "load the seccomp filter");
 
-    jailer.watched = start_template(first.fds[RUNTIME_FD_LOG]);
+    program_set_environment(&runtime);
+    if (runtime.language->forks)
+        jailer.watched = start_template(first.fds[RUNTIME_FD_LOG]);
 }
 
 int

@@ -6,10 +6,11 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-static void
-set_environment(const struct runtime *runtime)
+void
+program_set_environment(const struct runtime *runtime)
 {
     static const char *const common[] = {
         "HOME=" JAIL_HOME, "USER=" JAIL_USER, "LANG=C.UTF-8", "TZ=UTC", "TMPDIR=/tmp", NULL,
@@ -20,8 +21,8 @@ set_environment(const struct runtime *runtime)
     char *path;
 
     /* So that "python3" in a venv's jail is the venv's. */
-    must(asprintf(&path, "PATH=%.*s%s/usr/bin:/bin:/usr/local/bin", usual ? 0 : folder_length,
-                  runtime->program, usual ? "" : ":") > 0 &&
+    must(asprintf(&path, "PATH=%.*s%s/usr/bin:/bin:/usr/local/bin:" GUEST_FILES "/bin",
+                  usual ? 0 : folder_length, runtime->program, usual ? "" : ":") > 0 &&
              putenv(path) == 0,
          "set PATH");
 
@@ -52,10 +53,9 @@ make_arguments(const struct runtime *runtime)
 }
 
 void
-program_exec(const struct runtime *runtime)
+program_exec(const struct runtime *runtime, uint64_t pass)
 {
-    set_environment(runtime);
-    execv(runtime->program, make_arguments(runtime));
+    syscall(SYS_execve, runtime->program, make_arguments(runtime), environ, pass);
     fail("run %s (a runtime that needs files outside its prefix takes mount=DIR)",
          runtime->program);
 }

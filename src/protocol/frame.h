@@ -44,10 +44,12 @@ enum frame_type {
     FRAME_PARAMS = 13,
     FRAME_RUN = 14,
     FRAME_DESCRIBE = 15,
+    FRAME_END_SESSION = 16,
 
-    /* Its end, from helper to module. */
+    /* Its course and end, from helper to module. */
     FRAME_OUTCOME = 20,
     FRAME_REPLY = 21,
+    FRAME_EVENTS = 22,
 
     /* From a runner. */
     FRAME_READY = 30,
@@ -55,6 +57,7 @@ enum frame_type {
     FRAME_RESULT_START = 32,
     FRAME_ERROR = 33,
     FRAME_DONE = 34,
+    FRAME_TABLE = 35,
 
     /* Tool calls. */
     FRAME_TOOL_CALL = 40,
@@ -73,6 +76,7 @@ enum frame_type {
     FRAME_SIGNAL = 65,
     FRAME_EXITED = 66,
     FRAME_FAILED = 67,
+    FRAME_PAUSE = 68,
 };
 
 /* The id of FRAME_LOG. */

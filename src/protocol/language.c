@@ -7,16 +7,10 @@
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 const struct language languages[] = {
-    {
-        .name = "python",
-        .title = "Python",
-        .aliases = LIST("py", "python3"),
-        .program = "python3",
-        .arguments = LIST(GUEST_FILES "/python/main.py"),
-        .environment = LIST("OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1"),
-        .host_files = LIST("/etc/python3*", "/etc/matplotlibrc"),
-        .forks = true,
-    },
+#include "guest/python/language.def"
+#include "guest/bash/language.def"
+#include "guest/javascript/language.def"
+#include "guest/r/language.def"
     {0},
 };
 

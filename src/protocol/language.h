@@ -19,7 +19,8 @@ struct language {
     const char *const *environment; /* NAME=VALUE */
     const char *const *host_files;  /* patterns under /etc and /var that the runtime needs */
 
-    bool forks; /* guests are forked from a template, else executed ahead of time */
+    bool forks;    /* guests are forked from a template, else executed ahead of time */
+    bool is_shell; /* it always may start programs, and its result is its standard output */
 };
 
 /* Ends with a row whose name is NULL. */

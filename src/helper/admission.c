@@ -94,6 +94,16 @@ has_room_for(const struct user *user)
            (total.running == 0 || cell_total_memory() < settings.memory);
 }
 
+static struct ticket *
+first_ticket_of(struct user *user)
+{
+    LIST_EACH (ticket, &user->queue, struct ticket, node) {
+        if (!ticket->is_held)
+            return ticket;
+    }
+    return NULL;
+}
+
 /* The one with the fewest runs, and of those the one who has waited longest for a turn. */
 static struct user *
 next_user(void)
@@ -101,7 +111,7 @@ next_user(void)
     struct user *best = NULL;
 
     LIST_EACH (user, &users, struct user, node) {
-        if (user->load.queued == 0 || !has_room_for(user))
+        if (!has_room_for(user) || !first_ticket_of(user))
             continue;
         if (!best || user->load.running < best->load.running ||
             (user->load.running == best->load.running && user->last_turn < best->last_turn))
@@ -115,7 +125,7 @@ dispatch(struct timer *timer)
 {
     (void)timer;
     for (struct user *user; (user = next_user());)
-        admit(OWNER_OF(user->queue.next, struct ticket, node));
+        admit(first_ticket_of(user));
 }
 
 static void
@@ -155,7 +165,7 @@ admission_submit(struct ticket *ticket, const char *name)
     if (user->load.running + user->load.queued >= settings.per_user ||
         exceeds(&user->load, ticket->bytes, MAX_QUEUED_BYTES_PER_USER)) {
         refuse(ticket, REFUSED_USER_SHARE);
-    } else if (has_room_for(user) && !next_user()) {
+    } else if (!ticket->is_held && has_room_for(user) && !next_user()) {
         admit(ticket);
     } else if (exceeds(&total, ticket->bytes, MAX_QUEUED_BYTES) ||
                (total.queued >= settings.queue && !displace_for(user))) {
@@ -166,6 +176,13 @@ admission_submit(struct ticket *ticket, const char *name)
         timer_start(&ticket->patience, settings.wait_ms, on_patience_over);
         timer_start(&dispatch_timer, 0, dispatch);
     }
+}
+
+void
+admission_unhold(struct ticket *ticket)
+{
+    ticket->is_held = false;
+    timer_start(&dispatch_timer, 0, dispatch);
 }
 
 void

@@ -17,6 +17,7 @@ struct ticket {
     struct list node;
     struct user *user;
     size_t bytes; /* held in memory while it waits */
+    bool is_held; /* it waits for something else first, and holds up no other */
     bool is_running;
     struct timer patience;
     void (*on_decision)(struct ticket *ticket, enum admission decision);
@@ -24,6 +25,8 @@ struct ticket {
 
 /* Calls ticket->on_decision once, perhaps before it returns. */
 void admission_submit(struct ticket *ticket, const char *name);
+
+void admission_unhold(struct ticket *ticket);
 
 /* Gives up a place, in the queue or among the running. */
 void admission_leave(struct ticket *ticket);

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #define ACCEPT_RETRY_MS 20
 #define MAX_CALLERS     64
@@ -74,6 +75,9 @@ destroy(struct caller *caller)
 static void
 answer(struct caller *caller, uint16_t type, struct buffer *payload)
 {
+    if (caller->state != CALL_NONE)
+        caller->calls->on_answered(caller->calls, caller->name, type != FRAME_TOOL_ERROR);
+
     if (!peer_is_open(&caller->guest)) {
         destroy(caller);
         return;
@@ -138,6 +142,7 @@ static const struct peer_kind server_kind = {
 static void
 serve_in_jail(struct caller *caller)
 {
+    struct buffer environment = {0};
     int end = peer_open_pair(&caller->server, &server_kind);
 
     if (end < 0) {
@@ -147,13 +152,15 @@ serve_in_jail(struct caller *caller)
 
     caller->state = CALL_AT_SERVER;
     channel_queue_fds(peer_out(&caller->calls->cell->init), FRAME_TOOL_CALL, 0, NO_BYTES, &end, 1);
+    buffer_add_json(&environment, json_object_get(caller->calls->request->run, "env"));
+    channel_queue_owned(peer_out(&caller->server), FRAME_RUN, 0, &environment);
     channel_queue_owned(peer_out(&caller->server), FRAME_TOOL_CALL, 0, &caller->call);
 }
 
 static const json_t *
 tool_of(const struct caller *caller)
 {
-    return request_tool(&caller->calls->link->request, caller->name);
+    return request_tool(caller->calls->request, caller->name);
 }
 
 static bool
@@ -280,7 +287,7 @@ static void
 on_call(struct caller *caller, struct frame *frame)
 {
     struct calls *calls = caller->calls;
-    json_int_t limit = calls->link->request.policy->limits.tool_calls;
+    json_int_t limit = calls->request->policy->limits.tool_calls;
     const char *name = buffer_string(&frame->payload);
     size_t name_size = strlen(name) + 1;
 
@@ -304,7 +311,7 @@ on_call(struct caller *caller, struct frame *frame)
 static void
 list_tools(struct caller *caller)
 {
-    const struct request *request = &caller->calls->link->request;
+    const struct request *request = caller->calls->request;
     AUTO_BUFFER struct buffer text = {0};
     json_auto_t *list = json_array();
     size_t index;
@@ -374,6 +381,11 @@ calls_accept(struct calls *calls)
     struct watch *listener = &calls->cell->tools;
     int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
+    /* The client is gone, so the module can serve no call. */
+    if (fd >= 0 && !calls->link) {
+        close(fd);
+        return;
+    }
     if (fd < 0) {
         watch_set(listener, 0);
         timer_start(&calls->accept_retry, ACCEPT_RETRY_MS, on_accept_retry);
@@ -417,21 +429,21 @@ calls_held_bytes(const struct calls *calls)
 }
 
 void
-calls_start(struct calls *calls, struct link *link, struct cell *cell)
+calls_start(struct calls *calls)
 {
-    *calls = (struct calls){.link = link, .cell = cell};
     list_init(&calls->callers);
+    watch_set(&calls->cell->tools, EPOLLIN);
 }
 
 void
 calls_stop(struct calls *calls)
 {
+    timer_stop(&calls->accept_retry);
     if (!calls->link)
         return;
 
     LIST_EACH (caller, &calls->callers, struct caller, node)
         destroy(caller);
     timer_stop(&calls->dispatch);
-    timer_stop(&calls->accept_retry);
     calls->link = NULL;
 }

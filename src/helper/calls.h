@@ -9,6 +9,8 @@
 /* All zeroes is a stopped one. */
 struct calls {
     struct link *link;
+    const struct request *request;
+    void (*on_answered)(struct calls *calls, const char *name, bool ok);
     struct cell *cell;
     struct list callers;
     size_t caller_count;
@@ -20,7 +22,10 @@ struct calls {
     uint64_t bytes;
 };
 
-void calls_start(struct calls *calls, struct link *link, struct cell *cell);
+/* The first four members must be set. */
+void calls_start(struct calls *calls);
+
+/* Hangs up on every caller. */
 void calls_stop(struct calls *calls);
 
 void calls_accept(struct calls *calls);

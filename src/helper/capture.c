@@ -1,11 +1,19 @@
 #include "helper/capture.h"
 
+#include "base/utf8.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 /* A pipe holds 16 pages, and guests may not enlarge it. */
 #define PIPE_BYTES ((size_t)16 * 65536)
+
+struct span
+output_text(const struct output *output)
+{
+    return output->cut ? utf8_whole(buffer_span(&output->text)) : buffer_span(&output->text);
+}
 
 static size_t
 read_some(struct capture *capture)
@@ -51,14 +59,20 @@ capture_open(struct capture *capture, size_t limit)
     return ends[1];
 }
 
-struct output
-capture_take(struct capture *capture)
+void
+capture_drain(struct capture *capture)
 {
     size_t total = 0;
 
     for (size_t size = 1; size > 0 && total < PIPE_BYTES && !capture_has_ended(capture);
          total += size)
         size = read_some(capture);
+}
+
+struct output
+capture_take(struct capture *capture)
+{
+    capture_drain(capture);
 
     struct output taken = capture->output;
     capture->output = (struct output){0};

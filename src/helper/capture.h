@@ -11,6 +11,9 @@ struct output {
     bool cut;
 };
 
+/* Without half a character where it was cut. */
+struct span output_text(const struct output *output);
+
 struct capture {
     struct watch pipe;
     struct output output;
@@ -22,7 +25,10 @@ struct capture {
 /* Returns the end to write to, or -1. */
 int capture_open(struct capture *capture, size_t limit);
 
-/* Reads what is in the pipe now, and hands over all that was kept. */
+/* Reads what is in the pipe now. */
+void capture_drain(struct capture *capture);
+
+/* The same, and hands over all that was kept. */
 struct output capture_take(struct capture *capture);
 
 void capture_close(struct capture *capture);

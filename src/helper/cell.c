@@ -46,6 +46,12 @@ cell_total_memory(void)
     return total_memory;
 }
 
+static uint64_t
+since_rest(const struct cell *cell, uint64_t cpu_ns)
+{
+    return cpu_ns > cell->at_rest.cpu_ns ? cpu_ns - cell->at_rest.cpu_ns : 0;
+}
+
 bool
 cell_usage(const struct cell *cell, struct usage *usage)
 {
@@ -53,8 +59,18 @@ cell_usage(const struct cell *cell, struct usage *usage)
                                  : proc_usage(cell->proc, usage)))
         return false;
 
-    usage->cpu_ns -= usage->cpu_ns < cell->at_rest.cpu_ns ? usage->cpu_ns : cell->at_rest.cpu_ns;
+    usage->cpu_ns = since_rest(cell, usage->cpu_ns);
     return true;
+}
+
+uint64_t
+cell_cpu_ns(const struct cell *cell)
+{
+    struct usage usage;
+
+    if (cell->shape.has_cgroup)
+        return since_rest(cell, cgroup_cpu_ns(&host.cgroups, cell->cgroup));
+    return cell_usage(cell, &usage) ? usage.cpu_ns : 0;
 }
 
 static void
@@ -104,8 +120,14 @@ check_ready(struct cell *cell)
 static void
 on_tool_socket(struct watch *watch, uint32_t events)
 {
+    struct cell *cell = OWNER_OF(watch, struct cell, tools);
+
+    /* A thread that calls a tool between a session's calls waits for the next one. */
     (void)events;
-    TELL(OWNER_OF(watch, struct cell, tools), on_caller);
+    if (cell->events->on_caller)
+        cell->events->on_caller(cell);
+    else
+        watch_set(watch, 0);
 }
 
 static void
@@ -195,7 +217,7 @@ on_stream(void *cell)
 }
 
 void
-cell_limit_output(struct cell *cell, size_t limit)
+cell_begin_run(struct cell *cell, size_t limit)
 {
     uint32_t result = limit < FRAME_MAX_BULK ? (uint32_t)limit : FRAME_MAX_BULK;
     const struct frame_rule rules[COUNT_OF(cell->runner_rules)] = {
@@ -207,10 +229,13 @@ cell_limit_output(struct cell *cell, size_t limit)
 
     memcpy(cell->runner_rules, rules, sizeof rules);
     for (struct capture *stream = cell->streams; stream < cell->streams + STREAM_COUNT; stream++) {
-        buffer_free(&stream->output.text);
-        stream->output.cut = false;
+        if (!cell->has_run) {
+            buffer_free(&stream->output.text);
+            stream->output.cut = false;
+        }
         stream->limit = limit;
     }
+    cell->has_run = true;
 }
 
 static bool

@@ -14,7 +14,7 @@ enum {
 
 struct cell;
 
-/* What a cell tells whoever has it: first the pool, then a run. All but on_lost may be NULL. */
+/* What a cell tells whoever has it: the pool, a run, a session. All but on_lost may be NULL. */
 struct cell_events {
     void (*on_ready)(struct cell *cell);
 
@@ -50,7 +50,9 @@ struct cell {
     uint64_t ordered_us;
     bool has_guest;
     bool is_ready;
-    struct usage at_rest; /* when it became ready */
+    bool has_run;
+    bool needs_init;      /* to resume it, to empty stdin, or to get past a signal on its way */
+    struct usage at_rest; /* when it became ready; a session moves its CPU time on */
     uint64_t charged;     /* its part of cell_total_memory() */
 
     struct timer timer;
@@ -62,11 +64,13 @@ struct cell {
 struct cell *cell_build(const struct policy_runtime *runtime, const struct jail_order *order,
                         const struct cell_events *events, void *owner);
 
-/* Empties the streams, and bounds them and the result from here on. */
-void cell_limit_output(struct cell *cell, size_t limit);
+/* Bounds the streams and the result. Drops what the interpreter wrote as it started. */
+void cell_begin_run(struct cell *cell, size_t limit);
 
-/* Counts CPU time from when the cell became ready. */
+/* Counts CPU time from cell->at_rest. */
 bool cell_usage(const struct cell *cell, struct usage *usage);
+
+uint64_t cell_cpu_ns(const struct cell *cell);
 
 /* Sets how much of the pool's memory the cell takes. */
 void cell_charge(struct cell *cell, uint64_t memory);

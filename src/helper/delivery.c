@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct wanted_mount {
@@ -80,11 +81,14 @@ add_mount(struct delivery *delivery, const struct wanted_mount *wanted)
     if (delivery->fd_count + 1 == COUNT_OF(delivery->fds))
         return false;
 
-    int tree = mount_clone(folder, "", wanted->writable ? MOUNT_WRITABLE : MOUNT_READ_ONLY);
-    if (tree < 0)
+    struct stat status;
+    if (fstat(folder, &status) < 0)
         return false;
 
-    delivery->fds[delivery->fd_count++] = tree;
+    buffer_printf(&delivery->identity, "%ju:%ju:%d:%s\n", (uintmax_t)status.st_dev,
+                  (uintmax_t)status.st_ino, wanted->writable, wanted->guest);
+    delivery->writable[delivery->fd_count] = wanted->writable;
+    delivery->fds[delivery->fd_count++] = fd_take(&folder);
     return json_array_append(delivery->mounts, description) == 0;
 }
 
@@ -130,12 +134,44 @@ delivery_open_mounts(struct delivery *delivery, const struct request *request,
 bool
 delivery_is_needed(const struct cell *cell, const struct request *request)
 {
-    return cell->shape.has_mounts || json_object_get(request->run, "stdin");
+    return (cell->shape.has_mounts && !cell->has_run) || cell->needs_init ||
+           json_object_get(request->run, "stdin");
+}
+
+static bool
+clone_folders(struct delivery *delivery)
+{
+    for (size_t i = 0; i < delivery->fd_count; i++) {
+        AUTO_FD int folder = delivery->fds[i];
+
+        delivery->fds[i] =
+            mount_clone(folder, "", delivery->writable[i] ? MOUNT_WRITABLE : MOUNT_READ_ONLY);
+        if (delivery->fds[i] < 0) {
+            log_line(LEVEL_ERROR, "cannot clone a folder to mount: %s", strerror(errno));
+            return false;
+        }
+    }
+    return true;
+}
+
+static void
+forget_folders(struct delivery *delivery)
+{
+    while (delivery->fd_count > 0)
+        fd_close(&delivery->fds[--delivery->fd_count]);
+    json_decref(delivery->mounts);
+    delivery->mounts = NULL;
 }
 
 bool
 delivery_send(struct delivery *delivery, const struct request *request, struct cell *cell)
 {
+    /* A session has its folders from its first call. */
+    if (cell->has_run)
+        forget_folders(delivery);
+    if (!clone_folders(delivery))
+        return false;
+
     AUTO_BUFFER struct buffer text = {0};
     json_t *input = json_object_get(request->run, "stdin");
     json_auto_t *order = json_pack("{s:O*, s:O*}", "mounts", delivery->mounts, "stdin", input);
@@ -155,14 +191,13 @@ delivery_send(struct delivery *delivery, const struct request *request, struct c
     channel_queue_fds(peer_out(&cell->init), FRAME_FURNISH, 0, buffer_span(&text), delivery->fds,
                       delivery->fd_count);
     delivery->fd_count = 0;
+    cell->needs_init = input != NULL;
     return true;
 }
 
 void
 delivery_clear(struct delivery *delivery)
 {
-    while (delivery->fd_count > 0)
-        fd_close(&delivery->fds[--delivery->fd_count]);
-    json_decref(delivery->mounts);
-    delivery->mounts = NULL;
+    forget_folders(delivery);
+    buffer_free(&delivery->identity);
 }

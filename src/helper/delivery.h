@@ -9,8 +9,10 @@
 /* All zeroes is an empty one. */
 struct delivery {
     json_t *mounts;
+    struct buffer identity; /* equal for two calls that would get the same folders */
     size_t fd_count;
     int fds[FRAME_MAX_FDS];
+    bool writable[FRAME_MAX_FDS];
 };
 
 /* False, with a sentence for the client, if a folder cannot be mounted. */

@@ -18,7 +18,7 @@ ask_next(struct description *description)
     size_t done = json_array_size(description->languages);
 
     if (done < policy->runtime_count) {
-        struct jail_shape shape = pool_shape(policy);
+        struct jail_shape shape = pool_usual_shape(policy, &policy->runtimes[done]);
 
         pool_claim(&description->claim, &policy->runtimes[done], &shape);
         return;

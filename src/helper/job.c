@@ -6,25 +6,30 @@
 #include "helper/delivery.h"
 #include "helper/pool.h"
 #include "helper/run.h"
+#include "helper/session.h"
 #include "helper/settings.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Init only copies bytes, so this is reached only if something hangs. */
+#define FURNISH_MS 30000
+
 struct job {
-    struct errand errand;
+    struct errand errand; /* its link is NULL once the client is gone */
+    struct request request;
     uint64_t arrived_us;
+
+    struct turn turn;
     struct ticket ticket;
     struct delivery delivery;
     struct claim claim;
     struct cell *cell;
+    bool cell_is_sound; /* at rest, and fit for its session's next call */
     struct timer furnishing;
     struct run run;
     struct task rendering;
 };
-
-/* Init only copies bytes, so this is reached only if something hangs. */
-#define FURNISH_MS 30000
 
 static void
 release_cell(struct job *job)
@@ -32,16 +37,19 @@ release_cell(struct job *job)
     if (!job->cell)
         return;
 
-    cell_destroy(job->cell);
+    if (job->turn.has_cell && job->cell_is_sound) {
+        session_keep_cell(&job->turn, job->cell);
+    } else {
+        job->turn.has_cell = false;
+        cell_destroy(job->cell);
+    }
     job->cell = NULL;
     pool_refill_soon();
 }
 
 static void
-on_end(struct errand *errand)
+destroy(struct job *job)
 {
-    struct job *job = OWNER_OF(errand, struct job, errand);
-
     task_cancel(&job->rendering);
     run_free(&job->run);
     timer_stop(&job->furnishing);
@@ -49,7 +57,22 @@ on_end(struct errand *errand)
     pool_withdraw(&job->claim);
     delivery_clear(&job->delivery);
     admission_leave(&job->ticket);
+    session_leave(&job->turn);
+    request_clear(&job->request);
     free(job);
+}
+
+/* A session outlives its client, so a job that is at work in one first brings it to rest. */
+static void
+on_end(struct errand *errand)
+{
+    struct job *job = OWNER_OF(errand, struct job, errand);
+
+    errand->link = NULL;
+    if (job->turn.has_cell && run_is_going(&job->run))
+        run_abandon(&job->run);
+    else if (!job->turn.has_cell || !timer_runs(&job->furnishing))
+        destroy(job);
 }
 
 static void
@@ -77,7 +100,12 @@ lose_reply(struct job *job)
 static void
 render(struct task *task, struct buffer *reply)
 {
-    result_render(&OWNER_OF(task, struct job, rendering)->run.result, reply);
+    const struct job *job = OWNER_OF(task, struct job, rendering);
+
+    if (feed_is_wanted(&job->request))
+        feed_render_end(&job->run.result, &job->request, reply);
+    else
+        result_render(&job->run.result, &job->request, reply);
 }
 
 static void
@@ -96,27 +124,40 @@ on_rendered(struct task *task, int reply)
 static const struct task_kind rendering_kind = {render, on_rendered};
 
 static void
-on_run_finished(struct run *run)
+reply(struct job *job)
 {
-    struct job *job = OWNER_OF(run, struct job, run);
-    AUTO_BUFFER struct buffer reply = {0};
+    AUTO_BUFFER struct buffer body = {0};
 
-    run->result.queue_us = run->started_us - job->arrived_us;
-
-    if (result_size(&run->result) > TASK_WORTHWHILE) {
-        release_cell(job);
-        if (!task_start(&job->rendering, &rendering_kind, -1))
+    if (result_size(&job->run.result) > TASK_WORTHWHILE) {
+        if (task_start(&job->rendering, &rendering_kind, -1))
+            release_cell(job);
+        else
             lose_reply(job);
         return;
     }
 
-    result_render(&run->result, &reply);
-    if (reply.failed) {
+    render(&job->rendering, &body);
+    if (body.failed) {
         lose_reply(job);
         return;
     }
     send_outcome(job);
-    link_reply(job->errand.link, 200, &reply);
+    link_reply(job->errand.link, 200, &body);
+}
+
+static void
+on_run_finished(struct run *run)
+{
+    struct job *job = OWNER_OF(run, struct job, run);
+
+    run->result.queue_us = run->started_us - job->arrived_us;
+    job->cell->at_rest.cpu_ns += run->result.cpu_ns;
+    job->cell_is_sound = !run->is_spoilt;
+
+    if (job->errand.link)
+        reply(job);
+    else
+        destroy(job);
 }
 
 static void
@@ -126,10 +167,48 @@ on_tool_answer(struct errand *errand, struct frame *frame)
 }
 
 static void
+on_session_deleted(struct turn *turn)
+{
+    struct job *job = OWNER_OF(turn, struct job, turn);
+
+    if (run_is_going(&job->run))
+        run_kill(&job->run, "The session was deleted during this call.");
+}
+
+static struct jail_shape
+shape_for(const struct request *request)
+{
+    return pool_shape(request->policy, request->runtime,
+                      tool_starts_programs(request_tool(request, "exec")));
+}
+
+/* All that is fixed when a jail is built or first used. */
+static void
+describe_jail(const struct job *job, struct buffer *identity)
+{
+    struct jail_shape shape = shape_for(&job->request);
+
+    buffer_add(identity, (struct span){(char *)&shape, sizeof shape});
+    buffer_add_string(identity, job->request.runtime->key);
+    buffer_add_json(identity, json_object_get(job->request.run, "env"));
+    buffer_add(identity, buffer_span(&job->delivery.identity));
+}
+
+static void
 start_run(struct job *job)
 {
-    timer_stop(&job->furnishing);
-    run_start(&job->run, job->errand.link, job->cell, on_run_finished);
+    if (job->turn.session && !job->cell->has_run) {
+        AUTO_BUFFER struct buffer identity = {0};
+
+        describe_jail(job, &identity);
+        session_restart(&job->turn, buffer_span(&identity));
+    }
+
+    job->cell_is_sound = false;
+    job->run.request = &job->request;
+    job->run.cell = job->cell;
+    job->run.on_finished = on_run_finished;
+    run_start(&job->run, job->errand.link);
 }
 
 static void
@@ -138,7 +217,10 @@ on_lost_unused(struct cell *cell)
     struct job *job = cell->owner;
     struct usage usage;
 
-    if (cell_usage(cell, &usage) && usage.out_of_memory)
+    timer_stop(&job->furnishing);
+    if (!job->errand.link)
+        destroy(job);
+    else if (cell_usage(cell, &usage) && usage.out_of_memory)
         link_refuse(job->errand.link, 413, "inputs_too_large",
                     "The inputs do not fit within the memory limit.");
     else
@@ -157,8 +239,16 @@ on_furnished(struct cell *cell, struct frame *frame)
     struct job *job = cell->owner;
     const char *sentence = buffer_string(&frame->payload);
 
-    if (frame->type != FRAME_FURNISHED)
+    if (frame->type != FRAME_FURNISHED) {
         on_lost_unused(cell);
+        return;
+    }
+
+    timer_stop(&job->furnishing);
+    job->cell_is_sound = true;
+
+    if (!job->errand.link)
+        destroy(job);
     else if (frame->id == FURNISHING_DONE)
         start_run(job);
     else if (frame->id == FURNISHING_TOO_LARGE)
@@ -169,7 +259,6 @@ on_furnished(struct cell *cell, struct frame *frame)
 
 static const struct cell_events furnishing_events = {
     .on_frame = on_furnished,
-    .on_caller = on_lost_unused,
     .on_garbage = on_lost_unused,
     .on_lost = on_lost_unused,
 };
@@ -178,12 +267,11 @@ static void
 on_cell(struct claim *claim, struct cell *cell)
 {
     struct job *job = OWNER_OF(claim, struct job, claim);
-    const struct request *request = &job->errand.link->request;
 
     job->cell = cell;
-    if (cell && !delivery_is_needed(cell, request)) {
+    if (cell && !delivery_is_needed(cell, &job->request)) {
         start_run(job);
-    } else if (cell && delivery_send(&job->delivery, request, cell)) {
+    } else if (cell && delivery_send(&job->delivery, &job->request, cell)) {
         cell->events = &furnishing_events;
         cell->owner = job;
         timer_start(&job->furnishing, FURNISH_MS, on_furnishing_hung);
@@ -192,21 +280,34 @@ on_cell(struct claim *claim, struct cell *cell)
     }
 }
 
+static struct cell *
+take_session_cell(struct job *job)
+{
+    AUTO_BUFFER struct buffer identity = {0};
+
+    describe_jail(job, &identity);
+    return identity.failed ? NULL : session_take_cell(&job->turn, buffer_span(&identity));
+}
+
 /* Folders are opened first, so that a refusal wastes no spare. */
 static void
 find_cell(struct job *job)
 {
-    const struct request *request = &job->errand.link->request;
-    struct jail_shape shape = pool_shape(request->policy);
     AUTO_BUFFER struct buffer refusal = {0};
 
-    if (!settings_obstacle() && !delivery_open_mounts(&job->delivery, request, &refusal)) {
+    if (!settings_obstacle() && !delivery_open_mounts(&job->delivery, &job->request, &refusal)) {
         link_refuse(job->errand.link, 403, "mount_unavailable", "%s", buffer_string(&refusal));
         return;
     }
 
+    struct cell *own = job->turn.session ? take_session_cell(job) : NULL;
+    struct jail_shape shape = shape_for(&job->request);
+
     job->claim.on_cell = on_cell;
-    pool_claim(&job->claim, request->runtime, &shape);
+    if (own)
+        on_cell(&job->claim, own);
+    else
+        pool_claim(&job->claim, job->request.runtime, &shape);
 }
 
 static void
@@ -236,16 +337,26 @@ on_decision(struct ticket *ticket, enum admission decision)
     }
 }
 
+static void
+on_first_in_session(struct turn *turn)
+{
+    admission_unhold(&OWNER_OF(turn, struct job, turn)->ticket);
+}
+
 void
 job_start(struct link *link)
 {
     struct job *job = allocate(sizeof *job);
-    const struct request *request = &link->request;
+    const struct request *request = &job->request;
 
+    request_move(&job->request, &link->request);
     job->errand = (struct errand){link, on_tool_answer, on_end};
     job->arrived_us = now_us();
+    job->turn.on_first = on_first_in_session;
+    job->turn.on_deleted = on_session_deleted;
     job->ticket.bytes = request->code.size + request->body_bytes.size;
     job->ticket.on_decision = on_decision;
+    job->ticket.is_held = request->session && !session_join(&job->turn, request);
 
     link->errand = &job->errand;
     admission_submit(&job->ticket, request->user);

@@ -5,6 +5,7 @@
 #include "helper/job.h"
 #include "helper/log.h"
 #include "helper/server.h"
+#include "helper/session.h"
 #include "helper/settings.h"
 #include "json/quote.h"
 
@@ -28,7 +29,7 @@ link_log(enum log_level level, struct span line)
         return false;
 
     /* A worker that has stopped reading loses lines, and does not fill the helper's memory. */
-    if (!(link->peer.watch.events & EPOLLOUT))
+    if (!peer_is_behind(&link->peer))
         channel_queue(peer_out(&link->peer), FRAME_LOG, level, line);
     return true;
 }
@@ -119,6 +120,20 @@ on_hello(struct link *link, const struct frame *frame)
         on_end(&link->peer, true);
 }
 
+static void
+end_session(struct link *link, struct span text)
+{
+    json_auto_t *address = json_loadb(text.data, text.size, 0, NULL);
+    struct buffer body = {0};
+
+    if (!sessions_delete(address)) {
+        link_refuse(link, 404, "session_not_found", "Session not found.");
+        return;
+    }
+    buffer_add_string(&body, "{\"ok\":true}");
+    link_reply(link, 200, &body);
+}
+
 /* False if the frame makes no sense here. */
 static bool
 take_job_frame(struct link *link, struct frame *frame)
@@ -128,6 +143,8 @@ take_job_frame(struct link *link, struct frame *frame)
 
     if (frame->type == FRAME_DESCRIBE && link->request.policy)
         describe_start(link);
+    else if (frame->type == FRAME_END_SESSION && link->request.policy)
+        end_session(link, buffer_span(&frame->payload));
     else if (!request_add(&link->request, frame))
         return false;
     else if (frame->type == FRAME_RUN)
@@ -168,6 +185,7 @@ static const struct peer_kind link_kind = {
             {FRAME_CODE, FRAME_MAX_BULK, 0},
             {FRAME_RUN, FRAME_MAX_ENVELOPE, 0},
             {FRAME_DESCRIBE, 0, 0},
+            {FRAME_END_SESSION, FRAME_MAX_NOTE, 0},
             {FRAME_TOOL_PERMIT, 0, 0},
             {FRAME_TOOL_JSON, FRAME_MAX_TOOL, 0},
             {FRAME_TOOL_TEXT, FRAME_MAX_TOOL, 0},

@@ -11,7 +11,7 @@ struct errand {
     struct link *link;
     void (*on_tool_answer)(struct errand *errand, struct frame *frame); /* may be NULL */
 
-    /* The errand is over, answered or not, and frees itself. */
+    /* The link is done with the errand, answered or not. The errand frees itself. */
     void (*on_end)(struct errand *errand);
 };
 

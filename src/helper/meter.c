@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "helper/pool.h"
+#include "helper/session.h"
 #include "helper/settings.h"
 #include "jail/proc.h"
 
@@ -134,7 +135,7 @@ on_tick(struct timer *timer)
     set_cost(meter, cpu_time_us() - started_us);
 
     if (excess == EXCESS_NONE && cell_total_memory() > settings.memory && is_largest(meter) &&
-        !pool_shed_memory())
+        !sessions_shed_memory() && !pool_shed_memory())
         excess = EXCESS_POOL_MEMORY;
 
     uint64_t pause_ms = total_cost_us * SAMPLING_SHARE / US_PER_MS;

@@ -37,6 +37,13 @@ struct channel *peer_out(struct peer *peer);
 
 bool peer_has_input(const struct peer *peer);
 
+/* Whether the other side has left so much unread that the socket is full. */
+static inline bool
+peer_is_behind(const struct peer *peer)
+{
+    return peer->watch.events & EPOLLOUT;
+}
+
 static inline bool
 peer_is_open(const struct peer *peer)
 {

@@ -47,6 +47,13 @@ void policy_put(struct policy *policy);
 const struct policy_runtime *policy_runtime(const struct policy *policy, const char *language);
 const json_t *policy_tool(const struct policy *policy, const char *name);
 
+/* Given the entry for "exec", if any. A location that takes over that name starts no program. */
+static inline bool
+tool_starts_programs(const json_t *exec)
+{
+    return json_is_true(json_object_get(exec, "builtin"));
+}
+
 /* Appends a tree as compact text. */
 void buffer_add_json(struct buffer *out, const json_t *value);
 

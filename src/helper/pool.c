@@ -51,7 +51,7 @@ length_of(const struct list *head)
 }
 
 struct jail_shape
-pool_shape(const struct policy *policy)
+pool_shape(const struct policy *policy, const struct policy_runtime *runtime, bool may_exec)
 {
     struct jail_shape shape;
     size_t index;
@@ -63,12 +63,19 @@ pool_shape(const struct policy *policy)
     shape.disk = (uint64_t)policy->limits.disk;
     shape.processes = (uint32_t)policy->limits.processes;
     shape.has_cgroup = settings.use_cgroups;
+    shape.may_exec = may_exec || runtime->language->is_shell;
 
     json_array_foreach (policy->mounts, index, mount) {
         shape.has_mounts = true;
         shape.has_writable_mounts |= json_is_true(json_object_get(mount, "writable"));
     }
     return shape;
+}
+
+struct jail_shape
+pool_usual_shape(const struct policy *policy, const struct policy_runtime *runtime)
+{
+    return pool_shape(policy, runtime, tool_starts_programs(policy_tool(policy, "exec")));
 }
 
 static void
@@ -314,9 +321,8 @@ pool_shed_memory(void)
 void
 pool_keep_warm(const struct policy *policy)
 {
-    struct jail_shape shape = pool_shape(policy);
-
     for (size_t i = 0; i < policy->runtime_count; i++) {
+        struct jail_shape shape = pool_usual_shape(policy, &policy->runtimes[i]);
         struct stock *stock = stock_for(&policy->runtimes[i], &shape);
 
         stock->floor = stock->target = WARM_SPARES;

@@ -13,7 +13,13 @@ struct claim {
     void (*on_cell)(struct claim *claim, struct cell *cell);
 };
 
-struct jail_shape pool_shape(const struct policy *policy);
+/* `may_exec` is whether the exec tool is allowed. */
+struct jail_shape pool_shape(const struct policy *policy, const struct policy_runtime *runtime,
+                             bool may_exec);
+
+/* The shape for a request that narrows nothing. */
+struct jail_shape pool_usual_shape(const struct policy *policy,
+                                   const struct policy_runtime *runtime);
 
 /* Calls claim->on_cell, at once if a spare is ready. */
 void pool_claim(struct claim *claim, const struct policy_runtime *runtime,

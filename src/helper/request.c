@@ -12,6 +12,13 @@ request_init(struct request *request)
 }
 
 void
+request_move(struct request *to, struct request *from)
+{
+    *to = *from;
+    request_init(from);
+}
+
+void
 request_clear(struct request *request)
 {
     if (request->body_file >= 0)
@@ -46,6 +53,7 @@ add_run(struct request *request, struct span text)
 
     request->run = json_loadb(text.data, text.size, 0, NULL);
     request->time_ms = request->policy->limits.time_ms;
+    request->session = json_string_value(json_object_get(request->run, "session"));
 
     return json_unpack(request->run, "{s:s, s:s, s?I, s:o}", "user", &request->user, "language",
                        &language, "timeMs", &request->time_ms, "tools", &request->tools) == 0 &&

@@ -20,9 +20,13 @@ struct request {
     const struct policy_runtime *runtime;
     json_int_t time_ms;
     const json_t *tools;
+    const char *session; /* its name, or NULL */
 };
 
 void request_init(struct request *request);
+
+/* Leaves `from` empty. */
+void request_move(struct request *to, struct request *from);
 void request_clear(struct request *request);
 
 /* False if the frame is malformed or out of order. */

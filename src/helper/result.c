@@ -1,6 +1,5 @@
 #include "helper/result.h"
 
-#include "base/utf8.h"
 #include "json/mend.h"
 #include "json/quote.h"
 #include "json/scan.h"
@@ -44,6 +43,17 @@ clean_value(const struct output *value, struct buffer *clean)
 }
 
 static void
+take_value_from_output(const struct output *output, struct buffer *value)
+{
+    struct span text = buffer_span(&output->text);
+
+    if (output->cut || !jtext_valid(text, NULL))
+        return;
+    value->size = 0;
+    jtext_add_formatted(value, text, 0);
+}
+
+static void
 add_value_as_text(struct buffer *reply, struct span value)
 {
     switch (jtext_type_of(value)) {
@@ -58,12 +68,6 @@ add_value_as_text(struct buffer *reply, struct span value)
     default:
         jtext_add_quoted(reply, value);
     }
-}
-
-static struct span
-text_of(const struct output *stream)
-{
-    return stream->cut ? utf8_whole(buffer_span(&stream->text)) : buffer_span(&stream->text);
 }
 
 static void
@@ -125,10 +129,13 @@ add_usage(struct buffer *reply, const struct result *result)
 }
 
 void
-result_render(const struct result *result, struct buffer *reply)
+result_render(const struct result *result, const struct request *request, struct buffer *reply)
 {
     AUTO_BUFFER struct buffer value = {0};
     bool value_cut = !clean_value(&result->value, &value);
+
+    if (request->runtime->language->is_shell)
+        take_value_from_output(&result->streams[STREAM_OUT], &value);
 
     buffer_printf(reply, "{\"ok\":%s,\"status\":\"%s\",\"result\":",
                   result->status == RUN_OK ? "true" : "false", run_status_name(result->status));
@@ -137,11 +144,11 @@ result_render(const struct result *result, struct buffer *reply)
     add_value_as_text(reply, buffer_span(&value));
 
     buffer_add_string(reply, ",\"stdout\":");
-    jtext_add_quoted(reply, text_of(&result->streams[STREAM_OUT]));
+    jtext_add_quoted(reply, output_text(&result->streams[STREAM_OUT]));
     buffer_add_string(reply, ",\"stderr\":");
-    jtext_add_quoted(reply, text_of(&result->streams[STREAM_ERR]));
+    jtext_add_quoted(reply, output_text(&result->streams[STREAM_ERR]));
     buffer_add_string(reply, ",\"printOutput\":");
-    add_lines(reply, text_of(&result->streams[STREAM_OUT]));
+    add_lines(reply, output_text(&result->streams[STREAM_OUT]));
 
     if (result->status != RUN_OK) {
         buffer_add_string(reply, ",\"error\":");
@@ -151,6 +158,11 @@ result_render(const struct result *result, struct buffer *reply)
     buffer_printf(reply, ",\"exitCode\":%d,\"toolCallCount\":%" PRIu64, result->exit_code,
                   result->tool_calls);
     add_truncated(reply, result, value_cut);
+    if (request->session) {
+        buffer_add_string(reply, ",\"session\":{\"name\":");
+        jtext_add_quoted(reply, span_of(request->session));
+        buffer_printf(reply, ",\"fresh\":%s}", result->is_fresh ? "true" : "false");
+    }
     add_usage(reply, result);
     buffer_add_byte(reply, '}');
     reply->failed |= value.failed;

@@ -4,6 +4,7 @@
 #define MINIAPP_HELPER_RESULT_H
 
 #include "helper/cell.h"
+#include "helper/request.h"
 
 enum run_status {
     RUN_OK,
@@ -21,6 +22,9 @@ struct result {
     struct output value; /* JSON text, as far as the guest is to be believed */
     struct output streams[STREAM_COUNT];
 
+    size_t streamed[STREAM_COUNT]; /* how much of each has gone out as events */
+    bool is_fresh;                 /* its session began with this run */
+
     uint64_t tool_calls;
     uint64_t wall_us;
     uint64_t queue_us;
@@ -33,7 +37,8 @@ const char *run_status_name(enum run_status status);
 /* About how many bytes result_render() has to go through. */
 size_t result_size(const struct result *result);
 
-void result_render(const struct result *result, struct buffer *reply);
+void result_render(const struct result *result, const struct request *request,
+                   struct buffer *reply);
 void result_free(struct result *result);
 
 #endif

@@ -8,12 +8,15 @@
 /* How long output may trickle in once the main process is done, or has been told to stop. */
 #define LINGER_MS 100
 
+/* How long a session's code has to yield to an interrupt. */
+#define YIELD_MS 1000
+
 #define EXIT_BY_SIGNAL(number) (128 + (number))
 
 static const struct limits *
 limits_of(const struct run *run)
 {
-    return &run->link->request.policy->limits;
+    return &run->request->policy->limits;
 }
 
 /* As nginx.conf would spell it. */
@@ -36,8 +39,7 @@ add_duration(struct buffer *out, json_int_t ms)
 static void
 add_error_heading(struct run *run, enum error_kind kind)
 {
-    buffer_printf(&run->result.error, "%s %s error.\n\n",
-                  run->link->request.runtime->language->title,
+    buffer_printf(&run->result.error, "%s %s error.\n\n", run->request->runtime->language->title,
                   kind == ERROR_SYNTAX ? "syntax" : "runtime");
 }
 
@@ -105,7 +107,23 @@ stop_watching(struct run *run)
     timer_stop(&run->deadline);
     timer_stop(&run->lingering);
     meter_stop(&run->meter);
+    feed_stop(&run->feed);
     calls_stop(&run->calls);
+}
+
+static void
+judge_session(struct run *run)
+{
+    const struct peer *runner = &run->cell->runner;
+
+    run->is_spoilt |= !run->is_done || run->has_exited || !peer_is_open(runner) ||
+                      channel_has_output(&runner->channel);
+
+    if (!run->is_spoilt && run->was_stopped)
+        run->result.exit_code = EXIT_BY_SIGNAL(SIGINT);
+    if (run->is_spoilt && run->result.status != RUN_OK)
+        buffer_add_string(&run->result.error,
+                          "\n\nThe session has ended, and its next call starts fresh.");
 }
 
 static void
@@ -114,18 +132,25 @@ finish(struct run *run)
     struct result *result = &run->result;
 
     /* The kernel kills for memory between two samples. */
-    if (meter_read(&run->meter) == EXCESS_MEMORY && convict(run, RUN_MEMORY))
-        describe_excess(run, EXCESS_MEMORY);
+    if (meter_read(&run->meter) == EXCESS_MEMORY) {
+        run->is_spoilt = true;
+        if (convict(run, RUN_MEMORY))
+            describe_excess(run, EXCESS_MEMORY);
+    }
 
     if (!run->was_stopped)
         judge(run);
+    if (run->request->session)
+        judge_session(run);
     if (result->status != RUN_OK && (run->was_stopped || run->has_exception)) {
         buffer_free(&result->value.text);
         result->value.cut = false;
     }
 
-    for (size_t i = 0; i < STREAM_COUNT; i++)
+    for (size_t i = 0; i < STREAM_COUNT; i++) {
         result->streams[i] = capture_take(&run->cell->streams[i]);
+        result->streamed[i] = run->feed.sent[i];
+    }
     if (result->wall_us == 0)
         result->wall_us = now_us() - run->started_us;
     result->tool_calls = run->calls.count;
@@ -155,29 +180,38 @@ on_lingered(struct timer *timer)
         finish(run);
 }
 
+/* A session's streams stay open from call to call. */
 static void
 finish_if_quiet(struct run *run)
 {
-    if (timer_runs(&run->lingering) && capture_has_ended(&run->cell->streams[STREAM_OUT]) &&
-        capture_has_ended(&run->cell->streams[STREAM_ERR]))
+    bool has_ended = capture_has_ended(&run->cell->streams[STREAM_OUT]) &&
+                     capture_has_ended(&run->cell->streams[STREAM_ERR]);
+    bool is_session = run->request->session;
+
+    if (timer_runs(&run->lingering) &&
+        (is_session ? run->is_done || (run->has_exited && has_ended) : has_ended))
         on_lingered(&run->lingering);
 }
 
 static void
-linger(struct run *run)
+linger(struct run *run, uint64_t ms)
 {
     if (!timer_runs(&run->lingering)) {
         run->result.wall_us = now_us() - run->started_us;
-        timer_start(&run->lingering, LINGER_MS, on_lingered);
+        timer_start(&run->lingering, ms, on_lingered);
     }
     finish_if_quiet(run);
 }
 
+/* A session is interrupted. Any other guest only gets to flush its streams. */
 static void
-ask_to_flush(struct run *run)
+ask_to_stop(struct run *run)
 {
-    channel_queue(peer_out(&run->cell->init), FRAME_SIGNAL, SIGPWR, NO_BYTES);
-    linger(run);
+    bool may_go_on = run->request->session && !run->is_spoilt;
+
+    run->cell->needs_init = true;
+    channel_queue(peer_out(&run->cell->init), FRAME_SIGNAL, may_go_on ? SIGINT : SIGPWR, NO_BYTES);
+    linger(run, may_go_on ? YIELD_MS : LINGER_MS);
 }
 
 static void
@@ -189,9 +223,9 @@ on_deadline(struct timer *timer)
         finish(run);
     } else if (convict(run, RUN_TIMEOUT)) {
         buffer_add_string(&run->result.error, "The run exceeded its time limit of ");
-        add_duration(&run->result.error, run->link->request.time_ms);
+        add_duration(&run->result.error, run->request->time_ms);
         buffer_add_byte(&run->result.error, '.');
-        ask_to_flush(run);
+        ask_to_stop(run);
     }
 }
 
@@ -204,10 +238,12 @@ on_excess(struct meter *meter, enum excess excess)
     if (is_first)
         describe_excess(run, excess);
 
-    if (excess != EXCESS_CPU)
+    if (excess != EXCESS_CPU) {
+        run->is_spoilt = true;
         finish(run);
-    else if (is_first)
-        ask_to_flush(run);
+    } else if (is_first) {
+        ask_to_stop(run);
+    }
 }
 
 static void
@@ -215,12 +251,13 @@ on_garbage(struct cell *cell)
 {
     struct run *run = cell->owner;
 
+    run->is_spoilt = true;
     if (convict(run, RUN_ERROR)) {
         add_error_heading(run, ERROR_RUNTIME);
         buffer_add_string(&run->result.error,
                           "The program wrote to the runner's channel, a descriptor that it did "
                           "not open, and was stopped.");
-        ask_to_flush(run);
+        ask_to_stop(run);
     }
 }
 
@@ -283,10 +320,10 @@ on_frame(struct cell *cell, struct frame *frame)
 
     if (frame->type == FRAME_EXITED) {
         note_exit(run, buffer_span(&frame->payload));
-        linger(run);
+        linger(run, LINGER_MS);
     } else if (frame->type == FRAME_DONE) {
         note_done(run, frame->id);
-        linger(run);
+        linger(run, LINGER_MS);
     } else if (!note_outcome(run, frame)) {
         on_garbage(cell);
     }
@@ -295,7 +332,10 @@ on_frame(struct cell *cell, struct frame *frame)
 static void
 on_output(struct cell *cell)
 {
-    finish_if_quiet(cell->owner);
+    struct run *run = cell->owner;
+
+    feed_on_output(&run->feed);
+    finish_if_quiet(run);
 }
 
 static void
@@ -329,6 +369,12 @@ held_outside(struct meter *meter)
 }
 
 static void
+on_answered(struct calls *calls, const char *name, bool ok)
+{
+    feed_on_tool(&OWNER_OF(calls, struct run, calls)->feed, name, ok);
+}
+
+static void
 send_job(struct request *request, struct channel *runner)
 {
     struct buffer text = {0};
@@ -342,7 +388,8 @@ send_job(struct request *request, struct channel *runner)
         buffer_add_json(&text, environment);
     else
         buffer_add_string(&text, "{}");
-    buffer_printf(&text, ",\"output\":%lld}", request->policy->limits.output);
+    buffer_printf(&text, ",\"output\":%lld,\"session\":%s}", request->policy->limits.output,
+                  request->session ? "true" : "false");
 
     channel_queue_owned(runner, FRAME_CODE, 0, &request->code);
     if (params.size > 0)
@@ -351,12 +398,18 @@ send_job(struct request *request, struct channel *runner)
 }
 
 void
-run_start(struct run *run, struct link *link, struct cell *cell, void (*on_finished)(struct run *))
+run_start(struct run *run, struct link *link)
 {
-    run->link = link;
-    run->cell = cell;
-    run->on_finished = on_finished;
+    struct cell *cell = run->cell;
+
     run->started_us = now_us();
+    run->result.is_fresh = !cell->has_run;
+    run->calls = (struct calls){
+        .link = link,
+        .request = run->request,
+        .on_answered = on_answered,
+        .cell = cell,
+    };
     run->meter = (struct meter){
         .cell = cell,
         .limits = limits_of(run),
@@ -366,12 +419,32 @@ run_start(struct run *run, struct link *link, struct cell *cell, void (*on_finis
 
     cell->events = &run_events;
     cell->owner = run;
-    cell_limit_output(cell, (size_t)limits_of(run)->output);
-    send_job(&link->request, peer_out(&cell->runner));
+    cell_begin_run(cell, (size_t)limits_of(run)->output);
+    send_job(run->request, peer_out(&cell->runner));
 
-    calls_start(&run->calls, link, cell);
+    if (feed_is_wanted(run->request))
+        feed_start(&run->feed, link, cell);
+    calls_start(&run->calls);
     meter_start(&run->meter);
-    timer_start(&run->deadline, (uint64_t)link->request.time_ms, on_deadline);
+    timer_start(&run->deadline, (uint64_t)run->request->time_ms, on_deadline);
+}
+
+void
+run_abandon(struct run *run)
+{
+    feed_stop(&run->feed);
+    calls_stop(&run->calls);
+    if (convict(run, RUN_KILLED))
+        ask_to_stop(run);
+}
+
+void
+run_kill(struct run *run, const char *reason)
+{
+    run->is_spoilt = true;
+    if (convict(run, RUN_KILLED))
+        buffer_add_string(&run->result.error, reason);
+    finish(run);
 }
 
 void

@@ -4,17 +4,19 @@
 #define MINIAPP_HELPER_RUN_H
 
 #include "helper/calls.h"
+#include "helper/feed.h"
 #include "helper/meter.h"
 #include "helper/result.h"
 
 /* All zeroes is a run that has not started. */
 struct run {
-    struct link *link;
+    struct request *request;
     struct cell *cell;
     void (*on_finished)(struct run *run);
     struct result result;
 
     struct calls calls;
+    struct feed feed;
     struct meter meter;
     struct timer deadline;
     struct timer lingering;
@@ -30,11 +32,23 @@ struct run {
     int signal;
 
     bool was_stopped; /* by the helper, which has then set the status */
+    bool is_spoilt;   /* the cell is good for no other run */
 };
 
-/* Takes the cell's events, but the caller still destroys it. */
-void run_start(struct run *run, struct link *link, struct cell *cell,
-               void (*on_finished)(struct run *));
+/* The first three members must be set. Takes the cell's events; the caller still owns it. */
+void run_start(struct run *run, struct link *link);
+
+static inline bool
+run_is_going(const struct run *run)
+{
+    return list_holds(&run->meter.node);
+}
+
+/* The client is gone. Interrupts a session's code, so that its state can be kept. */
+void run_abandon(struct run *run);
+
+/* Finishes at once, with the status `killed`. */
+void run_kill(struct run *run, const char *reason);
 
 void run_free(struct run *run);
 

@@ -14,6 +14,10 @@
 #define QUEUE_PER_CPU   128
 #define WAIT_MS         30000
 
+/* Twice what one takes, so that sessions leave half the descriptors to runs and spares. */
+#define DESCRIPTORS_PER_SESSION 16
+#define MAX_SESSIONS            4096
+
 struct settings settings;
 
 static uint64_t
@@ -38,6 +42,9 @@ size_pool(const json_t *pool)
     settings.per_user = number_or(pool, "perUser", running + cpus * QUEUE_PER_CPU / 2);
     settings.wait_ms = number_or(pool, "waitMs", WAIT_MS);
     settings.memory = number_or(pool, "memory", ram / 2);
+    settings.sessions = (uint64_t)sysconf(_SC_OPEN_MAX) / DESCRIPTORS_PER_SESSION;
+    if (settings.sessions > MAX_SESSIONS)
+        settings.sessions = MAX_SESSIONS;
 
     /* Left to the machine, a quarter of the places stay free of any one user's long runs. */
     settings.running_per_user = number_or(pool, "running", running - running / 4);

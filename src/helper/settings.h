@@ -21,6 +21,7 @@ struct settings {
     uint64_t per_user;
     uint64_t wait_ms;
     uint64_t memory;
+    uint64_t sessions;
 };
 
 extern struct settings settings;

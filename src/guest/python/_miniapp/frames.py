@@ -16,6 +16,7 @@ RESULT = 31
 RESULT_START = 32
 ERROR = 33
 DONE = 34
+TABLE = 35
 TOOL_CALL = 40
 TOOL_LIST = 41
 TOOL_JSON = 42
@@ -40,14 +41,14 @@ class Link:
     """A connection, on a descriptor that is out of the program's way."""
 
     def __init__(self, fd: int) -> None:
-        self._fd = _move_up(fd)
-        self._identity = _identify(self._fd)
+        self._fd = move_up(fd)
+        self._identity = identify(self._fd)
         self._reader = BufferedReader(FileIO(self._fd, closefd=False))
 
     def is_intact(self) -> bool:
         """The program may have closed the descriptor, and its number may name a file by now."""
         try:
-            return _identify(self._fd) == self._identity
+            return identify(self._fd) == self._identity
         except OSError:
             return False
 
@@ -55,6 +56,10 @@ class Link:
         rest = memoryview(_HEADER.pack(len(payload), kind, 0, number) + payload)
         while rest:
             rest = rest[write(self._fd, rest):]
+
+    def wait(self) -> None:
+        """Returns when a frame has begun or the connection has ended, and takes nothing."""
+        self._reader.peek(1)
 
     def receive(self) -> tuple[int, bytes]:
         size, kind, _, _ = _HEADER.unpack(self._read(_HEADER.size))
@@ -88,7 +93,7 @@ def connect(path: str) -> Link:
         socket.close()
 
 
-def _move_up(fd: int) -> int:
+def move_up(fd: int) -> int:
     try:
         moved = fcntl(fd, F_DUPFD_CLOEXEC, _FIRST_PRIVATE_FD)
     except OSError:  # the program has lowered its limit
@@ -97,6 +102,6 @@ def _move_up(fd: int) -> int:
     return moved
 
 
-def _identify(fd: int) -> tuple[int, int]:
+def identify(fd: int) -> tuple[int, int]:
     status = fstat(fd)
     return status.st_dev, status.st_ino

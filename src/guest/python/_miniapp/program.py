@@ -4,14 +4,24 @@ from __future__ import annotations
 
 import _ast
 import builtins
+import os
 import sys
+import time
 from _frozen_importlib_external import SourceFileLoader  # type: ignore[import]
 from types import CodeType, ModuleType
 
+from . import tools, values
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Coroutine
     from typing import Any
+
+    from .job import Request
+
+# A real file serves inspect, warnings, tracebacks and `__file__`. It is not in the working
+# directory, where it would be one of the program's outputs.
+PATH = "/tmp/main.py"
 
 _FLAGS: int = getattr(_ast, "PyCF_ALLOW_TOP_LEVEL_AWAIT")
 _CO_COROUTINE = 0x80
@@ -20,7 +30,48 @@ _CO_COROUTINE = 0x80
 _RESULT = "<result>"
 
 
-def compile_source(source: str, path: str) -> CodeType:
+class Main:
+    """The `__main__` module, as for `python3 PATH`."""
+
+    def __init__(self) -> None:
+        self.path = PATH
+        self.namespace: dict[str, Any] = {}
+        self.first_hook = sys.excepthook
+        os.close(os.open(PATH, os.O_CREAT, 0o666))  # ahead of the request
+
+    def enter(self, request: Request) -> None:
+        """Sets up all that the request's code finds when it starts."""
+        _apply_environment(request.env)
+        self.namespace = _install_module()
+        self._load(request)
+
+    def compile(self, source: bytes) -> CodeType:
+        return _compile(source.decode(errors="replace").removeprefix("\ufeff"), self.path)
+
+    def run(self, code: CodeType) -> object:
+        if code.co_flags & _CO_COROUTINE:
+            self._await(eval(code, self.namespace))
+        else:
+            exec(code, self.namespace)
+        return self.namespace.pop(_RESULT, None)
+
+    def _load(self, request: Request) -> None:
+        _save(request.source, self.path)
+        sys.argv[:] = [self.path]
+        self._bind(tools.bindings(request.tools))
+        self.namespace.update(__loader__=SourceFileLoader("__main__", self.path),
+                              __file__=self.path, params=values.decode(request.params))
+
+    def _bind(self, bindings: dict[str, object]) -> None:
+        self.namespace.update(bindings)
+
+    def _await(self, coroutine: Coroutine[Any, Any, Any]) -> None:
+        import asyncio  # the program's own event loop, so the one import that waits until now
+
+        asyncio.run(coroutine)
+
+
+def _compile(source: str, path: str) -> CodeType:
     tree: Any = compile(source, path, "exec", _FLAGS | _ast.PyCF_ONLY_AST, dont_inherit=True)
     if tree.body and isinstance(tree.body[-1], _ast.Expr):
         last = tree.body[-1]
@@ -38,24 +89,30 @@ def compile_source(source: str, path: str) -> CodeType:
     return code
 
 
-def new_main(path: str, names: Mapping[str, object]) -> dict[str, Any]:
-    """Installs an empty `__main__`, as for `python3 PATH`, and returns its namespace."""
+def _install_module() -> dict[str, Any]:
     module = sys.modules["__main__"] = ModuleType("__main__")
     if "__mp_main__" in sys.modules:  # the alias that a preloaded multiprocessing has made
         sys.modules["__mp_main__"] = module
-    namespace = vars(module)
-    namespace.update(__loader__=SourceFileLoader("__main__", path), __annotations__={},
-                     __builtins__=builtins, __file__=path, __cached__=None)
-    namespace.update(names)
-    sys.argv[:] = [path]
-    return namespace
+    vars(module).update(__annotations__={}, __builtins__=builtins, __file__=PATH, __cached__=None)
+    return vars(module)
 
 
-def run(code: CodeType, namespace: dict[str, Any]) -> object:
-    if code.co_flags & _CO_COROUTINE:
-        import asyncio  # the program's own event loop, so the one import that waits until now
+def _save(source: bytes, path: str) -> None:
+    try:
+        fd = os.open(path, os.O_WRONLY | os.O_CREAT, 0o666)  # O_TRUNC would give up the page
+        try:
+            os.ftruncate(fd, os.write(fd, source))
+        finally:
+            os.close(fd)
+    except OSError:  # with a full disk the program still runs, and tracebacks lack its lines
+        pass
 
-        asyncio.run(eval(code, namespace))
-    else:
-        exec(code, namespace)
-    return namespace.pop(_RESULT, None)
+
+def _apply_environment(env: dict[str, str]) -> None:
+    if not env:
+        return
+    os.environ.update(env)
+    if "TZ" in env:
+        time.tzset()
+    if env.get("PYTHONPATH"):
+        sys.path[1:1] = [os.path.abspath(folder) for folder in env["PYTHONPATH"].split(os.pathsep)]

@@ -6,8 +6,9 @@ import _socket
 import os
 import sys
 
-from . import frames, job, shutdown
+from . import frames, interrupts, program, shutdown
 from .channel import Channel
+from .job import Job, Request
 
 _SETTINGS = b'{"tools": ["read"], "env": {}, "output": 4096}'
 _PARAMS = b'{"name": "a", "numbers": [1, 2.5]}'
@@ -37,11 +38,12 @@ def rehearse() -> None:
     helper.send(frames.RUN, _SETTINGS)
 
     main, streams = sys.modules["__main__"], (sys.stdout, sys.stderr)
-    job.Job(channel).run()
+    Job(channel, Request(channel), program.Main()).run()
+    interrupts.hold()
     shutdown.flush_streams()
     shutdown.release((), len(sys.modules))
     sys.modules["__main__"], (sys.stdout, sys.stderr) = main, streams
 
     channel.close()
     helper.close()
-    os.unlink(job.PROGRAM_PATH)
+    os.unlink(program.PATH)

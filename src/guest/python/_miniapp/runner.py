@@ -1,4 +1,4 @@
-"""A runner's life: template, then spare, then one job."""
+"""A runner's life: template, then spare, then one job or a session's many."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ import gc
 import sys
 from os import _exit, closerange, getcwd
 
-from . import adapters, frames, rehearsal, shutdown, template, tools
+from . import adapters, frames, interrupts, rehearsal, shutdown, streams, template, tools
 from .channel import Channel
-from .job import Job
-from .tool_socket import ToolSocket
+from .job import Job, Request
+from .program import Main
+from .session import Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 _CHANNEL_FD = 3
 
-# The calls beneath the program's first frame: main.py, serve, Job.run, program.run and exec.
+# The calls beneath the program's first frame: main.py, serve, Job.run, Main.run and exec.
 _OWN_DEPTH = 5
 
 _flush_c_streams = ctypes.CDLL(None).fflush
@@ -34,12 +35,19 @@ def serve(preloads: Sequence[str]) -> NoReturn:
 
     channel = _prepare_guest(has_time)
     module_count = len(sys.modules)
-    try:
-        channel.send(frames.READY, ready)
-        job = Job(channel)
-    except (EOFError, ConnectionError):  # a spare that was not needed
-        _exit(0)
-    status = job.run()
+    main = Main()
+    request = _receive_after(channel, frames.READY, ready)
+    if request.in_session:
+        main = Session(main)
+
+    while True:
+        job = Job(channel, request, main)
+        status = job.run()
+        if not (request.in_session and channel.is_ours() and channel.is_intact()):
+            break
+        shutdown.flush_streams()
+        _flush_c_streams(None)
+        request = _receive_after(channel, frames.DONE, number=status)
 
     if not channel.is_ours():
         shutdown.leave_to_interpreter(status, job.interrupted)
@@ -47,7 +55,7 @@ def serve(preloads: Sequence[str]) -> NoReturn:
 
 
 def _prepare_template(preloads: Sequence[str]) -> bytes:
-    template.open_stdout()
+    streams.open_stdout()
     adapters.install()
     template.preload(preloads)
     rehearsal.rehearse()  # so that what is set up on first use is set up once
@@ -61,13 +69,34 @@ def _prepare_template(preloads: Sequence[str]) -> bytes:
 
 def _prepare_guest(has_time: bool) -> Channel:
     channel = Channel(_CHANNEL_FD)
-    tools.use(ToolSocket().request)
+    tools.start()
     sys.path.insert(0, getcwd())
     if has_time:
         rehearsal.rehearse()
         _flush_c_streams(None)
     gc.freeze()
     return channel
+
+
+def _receive_after(channel: Channel, kind: int, payload: bytes = b"", number: int = 0) -> Request:
+    try:
+        channel.send(kind, payload, number)
+        _wait(channel)
+        interrupts.forget()
+        return Request(channel)
+    except (EOFError, ConnectionError):  # a spare that was not needed, or a session that has ended
+        _exit(0)
+
+
+def _wait(channel: Channel) -> None:
+    """A signal handler that an earlier call left, as for an alarm, has nothing to raise into."""
+    while channel.is_intact():
+        try:
+            return channel.wait()
+        except ConnectionError:
+            raise
+        except BaseException:
+            continue
 
 
 def _end(channel: Channel, status: int) -> NoReturn:

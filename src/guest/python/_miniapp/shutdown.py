@@ -29,7 +29,7 @@ _FLUSH_FAILED = 120
 _INERT = (ModuleType, FunctionType, type, str, bytes, int, float)
 
 
-def exit_code(request: SystemExit) -> int:
+def exit_code(request: Any) -> int:
     code: object = request.code
     if code is None:
         return 0

@@ -17,24 +17,6 @@ if TYPE_CHECKING:
 LIBRARY = "/opt/miniapp/libtemplate.so"
 
 
-def open_stdout() -> None:
-    """Makes the stream that guests will have, before a preload can keep a reference to it.
-
-    A stream learns what kind of file it has when it is made, so descriptor 1 is a pipe meanwhile.
-    """
-    null = os.dup(1)
-    reader, writer = os.pipe()
-    os.dup2(writer, 1)
-    stream: Any = open(1, "w", buffering=1, encoding=sys.stdout.encoding, errors=sys.stdout.errors,
-                       newline="\n", closefd=False)
-    stream.buffer.raw.name = "<stdout>"
-    sys.stdout = stream
-    setattr(sys, "__stdout__", stream)
-    os.dup2(null, 1)
-    for fd in null, reader, writer:
-        os.close(fd)
-
-
 def preload(names: Sequence[str]) -> None:
     for name in names:
         try:

@@ -20,6 +20,7 @@ class ToolSocket:
         self._idle: list[frames.Link] = []
 
     def request(self, kind: int, payload: bytes) -> tuple[int, bytes]:
+        idle = self._idle
         link = self._take()
         try:
             link.send(kind, payload)
@@ -27,11 +28,18 @@ class ToolSocket:
         except BaseException:
             link.hang_up()  # the answer may still come, and must not pass for the next one's
             raise
-        if getpid() == self._owner and len(self._idle) < _MAX_IDLE:
-            self._idle.append(link)
+        if getpid() == self._owner and idle is self._idle and len(idle) < _MAX_IDLE:
+            idle.append(link)
         else:
             link.hang_up()
         return answer
+
+    def hang_up(self) -> None:
+        """The helper closes its end of every connection after each call of a session."""
+        stale, self._idle = self._idle, []
+        for link in stale:
+            if link.is_intact():
+                link.close()
 
     def _take(self) -> frames.Link:
         # No lock: pop() is atomic, and a lock could be held across a fork or a signal.

@@ -7,15 +7,14 @@ import builtins
 import sys
 
 from . import frames, values
+from .tool_socket import ToolSocket
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
+    from collections.abc import Mapping, Sequence
     from typing import Any
 
-    Request = Callable[[int, bytes], tuple[int, bytes]]
-
-_request: Request
+_socket: ToolSocket
 
 
 class ToolError(RuntimeError):
@@ -78,10 +77,14 @@ class Tools:
         return _list()
 
 
-def use(request: Request) -> None:
-    """Sets how a frame reaches the helper and its answer comes back."""
-    global _request
-    _request = request
+def start() -> None:
+    """Makes this process the one that keeps connections to the helper."""
+    global _socket
+    _socket = ToolSocket()
+
+
+def hang_up() -> None:
+    _socket.hang_up()
 
 
 def bindings(names: Sequence[str]) -> dict[str, object]:
@@ -132,7 +135,7 @@ def _list() -> Any:
 
 def _ask(kind: int, payload: bytes) -> Any:
     try:
-        kind, answer = _request(kind, payload)
+        kind, answer = _socket.request(kind, payload)
     except (EOFError, ConnectionError) as error:
         raise ToolError(f"The tool call was lost: {error}.") from None
     if kind == frames.TOOL_TEXT:

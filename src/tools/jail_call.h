@@ -12,6 +12,8 @@ struct jail_call {
     struct span arguments;
     struct buffer *answer; /* an open object: a tool adds members, each followed by a comma */
     struct buffer message; /* the summary, or why the tool failed */
+    struct buffer details; /* further members of a failure, in the form of the answer's */
+    int helper;            /* hangs up when the answer is no longer wanted; or -1 */
 };
 
 /* Sets the message. The first returns true and the second false, as a tool then does. */
@@ -27,6 +29,7 @@ bool jail_call_add_parsed(struct jail_call *call, struct span text, const char *
 
 bool tool_read(struct jail_call *call);
 bool tool_read_json(struct jail_call *call);
+bool tool_exec(struct jail_call *call);
 bool tool_json_parse(struct jail_call *call);
 bool tool_json_stringify(struct jail_call *call);
 

@@ -14,6 +14,14 @@ static const struct {
 #include "protocol/tools.def"
 };
 
+static int helper = -1;
+
+void
+jail_tools_watch(int socket)
+{
+    helper = socket;
+}
+
 bool
 jail_call_succeed(struct jail_call *call, const char *format, ...)
 {
@@ -73,7 +81,7 @@ close_success(struct jail_call *call)
 bool
 jail_tool_run(struct span name, struct span arguments, struct buffer *answer)
 {
-    struct jail_call call = {.arguments = arguments, .answer = answer};
+    struct jail_call call = {.arguments = arguments, .answer = answer, .helper = helper};
 
     buffer_add_byte(answer, '{');
     bool succeeded = run(&call, name) && close_success(&call);
@@ -81,8 +89,11 @@ jail_tool_run(struct span name, struct span arguments, struct buffer *answer)
     if (!succeeded) {
         buffer_free(answer);
         buffer_add_byte(answer, '{');
+        if (!call.details.failed)
+            buffer_add(answer, buffer_span(&call.details));
         close_answer(&call, "message");
     }
+    buffer_free(&call.details);
     buffer_free(&call.message);
     return succeeded;
 }

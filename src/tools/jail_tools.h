@@ -5,6 +5,9 @@
 
 #include "base/buffer.h"
 
+/* A tool that waits gives up when the other end of `socket` closes. */
+void jail_tools_watch(int socket);
+
 /*
  * `arguments` have passed the tool's schema. On success `answer` gets the result as JSON text,
  * and otherwise the payload of FRAME_TOOL_ERROR.

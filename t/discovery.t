@@ -38,7 +38,7 @@ Cache-Control: no-store
 --- reply
 {"languages.0.name": "python", "languages.1": null, "tools": [], "scripts": [], "samples": [],
  "limits": {"timeMs": 30000, "cpuMs": 30000, "memory": 536870912, "processes": 64,
-            "disk": 134217728, "output": 1048576, "toolCalls": 256}}
+            "disk": 134217728, "output": 1048576, "artifacts": 16777216, "toolCalls": 256}}
 --- reply_like
 languages.0.version: ^3\.\d+\.\d+$
 

@@ -27,7 +27,7 @@
 /* How much of a failed tool's answer is kept for the error. */
 #define NGX_HTTP_MINIAPP_ERROR_BODY 1024
 
-#define NGX_HTTP_MINIAPP_METHODS "GET, HEAD, POST"
+#define NGX_HTTP_MINIAPP_MAX_FILES 4096
 
 
 typedef struct ngx_http_miniapp_ctx_s        ngx_http_miniapp_ctx_t;
@@ -46,6 +46,18 @@ typedef struct {
 } ngx_http_miniapp_body_t;
 
 
+/* The "files" field, which is read a file at a time. */
+
+typedef struct {
+    json_t             *list; /* of bulk values */
+    size_t              next;
+    struct jtext_slicer slicer; /* for that file */
+    json_t             *names;  /* as the keys of an object */
+    struct buffer       text;   /* the elements of "files" in FRAME_RUN */
+    unsigned            slicing : 1;
+} ngx_http_miniapp_files_t;
+
+
 /* What the caller asked to run. */
 
 typedef struct {
@@ -54,6 +66,11 @@ typedef struct {
     struct span            input;
     ngx_msec_t             time;
     u_char *tools; /* a flag for each allowed tool; NULL stands for all */
+
+    ngx_str_t   session;
+    const char *format;
+
+    ngx_http_miniapp_files_t files;
 
     struct span   quoted; /* the part of the code that is yet to be read */
     struct buffer code;
@@ -70,7 +87,7 @@ typedef struct {
 /* One exchange with the helper. */
 
 typedef struct {
-    uint16_t                    type; /* FRAME_RUN or FRAME_DESCRIBE */
+    uint16_t                    type; /* of the frame that starts it */
     struct buffer               payload;
     ngx_http_miniapp_handler_pt handler;
 
@@ -100,17 +117,33 @@ typedef struct {
 } ngx_http_miniapp_reply_t;
 
 
+/* Server-sent events.  The client has one buffer at a time to catch up with. */
+
+typedef struct {
+    ngx_buf_t     buf;
+    struct buffer memory;
+    ngx_event_t   heartbeat;
+
+    unsigned wanted : 1;
+    unsigned started : 1;
+    unsigned behind : 1;
+} ngx_http_miniapp_stream_t;
+
+
 struct ngx_http_miniapp_ctx_s {
     ngx_http_request_t          *request;
     ngx_http_miniapp_loc_conf_t *conf;
 
     ngx_str_t user;
     ngx_str_t app;
+    ngx_str_t
+        app_folder; /* beneath the base of "miniapp_root"; empty if none */
 
-    ngx_http_miniapp_body_t  body;
-    ngx_http_miniapp_run_t   run;
-    ngx_http_miniapp_job_t   job;
-    ngx_http_miniapp_reply_t reply;
+    ngx_http_miniapp_body_t   body;
+    ngx_http_miniapp_run_t    run;
+    ngx_http_miniapp_job_t    job;
+    ngx_http_miniapp_reply_t  reply;
+    ngx_http_miniapp_stream_t stream;
 
     ngx_event_t                 step_event;
     ngx_http_miniapp_step_pt    step;
@@ -156,6 +189,22 @@ ngx_http_miniapp_is_success(ngx_uint_t status)
 }
 
 
+static ngx_inline struct span
+ngx_http_miniapp_methods(const ngx_http_miniapp_loc_conf_t *mlcf)
+{
+    return span_of(mlcf->sessions ? "GET, HEAD, POST, DELETE"
+                                  : "GET, HEAD, POST");
+}
+
+
+static ngx_inline struct span
+ngx_http_miniapp_string(const json_t *string)
+{
+    return (struct span){ json_string_value(string),
+                          json_string_length(string) };
+}
+
+
 /* ngx_http_miniapp_context.c */
 
 void ngx_http_miniapp_clear_event(ngx_event_t *ev);
@@ -187,6 +236,25 @@ ngx_int_t ngx_http_miniapp_add_cors_headers(ngx_http_request_t          *r,
 
 ngx_int_t ngx_http_miniapp_identify(ngx_http_miniapp_ctx_t *ctx);
 
+/* ngx_http_miniapp_path.c */
+
+ngx_flag_t ngx_http_miniapp_is_text(struct span value);
+
+ngx_int_t ngx_http_miniapp_path_beneath(ngx_http_miniapp_ctx_t  *ctx,
+                                        ngx_http_miniapp_path_t *path,
+                                        const char              *purpose,
+                                        ngx_str_t               *beneath);
+
+void ngx_http_miniapp_add_path(struct buffer           *out,
+                               ngx_http_miniapp_path_t *path,
+                               ngx_str_t               *beneath);
+
+/* ngx_http_miniapp_app.c */
+
+ngx_int_t ngx_http_miniapp_find_app(ngx_http_miniapp_ctx_t *ctx);
+ngx_int_t ngx_http_miniapp_add_samples(ngx_http_miniapp_ctx_t *ctx,
+                                       struct buffer          *out);
+
 /* ngx_http_miniapp_body.c */
 
 void ngx_http_miniapp_slice_body(ngx_http_miniapp_ctx_t     *ctx,
@@ -198,6 +266,32 @@ void ngx_http_miniapp_free_body(ngx_http_miniapp_body_t *body);
 
 ngx_int_t ngx_http_miniapp_parse_fields(ngx_http_miniapp_ctx_t *ctx,
                                         json_t                 *fields);
+
+/* ngx_http_miniapp_files.c */
+
+ngx_int_t ngx_http_miniapp_files_step(ngx_http_miniapp_ctx_t *ctx);
+
+void ngx_http_miniapp_free_files(ngx_http_miniapp_files_t *files);
+
+/* ngx_http_miniapp_session.c */
+
+ngx_int_t ngx_http_miniapp_name_session(ngx_http_miniapp_ctx_t *ctx,
+                                        struct span             name);
+
+void ngx_http_miniapp_add_caller(ngx_http_miniapp_ctx_t *ctx,
+                                 struct buffer          *out);
+void ngx_http_miniapp_end_session(ngx_http_miniapp_ctx_t *ctx);
+
+/* ngx_http_miniapp_accept.c */
+
+ngx_flag_t ngx_http_miniapp_accepts_events(ngx_http_request_t *r);
+
+/* ngx_http_miniapp_stream.c */
+
+ngx_int_t ngx_http_miniapp_send_events(ngx_http_miniapp_ctx_t *ctx,
+                                       struct buffer          *events);
+
+void ngx_http_miniapp_finish_stream(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc);
 
 /* ngx_http_miniapp_run.c */
 
@@ -212,6 +306,7 @@ ngx_http_miniapp_tool_t *ngx_http_miniapp_allowed_tool(
 void ngx_http_miniapp_start_job(ngx_http_miniapp_ctx_t *ctx, uint16_t type,
                                 ngx_http_miniapp_handler_pt handler);
 void ngx_http_miniapp_cancel_job(ngx_http_miniapp_ctx_t *ctx);
+void ngx_http_miniapp_pause_job(ngx_http_miniapp_ctx_t *ctx, ngx_flag_t pause);
 
 /* ngx_http_miniapp_call.c */
 
@@ -252,6 +347,9 @@ ngx_str_t ngx_http_miniapp_excerpt(struct span text);
 
 ngx_buf_t *ngx_http_miniapp_text_buf(ngx_pool_t *pool, struct span text);
 ngx_buf_t *ngx_http_miniapp_refusal_body(ngx_http_miniapp_ctx_t *ctx);
+
+ngx_chain_t *ngx_http_miniapp_enclose(ngx_pool_t *pool, struct span before,
+                                      ngx_buf_t *b, struct span after);
 
 ngx_table_elt_t *ngx_http_miniapp_add_header(ngx_list_t *headers,
                                              const char *name,

@@ -107,9 +107,9 @@ ngx_http_miniapp_slice_step(ngx_http_miniapp_ctx_t *ctx)
     case JTEXT_TOO_LARGE:
         return ngx_http_miniapp_refuse(
             ctx, NGX_HTTP_REQUEST_ENTITY_TOO_LARGE, "body_too_large",
-            "Apart from the code and its input, the request body "
-            "may hold at most %uz bytes.",
-            JTEXT_MAX_ENVELOPE);
+            "Apart from the code, its input and up to %d files, "
+            "the request body may hold at most %uz bytes.",
+            NGX_HTTP_MINIAPP_MAX_FILES, JTEXT_MAX_ENVELOPE);
 
     case JTEXT_INVALID:
         if (error->line == 0) {

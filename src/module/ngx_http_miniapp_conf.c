@@ -89,6 +89,19 @@ ngx_http_miniapp_add_name(ngx_conf_t *cf, ngx_array_t **list, ngx_str_t *name)
 }
 
 
+/* Whether "off" is the directive's only argument. */
+
+ngx_flag_t
+ngx_http_miniapp_is_off(ngx_conf_t *cf)
+{
+    ngx_str_t *value;
+
+    value = cf->args->elts;
+
+    return cf->args->nelts == 2 && ngx_strcmp(value[1].data, "off") == 0;
+}
+
+
 /* "off" makes an empty list, which is not inherited.  Else NGX_DECLINED. */
 
 ngx_int_t
@@ -98,7 +111,7 @@ ngx_http_miniapp_list_off(ngx_conf_t *cf, ngx_array_t **list)
     ngx_flag_t off;
 
     value = cf->args->elts;
-    off = (cf->args->nelts == 2 && ngx_strcmp(value[1].data, "off") == 0);
+    off = ngx_http_miniapp_is_off(cf);
 
     if (*list && (off || (*list)->nelts == 0)) {
         ngx_http_miniapp_conf_error(cf,

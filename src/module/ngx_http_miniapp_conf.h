@@ -51,13 +51,27 @@ typedef struct {
 } ngx_http_miniapp_tool_t;
 
 
+/* A folder of the host. */
+
+typedef struct {
+    ngx_str_t   base;    /* up to the first segment with a variable */
+    ngx_array_t beneath; /* the rest, as pieces of text and single variables */
+} ngx_http_miniapp_path_t;
+
+
 typedef struct {
     ngx_http_miniapp_entry_t entry; /* the path in the jail */
-    ngx_str_t base; /* the host path, up to the first segment with a variable */
-    ngx_array_t beneath; /* the rest, as pieces of text and single variables */
-    unsigned    writable : 1;
-    unsigned    optional : 1;
+    ngx_http_miniapp_path_t  host;
+    unsigned                 writable : 1;
+    unsigned                 optional : 1;
 } ngx_http_miniapp_mount_t;
+
+
+typedef struct {
+    ngx_http_miniapp_path_t folder;
+    ngx_array_t             url; /* pieces, as of a path */
+    off_t                   keep;
+} ngx_http_miniapp_artifacts_t;
 
 
 typedef struct {
@@ -85,12 +99,13 @@ typedef struct {
 } ngx_http_miniapp_setting_t;
 
 
-/* The rows of ngx_http_miniapp_limits[] and ngx_http_miniapp_pool[]. */
+/* The rows of the tables in ngx_http_miniapp_conf_settings.c. */
 
-#define NGX_HTTP_MINIAPP_LIMIT_TIME    0
-#define NGX_HTTP_MINIAPP_LIMITS        7
-#define NGX_HTTP_MINIAPP_POOL_WAIT     0
-#define NGX_HTTP_MINIAPP_POOL_SETTINGS 5
+#define NGX_HTTP_MINIAPP_LIMIT_TIME       0
+#define NGX_HTTP_MINIAPP_LIMITS           8
+#define NGX_HTTP_MINIAPP_POOL_WAIT        0
+#define NGX_HTTP_MINIAPP_POOL_SETTINGS    5
+#define NGX_HTTP_MINIAPP_SESSION_SETTINGS 2
 
 
 typedef struct {
@@ -104,12 +119,18 @@ typedef struct {
     ngx_array_t *allowed_tools; /* of all levels */
     ngx_array_t *defined_tools;
 
+    ngx_array_t *scopes;
     ngx_array_t *policies; /* NULL if no location has a handler */
     ngx_str_t    hello;
 } ngx_http_miniapp_main_conf_t;
 
 
-typedef struct {
+typedef struct ngx_http_miniapp_loc_conf_s ngx_http_miniapp_loc_conf_t;
+
+struct ngx_http_miniapp_loc_conf_s {
+    ngx_http_miniapp_loc_conf_t *parent;
+    ngx_http_core_loc_conf_t    *core;
+
     ngx_http_handler_pt      content_handler; /* not inherited */
     ngx_http_miniapp_entry_t directive;       /* that set it */
 
@@ -128,12 +149,19 @@ typedef struct {
     ngx_array_t *env;
     off_t        limits[NGX_HTTP_MINIAPP_LIMITS];
 
+    ngx_http_miniapp_path_t      *root;
+    ngx_http_miniapp_artifacts_t *artifacts;
+
+    off_t     *sessions; /* their settings; NULL if they are off */
+    ngx_msec_t heartbeat;
+
     /* only where there is a handler */
 
     ngx_array_t tools; /* the allowlist, of ngx_http_miniapp_tool_t */
     ngx_str_t   policy;
-    ngx_str_t   discovery; /* what follows "languages" in the answer to GET */
-} ngx_http_miniapp_loc_conf_t;
+    ngx_str_t   discovery; /* the last members of the answer to GET */
+    ngx_str_t scope; /* a JSON string that names the server and the location */
+};
 
 
 #define NGX_HTTP_MINIAPP_CGROUP_AUTO     0
@@ -191,6 +219,7 @@ ngx_int_t ngx_http_miniapp_entry_error(ngx_conf_t               *cf,
                                        const char               *fmt, ...);
 ngx_int_t ngx_http_miniapp_check_text(ngx_conf_t *cf);
 
+ngx_flag_t ngx_http_miniapp_is_off(ngx_conf_t *cf);
 ngx_flag_t ngx_http_miniapp_is_identifier(ngx_str_t *name);
 ngx_flag_t ngx_http_miniapp_parameter(ngx_str_t *arg, const char *name,
                                       ngx_str_t *value);
@@ -210,7 +239,11 @@ json_t *ngx_http_miniapp_names_json(ngx_array_t *list);
 
 extern ngx_http_miniapp_setting_t ngx_http_miniapp_limits[];
 extern ngx_http_miniapp_setting_t ngx_http_miniapp_pool[];
+extern ngx_http_miniapp_setting_t ngx_http_miniapp_session_settings[];
+extern ngx_http_miniapp_setting_t ngx_http_miniapp_artifact_settings[];
 
+char *ngx_http_miniapp_set(ngx_conf_t *cf, ngx_http_miniapp_setting_t *table,
+                           off_t *values, ngx_str_t *arg);
 char *ngx_http_miniapp_settings_slot(ngx_conf_t *cf, ngx_command_t *cmd,
                                      void *conf);
 
@@ -242,6 +275,31 @@ ngx_int_t ngx_http_miniapp_resolve_tools(ngx_conf_t                  *cf,
                                          ngx_http_miniapp_loc_conf_t *mlcf);
 ngx_int_t ngx_http_miniapp_check_tool_names(ngx_conf_t                   *cf,
                                             ngx_http_miniapp_main_conf_t *mmcf);
+
+/* ngx_http_miniapp_conf_path.c */
+
+ngx_flag_t ngx_http_miniapp_is_abnormal(ngx_str_t *path);
+
+void ngx_http_miniapp_trim_slashes(ngx_str_t *path);
+
+ngx_int_t ngx_http_miniapp_compile_pieces(ngx_conf_t *cf, ngx_str_t *text,
+                                          ngx_array_t *pieces);
+
+char *ngx_http_miniapp_compile_path(ngx_conf_t *cf, ngx_str_t *text,
+                                    ngx_http_miniapp_path_t *path);
+
+/* ngx_http_miniapp_conf_files.c */
+
+char *ngx_http_miniapp_root(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_http_miniapp_artifacts(ngx_conf_t *cf, ngx_command_t *cmd,
+                                 void *conf);
+
+/* ngx_http_miniapp_conf_sessions.c */
+
+char *ngx_http_miniapp_sessions(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+
+ngx_int_t ngx_http_miniapp_build_scope(ngx_conf_t                  *cf,
+                                       ngx_http_miniapp_loc_conf_t *mlcf);
 
 /* ngx_http_miniapp_conf_jail.c */
 

@@ -13,42 +13,6 @@ static const char *ngx_http_miniapp_jail_paths[] = {
 };
 
 
-/* Whether a path has an empty, "." or ".." segment after its first byte. */
-
-static ngx_flag_t
-ngx_http_miniapp_is_abnormal(ngx_str_t *path)
-{
-    u_char     *p, *slash, *last;
-    struct span segment;
-
-    last = path->data + path->len;
-
-    for (p = ngx_strlchr(path->data, last, '/'); p; p = slash) {
-        p++;
-        slash = ngx_strlchr(p, last, '/');
-
-        segment.data = (char *) p;
-        segment.size = (slash ? slash : last) - p;
-
-        if (segment.size == 0 || span_is(segment, ".")
-            || span_is(segment, "..")) {
-            return 1;
-        }
-    }
-
-    return 0;
-}
-
-
-static void
-ngx_http_miniapp_trim_slashes(ngx_str_t *path)
-{
-    while (path->len > 1 && path->data[path->len - 1] == '/') {
-        path->data[--path->len] = '\0';
-    }
-}
-
-
 static ngx_flag_t
 ngx_http_miniapp_is_within(struct span path, struct span folder)
 {
@@ -89,111 +53,6 @@ ngx_http_miniapp_check_guest_path(ngx_conf_t *cf, ngx_str_t *path)
 }
 
 
-/* The end of the variable, or of the text up to one, that starts at "p". */
-
-static u_char *
-ngx_http_miniapp_piece_end(u_char *p, u_char *last)
-{
-    u_char *end;
-
-    if (*p++ != '$') {
-        end = ngx_strlchr(p, last, '$');
-        return end ? end : last;
-    }
-
-    if (*p == '{') {
-        end = ngx_strlchr(p, last, '}');
-        return end ? end + 1 : last;
-    }
-
-    if (*p >= '1' && *p <= '9') {
-        return p + 1;
-    }
-
-    while (isalnum(*p) || *p == '_') {
-        p++;
-    }
-
-    return p;
-}
-
-
-/* Each variable is compiled apart, so that its value can be checked apart. */
-
-static ngx_int_t
-ngx_http_miniapp_compile_beneath(ngx_conf_t               *cf,
-                                 ngx_http_miniapp_mount_t *mount, u_char *p,
-                                 u_char *last)
-{
-    ngx_str_t                 piece;
-    ngx_http_complex_value_t *cv;
-
-    if (ngx_array_init(&mount->beneath, cf->pool, 2,
-                       sizeof(ngx_http_complex_value_t))
-        != NGX_OK)
-    {
-        return NGX_ERROR;
-    }
-
-    while (p < last) {
-        piece.data = p;
-        p = ngx_http_miniapp_piece_end(p, last);
-        piece.len = p - piece.data;
-
-        cv = ngx_array_push(&mount->beneath);
-
-        if (cv == NULL || ngx_http_miniapp_compile(cf, &piece, cv) != NGX_OK) {
-            return NGX_ERROR;
-        }
-    }
-
-    return NGX_OK;
-}
-
-
-static char *
-ngx_http_miniapp_host_path(ngx_conf_t *cf, ngx_http_miniapp_mount_t *mount,
-                           ngx_str_t *path)
-{
-    u_char   *last;
-    ngx_str_t beneath;
-
-    last = path->data + path->len;
-    beneath.data = ngx_strlchr(path->data, last, '$');
-
-    if (beneath.data == NULL) {
-        beneath.data = last;
-
-    } else {
-        while (beneath.data > path->data && beneath.data[-1] != '/') {
-            beneath.data--;
-        }
-    }
-
-    beneath.len = last - beneath.data;
-
-    if (path->len == 0 || ngx_http_miniapp_is_abnormal(&beneath)) {
-        return ngx_http_miniapp_conf_error(
-            cf,
-            "invalid host path \"%V\", it must not be empty, or have "
-            "\".\", \"..\" or \"//\" after a variable",
-            path);
-    }
-
-    mount->base.data = path->data;
-    mount->base.len = path->len - beneath.len;
-
-    if (ngx_http_miniapp_full_path(cf, &mount->base) != NGX_OK
-        || ngx_http_miniapp_compile_beneath(cf, mount, beneath.data, last)
-               != NGX_OK)
-    {
-        return NGX_CONF_ERROR;
-    }
-
-    return NGX_CONF_OK;
-}
-
-
 char *
 ngx_http_miniapp_mount(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
@@ -205,7 +64,6 @@ ngx_http_miniapp_mount(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     value = cf->args->elts;
 
-    ngx_http_miniapp_trim_slashes(&value[1]);
     ngx_http_miniapp_trim_slashes(&value[2]);
 
     if (ngx_http_miniapp_check_text(cf) != NGX_OK
@@ -234,7 +92,7 @@ ngx_http_miniapp_mount(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         }
     }
 
-    return ngx_http_miniapp_host_path(cf, mount, &value[1]);
+    return ngx_http_miniapp_compile_path(cf, &value[1], &mount->host);
 }
 
 

@@ -135,6 +135,11 @@ ngx_http_miniapp_preload(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return NGX_CONF_ERROR;
     }
 
+    if (language_find(ngx_http_miniapp_span(&value[1]))->is_shell) {
+        return ngx_http_miniapp_conf_error(cf, "%V has no packages to preload",
+                                           &value[1]);
+    }
+
     preload =
         ngx_http_miniapp_find(mlcf->preloads, ngx_http_miniapp_span(&value[1]));
 
@@ -195,6 +200,27 @@ ngx_http_miniapp_check_runtime(ngx_conf_t                 *cf,
 }
 
 
+/* A shell starts programs, which the allowlist has to own up to. */
+
+static ngx_int_t
+ngx_http_miniapp_check_shell(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
+                             ngx_http_miniapp_entry_t *listed)
+{
+    ngx_http_miniapp_tool_t *exec;
+
+    exec = ngx_http_miniapp_find(&mlcf->tools, span_of("exec"));
+
+    if (exec && exec->uri.len == 0) {
+        return NGX_OK;
+    }
+
+    return ngx_http_miniapp_entry_error(
+        cf, listed,
+        "the language \"%V\" starts programs, so \"miniapp_tools\" must have the built-in \"exec\" tool",
+        &listed->name);
+}
+
+
 static json_t *
 ngx_http_miniapp_runtime_json(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
                               ngx_http_miniapp_entry_t *listed)
@@ -207,6 +233,12 @@ ngx_http_miniapp_runtime_json(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
     language = language_find(ngx_http_miniapp_span(&listed->name));
     runtime = ngx_http_miniapp_find(mlcf->runtimes, span_of(language->name));
     preload = ngx_http_miniapp_find(mlcf->preloads, span_of(language->name));
+
+    if (language->is_shell
+        && ngx_http_miniapp_check_shell(cf, mlcf, listed) != NGX_OK)
+    {
+        return NULL;
+    }
 
     if (runtime && ngx_http_miniapp_check_runtime(cf, runtime) != NGX_OK) {
         return NULL;

@@ -1,5 +1,5 @@
 
-/* "miniapp_limit" and "miniapp_pool": numbers that are set by KEY=VALUE. */
+/* Numbers that directives set by KEY=VALUE. */
 
 #include "module/ngx_http_miniapp_conf.h"
 
@@ -15,6 +15,7 @@ ngx_http_miniapp_setting_t
     { "processes", "processes", NGX_HTTP_MINIAPP_NUMBER, "1", "32768", "64" },
     { "disk", "disk", NGX_HTTP_MINIAPP_SIZE, "4k", "1024g", "128m" },
     { "output", "output", NGX_HTTP_MINIAPP_SIZE, "1", "256m", "1m" },
+    { "artifacts", "artifacts", NGX_HTTP_MINIAPP_SIZE, "1", "512m", "16m" },
     { "tool_calls", "toolCalls", NGX_HTTP_MINIAPP_NUMBER, "1", "1000000",
       "256" },
 };
@@ -28,6 +29,19 @@ ngx_http_miniapp_setting_t
     { "queue", "queue", NGX_HTTP_MINIAPP_NUMBER, "0", "1000000", NULL },
     { "per_user", "perUser", NGX_HTTP_MINIAPP_NUMBER, "1", "1000000", NULL },
     { "memory", "memory", NGX_HTTP_MINIAPP_SIZE, "16m", "65536g", NULL },
+};
+
+
+ngx_http_miniapp_setting_t
+    ngx_http_miniapp_session_settings[NGX_HTTP_MINIAPP_SESSION_SETTINGS + 1] =
+{
+    { "idle", "idleMs", NGX_HTTP_MINIAPP_MSEC, "1ms", "7d", "10m" },
+    { "per_user", "perUser", NGX_HTTP_MINIAPP_NUMBER, "1", "32768", "8" },
+};
+
+
+ngx_http_miniapp_setting_t  ngx_http_miniapp_artifact_settings[2] = {
+    { "keep", "keepMs", NGX_HTTP_MINIAPP_MSEC, "1ms", "3650d", "24h" },
 };
 
 /* clang-format on */
@@ -60,8 +74,8 @@ ngx_http_miniapp_setting_value(ngx_http_miniapp_setting_t *setting,
 
 
 static char *
-ngx_http_miniapp_set(ngx_conf_t *cf, ngx_http_miniapp_setting_t *setting,
-                     ngx_str_t *text, off_t *value)
+ngx_http_miniapp_set_value(ngx_conf_t *cf, ngx_http_miniapp_setting_t *setting,
+                           ngx_str_t *text, off_t *value)
 {
     if (*value != NGX_CONF_UNSET) {
         return ngx_http_miniapp_conf_error(cf, "duplicate parameter \"%s\"",
@@ -84,32 +98,40 @@ ngx_http_miniapp_set(ngx_conf_t *cf, ngx_http_miniapp_setting_t *setting,
 }
 
 
+/* Takes one KEY=VALUE argument of the directive that is being read. */
+
+char *
+ngx_http_miniapp_set(ngx_conf_t *cf, ngx_http_miniapp_setting_t *table,
+                     off_t *values, ngx_str_t *arg)
+{
+    ngx_str_t *value, text;
+    ngx_uint_t n;
+
+    for (n = 0; table[n].name; n++) {
+        if (ngx_http_miniapp_parameter(arg, table[n].name, &text)) {
+            return ngx_http_miniapp_set_value(cf, &table[n], &text, &values[n]);
+        }
+    }
+
+    value = cf->args->elts;
+
+    return ngx_http_miniapp_conf_error(cf, "unknown \"%V\" parameter \"%V\"",
+                                       &value[0], arg);
+}
+
+
 char *
 ngx_http_miniapp_settings_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    ngx_http_miniapp_setting_t *table = cmd->post;
-
     off_t     *values;
-    ngx_str_t *value, text;
-    ngx_uint_t i, n;
+    ngx_str_t *value;
+    ngx_uint_t i;
 
     values = (off_t *) ((char *) conf + cmd->offset);
     value = cf->args->elts;
 
     for (i = 1; i < cf->args->nelts; i++) {
-
-        for (n = 0; table[n].name; n++) {
-            if (ngx_http_miniapp_parameter(&value[i], table[n].name, &text)) {
-                break;
-            }
-        }
-
-        if (table[n].name == NULL) {
-            return ngx_http_miniapp_conf_error(
-                cf, "unknown \"%V\" parameter \"%V\"", &cmd->name, &value[i]);
-        }
-
-        if (ngx_http_miniapp_set(cf, &table[n], &text, &values[n])
+        if (ngx_http_miniapp_set(cf, cmd->post, values, &value[i])
             != NGX_CONF_OK) {
             return NGX_CONF_ERROR;
         }
@@ -130,6 +152,8 @@ ngx_http_miniapp_settings_init(ngx_http_miniapp_setting_t *table, off_t *values)
 }
 
 
+/* "prev" is NULL if nothing is inherited. */
+
 void
 ngx_http_miniapp_settings_merge(ngx_http_miniapp_setting_t *table,
                                 off_t *values, const off_t *prev)
@@ -141,7 +165,9 @@ ngx_http_miniapp_settings_merge(ngx_http_miniapp_setting_t *table,
         preset =
             ngx_http_miniapp_setting_value(&table[n], span_of(table[n].preset));
 
-        ngx_conf_merge_off_value(values[n], prev[n], preset);
+        if (values[n] == NGX_CONF_UNSET) {
+            values[n] = (prev && prev[n] != NGX_CONF_UNSET) ? prev[n] : preset;
+        }
     }
 }
 

@@ -25,6 +25,7 @@ ngx_http_miniapp_cancel(void *data)
     ngx_http_miniapp_ctx_t *ctx = data;
 
     ngx_http_miniapp_clear_event(&ctx->step_event);
+    ngx_http_miniapp_clear_event(&ctx->stream.heartbeat);
     ngx_http_miniapp_cancel_job(ctx);
 }
 
@@ -36,6 +37,7 @@ ngx_http_miniapp_free(void *data)
 {
     ngx_http_miniapp_ctx_t *ctx = data;
 
+    ngx_http_miniapp_free_files(&ctx->run.files);
     ngx_http_miniapp_free_body(&ctx->body);
 
     EVP_MD_CTX_free(ctx->run.digest);
@@ -43,6 +45,7 @@ ngx_http_miniapp_free(void *data)
     buffer_free(&ctx->run.code);
     buffer_free(&ctx->job.payload);
     buffer_free(&ctx->reply.memory);
+    buffer_free(&ctx->stream.memory);
 
     if (ctx->reply.body.file) {
         (void) ngx_close_file(ctx->reply.file.fd);

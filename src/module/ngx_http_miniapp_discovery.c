@@ -5,25 +5,35 @@
 
 
 static ngx_chain_t *
-ngx_http_miniapp_prepend(ngx_pool_t *pool, ngx_buf_t *b, ngx_chain_t *next)
+ngx_http_miniapp_discovery_body(ngx_http_miniapp_ctx_t *ctx)
 {
-    ngx_chain_t *cl;
+    struct buffer *rest;
 
-    cl = b ? ngx_alloc_chain_link(pool) : NULL;
+    /* the job is over, and its buffer lasts as long as the response */
 
-    if (cl) {
-        cl->buf = b;
-        cl->next = next;
+    rest = &ctx->job.payload;
+
+    buffer_add_string(rest, ",\"samples\":");
+
+    if (ngx_http_miniapp_add_samples(ctx, rest) != NGX_OK) {
+        return NULL;
     }
 
-    return cl;
+    buffer_add(rest, ngx_http_miniapp_span(&ctx->conf->discovery));
+
+    if (rest->failed) {
+        return NULL;
+    }
+
+    return ngx_http_miniapp_enclose(ctx->request->pool,
+                                    span_of("{\"languages\":"),
+                                    &ctx->reply.body, buffer_span(rest));
 }
 
 
 static void
 ngx_http_miniapp_described(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 {
-    ngx_pool_t  *pool;
     ngx_chain_t *out;
 
     if (rc != NGX_OK || ctx->reply.status != NGX_HTTP_OK) {
@@ -31,23 +41,7 @@ ngx_http_miniapp_described(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
         return;
     }
 
-    pool = ctx->request->pool;
-
-    out = ngx_http_miniapp_prepend(
-        pool,
-        ngx_http_miniapp_text_buf(pool,
-                                  ngx_http_miniapp_span(&ctx->conf->discovery)),
-        NULL);
-
-    if (out) {
-        out = ngx_http_miniapp_prepend(pool, &ctx->reply.body, out);
-    }
-
-    if (out) {
-        out = ngx_http_miniapp_prepend(
-            pool, ngx_http_miniapp_text_buf(pool, span_of("{\"languages\":")),
-            out);
-    }
+    out = ngx_http_miniapp_discovery_body(ctx);
 
     if (out == NULL) {
         ngx_http_miniapp_finish(ctx, NGX_ERROR);

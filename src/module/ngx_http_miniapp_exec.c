@@ -6,9 +6,9 @@
 
 /* "timeoutMs" is here because jansson refuses integers beyond 64 bits. */
 
-static const char *const ngx_http_miniapp_exec_bulk[] = { "/code", "/params",
-                                                          "/stdin",
-                                                          "/timeoutMs", NULL };
+static const char *const ngx_http_miniapp_exec_bulk[] = {
+    "/code", "/params", "/stdin", "/files/#", "/timeoutMs", NULL
+};
 
 
 static void
@@ -23,7 +23,11 @@ ngx_http_miniapp_exec_sliced(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
         return;
     }
 
-    ngx_http_miniapp_run(ctx, ngx_http_miniapp_finish);
+    ctx->stream.wanted = ngx_http_miniapp_accepts_events(ctx->request);
+
+    ngx_http_miniapp_run(ctx, ctx->stream.wanted
+                                  ? ngx_http_miniapp_finish_stream
+                                  : ngx_http_miniapp_finish);
 }
 
 
@@ -43,9 +47,31 @@ ngx_http_miniapp_exec_body_handler(ngx_http_request_t *r)
         ngx_http_miniapp_slice_body(ctx, ngx_http_miniapp_exec_bulk,
                                     ngx_http_miniapp_exec_sliced);
 
+    } else if (r->method == NGX_HTTP_DELETE) {
+        ngx_http_miniapp_end_session(ctx);
+
     } else {
         ngx_http_miniapp_discover(ctx);
     }
+}
+
+
+/* Whoever names a session where there are none is told so, and not just 405. */
+
+static ngx_flag_t
+ngx_http_miniapp_exec_allows_method(ngx_http_miniapp_ctx_t *ctx)
+{
+    ngx_str_t           name;
+    ngx_http_request_t *r;
+
+    r = ctx->request;
+
+    if (r->method == NGX_HTTP_DELETE) {
+        return ctx->conf->sessions
+               || ngx_http_arg(r, (u_char *) "session", 7, &name) == NGX_OK;
+    }
+
+    return (r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD | NGX_HTTP_POST)) != 0;
 }
 
 
@@ -68,12 +94,12 @@ ngx_http_miniapp_exec_admit(ngx_http_miniapp_ctx_t *ctx)
         return rc;
     }
 
-    if (r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD | NGX_HTTP_POST)) {
+    if (ngx_http_miniapp_exec_allows_method(ctx)) {
         return ngx_http_miniapp_identify(ctx);
     }
 
     if (!ngx_http_miniapp_add_header(&r->headers_out.headers, "Allow",
-                                     span_of(NGX_HTTP_MINIAPP_METHODS)))
+                                     ngx_http_miniapp_methods(ctx->conf)))
     {
         return NGX_ERROR;
     }

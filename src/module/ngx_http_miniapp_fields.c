@@ -19,14 +19,6 @@ typedef struct {
 } ngx_http_miniapp_field_t;
 
 
-static struct span
-ngx_http_miniapp_string(json_t *string)
-{
-    return (struct span){ json_string_value(string),
-                          json_string_length(string) };
-}
-
-
 static ngx_int_t
 ngx_http_miniapp_invalid_field(ngx_http_miniapp_ctx_t *ctx, const char *name,
                                const char *expected)
@@ -190,11 +182,65 @@ ngx_http_miniapp_parse_timeout(ngx_http_miniapp_ctx_t *ctx, json_t *value)
 }
 
 
+static ngx_int_t
+ngx_http_miniapp_parse_files(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    if (!json_is_array(value)) {
+        return ngx_http_miniapp_invalid_field(ctx, "files",
+                                              "an array of objects");
+    }
+
+    if (json_array_size(value) > NGX_HTTP_MINIAPP_MAX_FILES) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_REQUEST_ENTITY_TOO_LARGE, "too_many_files",
+            "The request has %uz files, and the limit is %d.",
+            json_array_size(value), NGX_HTTP_MINIAPP_MAX_FILES);
+    }
+
+    ctx->run.files.list = value;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_parse_session(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    if (!json_is_string(value)) {
+        return ngx_http_miniapp_invalid_field(ctx, "session", "a string");
+    }
+
+    return ngx_http_miniapp_name_session(ctx, ngx_http_miniapp_string(value));
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_parse_format(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    static const char *const formats[] = { "json", "csv", "markdown" };
+
+    ngx_uint_t i;
+
+    for (i = 0; i < COUNT_OF(formats); i++) {
+        if (span_is(ngx_http_miniapp_string(value), formats[i])) {
+            ctx->run.format = formats[i];
+            return NGX_OK;
+        }
+    }
+
+    return ngx_http_miniapp_invalid_field(ctx, "format",
+                                          "\"json\", \"csv\" or \"markdown\"");
+}
+
+
 static ngx_http_miniapp_field_t ngx_http_miniapp_fields[] = {
     { "code", ngx_http_miniapp_parse_code },
     { "language", ngx_http_miniapp_parse_language },
     { "params", ngx_http_miniapp_parse_params },
     { "stdin", ngx_http_miniapp_parse_stdin },
+    { "files", ngx_http_miniapp_parse_files },
+    { "session", ngx_http_miniapp_parse_session },
+    { "format", ngx_http_miniapp_parse_format },
     { "tools", ngx_http_miniapp_parse_tools },
     { "timeoutMs", ngx_http_miniapp_parse_timeout },
     { NULL, NULL }
@@ -221,7 +267,7 @@ ngx_http_miniapp_parse_field(ngx_http_miniapp_ctx_t *ctx, const char *name,
 }
 
 
-/* "code", "params", "stdin" and "timeoutMs" must have been bulk values. */
+/* "code", "params", "stdin", "timeoutMs" and each file must be bulk values. */
 
 ngx_int_t
 ngx_http_miniapp_parse_fields(ngx_http_miniapp_ctx_t *ctx, json_t *fields)

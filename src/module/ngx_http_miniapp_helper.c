@@ -52,6 +52,7 @@ static const struct frame_rule ngx_http_miniapp_control_rules[] = {
 
 static const struct frame_rule ngx_http_miniapp_job_rules[] = {
     { FRAME_TOOL_CALL, FRAME_MAX_TOOL_CALL, 0 },
+    { FRAME_EVENTS, FRAME_MAX_ENVELOPE, 0 },
     { FRAME_OUTCOME, sizeof(struct run_outcome), 0 },
     { FRAME_REPLY, FRAME_MAX_BULK, 1 },
     { 0, 0, 0 }

@@ -164,5 +164,9 @@ ngx_http_miniapp_identify(ngx_http_miniapp_ctx_t *ctx)
 
     rc = ngx_http_miniapp_identify_user(ctx);
 
-    return rc == NGX_OK ? ngx_http_miniapp_identify_app(ctx) : rc;
+    if (rc == NGX_OK) {
+        rc = ngx_http_miniapp_identify_app(ctx);
+    }
+
+    return rc == NGX_OK ? ngx_http_miniapp_find_app(ctx) : rc;
 }

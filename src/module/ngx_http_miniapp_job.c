@@ -119,6 +119,15 @@ ngx_http_miniapp_job_frame(ngx_http_miniapp_link_t *link, struct frame *frame)
         ngx_http_miniapp_call_tool(ctx, frame);
         return NGX_OK;
 
+    case FRAME_EVENTS:
+        if (ngx_http_miniapp_send_events(ctx, &frame->payload) == NGX_OK) {
+            return NGX_OK;
+        }
+
+        ngx_http_miniapp_cancel_job(ctx);
+        ngx_http_miniapp_resume(ctx, ctx->job.handler, NGX_ERROR);
+        return NGX_DONE;
+
     case FRAME_OUTCOME:
         if (frame->payload.size == sizeof(struct run_outcome)) {
             outcome = &ctx->job.outcome;
@@ -166,7 +175,9 @@ ngx_http_miniapp_queue_run(ngx_http_miniapp_ctx_t *ctx, struct channel *channel)
 {
     ngx_fd_t fd;
 
-    if (ctx->run.params.size == 0 && ctx->run.input.size == 0) {
+    if (ctx->run.params.size == 0 && ctx->run.input.size == 0
+        && ctx->run.files.text.size == 0)
+    {
         /* the helper has no use for the body */
 
     } else if (ctx->body.file == NULL) {
@@ -199,6 +210,30 @@ ngx_http_miniapp_backstop(ngx_http_miniapp_ctx_t *ctx)
 
     return ngx_max(mmcf->pool[NGX_HTTP_MINIAPP_POOL_WAIT], 0) + ctx->run.time
            + NGX_HTTP_MINIAPP_BACKSTOP_SLACK;
+}
+
+
+/* While the client is behind, the helper is neither heard nor timed. */
+
+void
+ngx_http_miniapp_pause_job(ngx_http_miniapp_ctx_t *ctx, ngx_flag_t pause)
+{
+    ngx_http_miniapp_job_t *job;
+
+    job = &ctx->job;
+
+    if (job->link == NULL) {
+        return;
+    }
+
+    if (pause) {
+        job->link->paused = 1;
+        ngx_http_miniapp_clear_event(&job->timer);
+
+    } else if (job->link->paused) {
+        ngx_http_miniapp_link_resume(job->link);
+        ngx_add_timer(&job->timer, ngx_http_miniapp_backstop(ctx));
+    }
 }
 
 

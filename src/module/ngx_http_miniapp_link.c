@@ -22,6 +22,15 @@ ngx_http_miniapp_link_read_handler(ngx_event_t *rev)
     }
 
     for (;;) {
+
+        if (link->paused) {
+            if (ngx_handle_read_event(rev, 0) != NGX_OK) {
+                link->lost_handler(link);
+            }
+
+            return;
+        }
+
         status = channel_receive(&link->channel, &frame);
 
         if (status != CHANNEL_OK) {
@@ -179,6 +188,17 @@ ngx_http_miniapp_link_flush(ngx_http_miniapp_link_t *link)
     }
 
     link->failed = 1;
+
+    ngx_post_event(link->connection->read, &ngx_posted_events);
+}
+
+
+/* What arrived during the pause raises no event of its own. */
+
+void
+ngx_http_miniapp_link_resume(ngx_http_miniapp_link_t *link)
+{
+    link->paused = 0;
 
     ngx_post_event(link->connection->read, &ngx_posted_events);
 }

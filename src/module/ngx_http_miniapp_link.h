@@ -28,6 +28,7 @@ struct ngx_http_miniapp_link_s {
 
     unsigned flushed : 1; /* all output has left, at least once */
     unsigned failed : 1;
+    unsigned paused : 1; /* no frame is read */
 };
 
 
@@ -37,6 +38,7 @@ ngx_http_miniapp_link_t *ngx_http_miniapp_link_open(
     ngx_str_t *path, const struct frame_rule *rules, ngx_err_t *err);
 
 void ngx_http_miniapp_link_flush(ngx_http_miniapp_link_t *link);
+void ngx_http_miniapp_link_resume(ngx_http_miniapp_link_t *link);
 void ngx_http_miniapp_link_close(ngx_http_miniapp_link_t *link);
 
 /* ngx_http_miniapp_helper.c */

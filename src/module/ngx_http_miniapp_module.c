@@ -42,6 +42,13 @@ static ngx_command_t  ngx_http_miniapp_commands[] = {
       offsetof(ngx_http_miniapp_loc_conf_t, app),
       NULL },
 
+    { ngx_string("miniapp_root"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE1,
+      ngx_http_miniapp_root,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      NULL },
+
     { ngx_string("miniapp_origins"),
       NGX_HTTP_MINIAPP_CONF|NGX_CONF_1MORE,
       ngx_http_miniapp_origins,
@@ -104,6 +111,27 @@ static ngx_command_t  ngx_http_miniapp_commands[] = {
       NGX_HTTP_LOC_CONF_OFFSET,
       offsetof(ngx_http_miniapp_loc_conf_t, limits),
       ngx_http_miniapp_limits },
+
+    { ngx_string("miniapp_sessions"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_1MORE,
+      ngx_http_miniapp_sessions,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      NULL },
+
+    { ngx_string("miniapp_artifacts"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_1MORE,
+      ngx_http_miniapp_artifacts,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      NULL },
+
+    { ngx_string("miniapp_heartbeat"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE1,
+      ngx_conf_set_msec_slot,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      offsetof(ngx_http_miniapp_loc_conf_t, heartbeat),
+      NULL },
 
     { ngx_string("miniapp_pool"),
       NGX_HTTP_MAIN_CONF|NGX_CONF_1MORE,
@@ -219,12 +247,17 @@ ngx_http_miniapp_create_loc_conf(ngx_conf_t *cf)
 {
     ngx_http_miniapp_loc_conf_t *mlcf;
 
-    /* values and lists are NULL until they are set */
+    /* complex values and lists are NULL until they are set */
 
     mlcf = ngx_pcalloc(cf->pool, sizeof(ngx_http_miniapp_loc_conf_t));
     if (mlcf == NULL) {
         return NULL;
     }
+
+    mlcf->root = NGX_CONF_UNSET_PTR;
+    mlcf->artifacts = NGX_CONF_UNSET_PTR;
+    mlcf->sessions = NGX_CONF_UNSET_PTR;
+    mlcf->heartbeat = NGX_CONF_UNSET_MSEC;
 
     ngx_http_miniapp_settings_init(ngx_http_miniapp_limits, mlcf->limits);
 
@@ -244,6 +277,11 @@ ngx_http_miniapp_inherit(ngx_http_miniapp_loc_conf_t *conf,
     if (conf->allowed_tools == NULL) {
         conf->allowed_tools = prev->allowed_tools;
     }
+
+    ngx_conf_merge_ptr_value(conf->root, prev->root, NULL);
+    ngx_conf_merge_ptr_value(conf->artifacts, prev->artifacts, NULL);
+    ngx_conf_merge_ptr_value(conf->sessions, prev->sessions, NULL);
+    ngx_conf_merge_msec_value(conf->heartbeat, prev->heartbeat, 5000);
 
     ngx_http_miniapp_settings_merge(ngx_http_miniapp_limits, conf->limits,
                                     prev->limits);
@@ -280,7 +318,9 @@ ngx_http_miniapp_init_handler(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *conf,
             &conf->directive.name);
     }
 
-    if (ngx_http_miniapp_build_policy(cf, conf) != NGX_OK) {
+    if (ngx_http_miniapp_build_policy(cf, conf) != NGX_OK
+        || ngx_http_miniapp_build_scope(cf, conf) != NGX_OK)
+    {
         return NGX_ERROR;
     }
 
@@ -306,6 +346,9 @@ ngx_http_miniapp_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
 
         return NGX_CONF_OK;
     }
+
+    conf->parent = prev;
+    conf->core = clcf;
 
     if (ngx_http_miniapp_inherit(conf, prev) != NGX_OK) {
         return NGX_CONF_ERROR;

@@ -257,8 +257,10 @@ ngx_http_miniapp_preflight_handler(ngx_http_request_t *r)
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
     }
 
-    if (!ngx_http_miniapp_add_header(headers, "Access-Control-Allow-Methods",
-                                     span_of(NGX_HTTP_MINIAPP_METHODS))
+    if (!ngx_http_miniapp_add_header(
+            headers, "Access-Control-Allow-Methods",
+            ngx_http_miniapp_methods(
+                ngx_http_get_module_loc_conf(r, ngx_http_miniapp_module)))
         || !ngx_http_miniapp_add_header(headers, "Access-Control-Max-Age",
                                         span_of("600")))
     {

@@ -85,8 +85,8 @@ ngx_http_miniapp_build_discovery(ngx_conf_t                  *cf,
     json_t *json;
 
     json = json_pack(
-        "{s:o, s:[], s:[], s:o}", "tools", ngx_http_miniapp_tools_json(mlcf, 0),
-        "scripts", "samples", "limits",
+        "{s:o, s:[], s:o}", "tools", ngx_http_miniapp_tools_json(mlcf, 0),
+        "scripts", "limits",
         ngx_http_miniapp_settings_json(ngx_http_miniapp_limits, mlcf->limits));
 
     if (ngx_http_miniapp_dump(cf, json, &mlcf->discovery) != NGX_OK) {
@@ -123,10 +123,13 @@ ngx_http_miniapp_build_policy(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf)
     }
 
     policy = json_pack(
-        "{s:o, s:o, s:o, s:o}", "runtimes", runtimes, "limits",
+        "{s:o, s:o, s:o, s:o, s:o*}", "runtimes", runtimes, "limits",
         ngx_http_miniapp_settings_json(ngx_http_miniapp_limits, mlcf->limits),
         "tools", ngx_http_miniapp_tools_json(mlcf, 1), "mounts",
-        ngx_http_miniapp_mounts_json(mlcf->mounts));
+        ngx_http_miniapp_mounts_json(mlcf->mounts), "sessions",
+        mlcf->sessions ? ngx_http_miniapp_settings_json(
+            ngx_http_miniapp_session_settings, mlcf->sessions)
+                       : NULL);
 
     if (ngx_http_miniapp_dump(cf, policy, &mlcf->policy) != NGX_OK) {
         return NGX_ERROR;

@@ -92,6 +92,46 @@ ngx_http_miniapp_text_buf(ngx_pool_t *pool, struct span text)
 }
 
 
+static ngx_chain_t *
+ngx_http_miniapp_prepend(ngx_pool_t *pool, ngx_buf_t *b, ngx_chain_t *next)
+{
+    ngx_chain_t *cl;
+
+    cl = b ? ngx_alloc_chain_link(pool) : NULL;
+
+    if (cl) {
+        cl->buf = b;
+        cl->next = next;
+    }
+
+    return cl;
+}
+
+
+/* A chain of "b" between two texts, which must outlive the request. */
+
+ngx_chain_t *
+ngx_http_miniapp_enclose(ngx_pool_t *pool, struct span before, ngx_buf_t *b,
+                         struct span after)
+{
+    ngx_chain_t *out;
+
+    out = ngx_http_miniapp_prepend(pool, ngx_http_miniapp_text_buf(pool, after),
+                                   NULL);
+
+    if (out) {
+        out = ngx_http_miniapp_prepend(pool, b, out);
+    }
+
+    if (out) {
+        out = ngx_http_miniapp_prepend(
+            pool, ngx_http_miniapp_text_buf(pool, before), out);
+    }
+
+    return out;
+}
+
+
 ngx_buf_t *
 ngx_http_miniapp_refusal_body(ngx_http_miniapp_ctx_t *ctx)
 {

@@ -3,7 +3,6 @@
 
 #include "module/ngx_http_miniapp.h"
 
-#include "base/utf8.h"
 #include "json/quote.h"
 
 
@@ -29,75 +28,23 @@ ngx_http_miniapp_allowed_tool(ngx_http_miniapp_ctx_t *ctx, struct span name)
 }
 
 
-static ngx_flag_t
-ngx_http_miniapp_is_text(struct span value)
-{
-    return value.size == 0
-           || (!memchr(value.data, '\0', value.size) && utf8_valid(value));
-}
-
-
-static ngx_flag_t
-ngx_http_miniapp_is_segment(struct span value)
-{
-    return value.size && value.size <= NAME_MAX && !span_is(value, ".")
-           && !span_is(value, "..") && !memchr(value.data, '/', value.size)
-           && ngx_http_miniapp_is_text(value);
-}
-
-
-static ngx_flag_t
-ngx_http_miniapp_is_path(struct span path)
-{
-    const char *slash;
-    struct span segment;
-
-    while (path.size) {
-        slash = memchr(path.data, '/', path.size);
-        segment = slash ? span_first(path, slash - path.data) : path;
-
-        if (!ngx_http_miniapp_is_segment(segment)) {
-            return 0;
-        }
-
-        path = span_after(path, segment.size + 1);
-    }
-
-    return 1;
-}
-
-
-/* The part of a mount's host path that variables shape. */
-
 static ngx_int_t
-ngx_http_miniapp_mount_beneath(ngx_http_miniapp_ctx_t   *ctx,
-                               ngx_http_miniapp_mount_t *mount, ngx_str_t *path)
+ngx_http_miniapp_add_folder(ngx_http_miniapp_ctx_t *ctx, struct buffer *out,
+                            ngx_http_miniapp_path_t *path, const char *purpose)
 {
-    ngx_str_t                 value;
-    ngx_uint_t                i;
-    ngx_http_complex_value_t *piece;
+    ngx_int_t rc;
+    ngx_str_t beneath;
+    u_char    text[NGX_MAX_PATH];
 
-    piece = mount->beneath.elts;
+    beneath.data = text;
 
-    for (i = 0; i < mount->beneath.nelts; i++) {
+    rc = ngx_http_miniapp_path_beneath(ctx, path, purpose, &beneath);
 
-        if (ngx_http_complex_value(ctx->request, &piece[i], &value) != NGX_OK) {
-            return NGX_ERROR;
-        }
-
-        if (path->len + value.len >= NGX_MAX_PATH
-            || (piece[i].lengths
-                && !ngx_http_miniapp_is_segment(ngx_http_miniapp_span(&value))))
-        {
-            return NGX_DECLINED;
-        }
-
-        ngx_memcpy(path->data + path->len, value.data, value.len);
-        path->len += value.len;
+    if (rc == NGX_OK) {
+        ngx_http_miniapp_add_path(out, path, &beneath);
     }
 
-    return ngx_http_miniapp_is_path(ngx_http_miniapp_span(path)) ? NGX_OK
-                                                                 : NGX_DECLINED;
+    return rc;
 }
 
 
@@ -105,43 +52,116 @@ static ngx_int_t
 ngx_http_miniapp_add_mounts(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
 {
     ngx_int_t                 rc;
-    ngx_str_t                 beneath;
     ngx_uint_t                i;
     ngx_http_miniapp_mount_t *mount;
-    u_char                    path[NGX_MAX_PATH];
 
     buffer_add_string(out, ",\"mounts\":[");
 
     for (i = 0; i < ngx_http_miniapp_count(ctx->conf->mounts); i++) {
         mount = ngx_http_miniapp_item(ctx->conf->mounts, i);
 
-        beneath.data = path;
-        beneath.len = 0;
+        buffer_add_string(out, i ? ",{" : "{");
 
-        rc = ngx_http_miniapp_mount_beneath(ctx, mount, &beneath);
-
-        if (rc == NGX_DECLINED) {
-            return ngx_http_miniapp_refuse(
-                ctx, NGX_HTTP_FORBIDDEN, "invalid_path",
-                "The folder for %V is chosen by a value, such as the "
-                "user name, that is not one valid path segment.",
-                &mount->entry.name);
-        }
-
+        rc = ngx_http_miniapp_add_folder(ctx, out, &mount->host,
+                                         (char *) mount->entry.name.data);
         if (rc != NGX_OK) {
             return rc;
         }
 
-        buffer_add_string(out, i ? ",{\"base\":" : "{\"base\":");
-        jtext_add_quoted(out, ngx_http_miniapp_span(&mount->base));
-        buffer_add_string(out, ",\"beneath\":");
-        jtext_add_quoted(out, ngx_http_miniapp_span(&beneath));
         buffer_add_byte(out, '}');
     }
 
     buffer_add_byte(out, ']');
 
     return NGX_OK;
+}
+
+
+/* A piece of a URL.  A variable's value may hold a space, "?" or "#". */
+
+static ngx_int_t
+ngx_http_miniapp_url_piece(ngx_http_request_t       *r,
+                           ngx_http_complex_value_t *piece, ngx_str_t *text)
+{
+    ngx_str_t value;
+
+    if (ngx_http_complex_value(r, piece, &value) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    if (piece->lengths == NULL || value.len == 0) {
+        *text = value;
+        return NGX_OK;
+    }
+
+    text->len =
+        value.len
+        + 2 * ngx_escape_uri(NULL, value.data, value.len, NGX_ESCAPE_URI);
+    text->data = ngx_pnalloc(r->pool, text->len);
+    if (text->data == NULL) {
+        return NGX_ERROR;
+    }
+
+    (void) ngx_escape_uri(text->data, value.data, value.len, NGX_ESCAPE_URI);
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_add_url(ngx_http_miniapp_ctx_t *ctx, struct buffer *out,
+                         ngx_array_t *pieces)
+{
+    u_char     last;
+    ngx_str_t  text;
+    ngx_uint_t i;
+
+    buffer_add_string(out, ",\"url\":\"");
+
+    last = '/';
+
+    for (i = 0; i < pieces->nelts; i++) {
+
+        if (ngx_http_miniapp_url_piece(ctx->request,
+                                       ngx_http_miniapp_item(pieces, i), &text)
+            != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
+
+        jtext_add_escaped(out, ngx_http_miniapp_span(&text));
+        last = text.len ? text.data[text.len - 1] : last;
+    }
+
+    buffer_add_string(out, last == '/' ? "\"" : "/\"");
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_add_artifacts(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
+{
+    ngx_int_t                     rc;
+    ngx_http_miniapp_artifacts_t *artifacts;
+
+    artifacts = ctx->conf->artifacts;
+
+    if (artifacts == NULL) {
+        return NGX_OK;
+    }
+
+    buffer_add_string(out, ",\"artifacts\":{");
+
+    rc = ngx_http_miniapp_add_folder(ctx, out, &artifacts->folder, "artifacts");
+
+    if (rc == NGX_OK) {
+        rc = ngx_http_miniapp_add_url(ctx, out, &artifacts->url);
+    }
+
+    buffer_printf(out, ",\"keepMs\":%jd}", (intmax_t) artifacts->keep);
+
+    return rc;
 }
 
 
@@ -216,22 +236,51 @@ ngx_http_miniapp_add_place(ngx_http_miniapp_ctx_t *ctx, struct buffer *out,
 }
 
 
+static void
+ngx_http_miniapp_add_inputs(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
+{
+    ngx_http_miniapp_add_place(ctx, out, "params", ctx->run.params);
+    ngx_http_miniapp_add_place(ctx, out, "stdin", ctx->run.input);
+
+    if (ctx->run.files.text.size) {
+        buffer_add_string(out, ",\"files\":[");
+        buffer_add(out, buffer_span(&ctx->run.files.text));
+        buffer_add_byte(out, ']');
+    }
+
+    if (ctx->app_folder.len) {
+        buffer_add_string(out, ",\"appFolder\":{");
+        ngx_http_miniapp_add_path(out, ctx->conf->root, &ctx->app_folder);
+        buffer_add_byte(out, '}');
+    }
+}
+
+
 static ngx_int_t
 ngx_http_miniapp_describe_run(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
 {
     ngx_int_t rc;
 
-    buffer_printf(out, "{\"language\":\"%s\",\"timeMs\":%ju,\"user\":",
+    buffer_printf(out, "{\"language\":\"%s\",\"timeMs\":%ju,",
                   ctx->run.language->name, (uintmax_t) ctx->run.time);
-    jtext_add_quoted(out, ngx_http_miniapp_span(&ctx->user));
-    buffer_add_string(out, ",\"app\":");
-    jtext_add_quoted(out, ngx_http_miniapp_span(&ctx->app));
 
+    ngx_http_miniapp_add_caller(ctx, out);
     ngx_http_miniapp_add_tools(ctx, out);
-    ngx_http_miniapp_add_place(ctx, out, "params", ctx->run.params);
-    ngx_http_miniapp_add_place(ctx, out, "stdin", ctx->run.input);
+    ngx_http_miniapp_add_inputs(ctx, out);
+
+    if (ctx->run.format) {
+        buffer_printf(out, ",\"format\":\"%s\"", ctx->run.format);
+    }
+
+    if (ctx->stream.wanted) {
+        buffer_add_string(out, ",\"stream\":true");
+    }
 
     rc = ngx_http_miniapp_add_mounts(ctx, out);
+
+    if (rc == NGX_OK) {
+        rc = ngx_http_miniapp_add_artifacts(ctx, out);
+    }
 
     if (rc == NGX_OK) {
         rc = ngx_http_miniapp_add_env(ctx, out);
@@ -291,8 +340,19 @@ ngx_http_miniapp_code_step(ngx_http_miniapp_ctx_t *ctx)
 }
 
 
+static ngx_int_t
+ngx_http_miniapp_prepare_step(ngx_http_miniapp_ctx_t *ctx)
+{
+    ngx_int_t rc;
+
+    rc = ctx->run.hashed ? NGX_OK : ngx_http_miniapp_code_step(ctx);
+
+    return rc == NGX_OK ? ngx_http_miniapp_files_step(ctx) : rc;
+}
+
+
 static void
-ngx_http_miniapp_code_read(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
+ngx_http_miniapp_prepared(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 {
     if (rc == NGX_OK) {
         rc = ngx_http_miniapp_describe_run(ctx, &ctx->job.payload);
@@ -323,6 +383,6 @@ ngx_http_miniapp_run(ngx_http_miniapp_ctx_t     *ctx,
         return;
     }
 
-    ngx_http_miniapp_in_steps(ctx, ngx_http_miniapp_code_step,
-                              ngx_http_miniapp_code_read);
+    ngx_http_miniapp_in_steps(ctx, ngx_http_miniapp_prepare_step,
+                              ngx_http_miniapp_prepared);
 }

@@ -60,6 +60,23 @@ has_fields(
     'a printed form that raises falls back on the default'
 );
 
+has_fields(
+    run('pd.DataFrame({"n": range(10**6), "long": "x" * 20})'),
+    { table => { columns => [qw(n long)], rowCount => 10**6 }, 'result.1000.n' => 1000, truncated => ['result'] },
+    'a long table keeps its first rows, and counts all'
+);
+has_fields(run('[{"n": 1}] * 10**5'), { 'table.rowCount' => 10**5 }, 'so does a list of dicts');
+has_fields(
+    run('pd.DataFrame({"text": ["x" * 10**6] * 10**4})'),
+    { 'table.rowCount' => 10**4, truncated => ['result'] },
+    'a vast cell is not written out for every row'
+);
+has_fields(
+    run('pd.DataFrame(columns=["a", 1])'),
+    { result => [], table => { columns => [ 'a', '1' ], rowCount => 0 } },
+    'an empty table has its columns'
+);
+
 done_testing;
 
 __DATA__
@@ -144,6 +161,25 @@ loop
 pd.DataFrame({"n": [1, 2], "x": np.array([0.1, None], "f4"), "at": pd.to_datetime(["2024-01-02", None]),
               "maybe": pd.array([None, 3], "Int64"), "kind": pd.Categorical(["a", None])})
 -> [{"n":1,"x":0.1,"at":"2024-01-02T00:00:00","maybe":null,"kind":"a"},{"n":2,"x":null,"at":null,"maybe":3,"kind":null}]
+
+=== nullable and categorical columns
+pd.DataFrame({"x": pd.array([0.1, None], "Float32"), "b": pd.array([True, None], "boolean"),
+              "s": pd.array([None, "a"], "string"), "c": pd.Categorical([None, 2**60 + 1]),
+              "bin": pd.cut([1, 9], [0, 5]), "few": pd.arrays.SparseArray([0.5, np.nan]), "none": pd.Categorical([None] * 2)})
+-> [{"x":0.1,"b":true,"s":null,"c":null,"bin":"(0, 5]","few":0.5,"none":null},{"x":null,"b":null,"s":"a","c":1152921504606846977,"bin":null,"few":null,"none":null}]
+
+=== columns of times
+pd.DataFrame({"fine": pd.to_datetime(["2024-01-02 03:04:05.5"]), "zoned": pd.to_datetime(["2024-01-02"], utc=True),
+              "span": pd.to_timedelta(["90min"]), "month": pd.period_range("2024-01", periods=1, freq="M")})
+-> [{"fine":"2024-01-02T03:04:05.500000","zoned":"2024-01-02T00:00:00+00:00","span":"0 days 01:30:00","month":"2024-01"}]
+
+=== columns of anything, under any name
+pd.DataFrame({"100%s": [[1], None], 2: [dt.date(2024, 1, 2), pd.NA], None: [2**64, 1j]})
+-> [{"100%s":[1],"2":"2024-01-02","None":"18446744073709551616"},{"100%s":null,"2":null,"None":"1j"}]
+
+=== rows without columns
+pd.DataFrame(index=range(2))
+-> [{},{}]
 
 === row numbers are left out
 pd.DataFrame({"n": [1, 2, 3]}).query("n != 2")

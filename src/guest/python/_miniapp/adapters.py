@@ -1,10 +1,12 @@
-"""Adapts the standard modules that start a program behind the scenes, which a jail may forbid."""
+"""Adapts the modules that count on a screen, or on starting a program, which a jail may forbid."""
 
 from __future__ import annotations
 
 import os
 import sys
 from _frozen_importlib_external import PathFinder  # type: ignore[import]
+
+from . import figures, fonts, spawned
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,12 +22,15 @@ def install() -> None:
 class _Finder:
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> Any:
         spec = PathFinder.find_spec(name, path) if name in _ADAPTERS else None
-        if spec is not None:
+        if spec is not None and spec.loader is not None:
             execute = spec.loader.exec_module
 
             def execute_and_adapt(module: object) -> None:
                 execute(module)
-                _ADAPTERS[name](module)
+                try:
+                    _ADAPTERS[name](module)
+                except (AttributeError, KeyError):  # the program's own module of that name
+                    pass
 
             spec.loader.exec_module = execute_and_adapt
         return spec
@@ -55,5 +60,10 @@ def _read_library_cache(module: Any) -> None:
 
 _ADAPTERS: dict[str, Callable[[Any], None]] = {
     "multiprocessing.resource_tracker": _skip_resource_tracker,
+    "multiprocessing.spawn": spawned.adapt,
     "ctypes.util": _read_library_cache,
+    "matplotlib": fonts.fetch_list,
+    "matplotlib.font_manager": fonts.add_fallback,
+    "matplotlib.figure": figures.adapt_figure,
+    "matplotlib.pyplot": figures.adapt_pyplot,
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from . import frames, interrupts, shutdown, tracebacks, values
+from . import figures, frames, interrupts, shutdown, tracebacks, values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Job:
                 kind = frames.ERROR_SYNTAX
                 code = self._main.compile(self._request.source)
                 kind = frames.ERROR_RUNTIME
-                result = self._encode(self._main.run(code))
+                result = self._evaluate(code)
             finally:
                 self._hold_interrupts()
             for frame in result:
@@ -69,12 +69,19 @@ class Job:
         if self._request.in_session and self._channel.is_ours():
             interrupts.hold()
 
-    def _encode(self, value: object) -> list[tuple[int, bytes]]:
-        """Returns the frames that carry a result."""
-        if value is None or not self._channel.is_ours():
-            return []
-        text, whole = values.encode(value, self._request.output_limit)
-        return [(frames.RESULT if whole else frames.RESULT_START, text)]
+    def _evaluate(self, code: CodeType) -> list[tuple[int, bytes]]:
+        """Runs the code, and returns the frames that carry its result."""
+        try:
+            value = self._main.run(code)
+            if not self._channel.is_ours():
+                return []
+            value = figures.take(value)
+        except BaseException as error:
+            if self._channel.is_ours():
+                _salvage_figures(error)
+            raise
+        figures.finish_call(capture=True)
+        return [] if value is None else _result_frames(value, self._request.output_limit)
 
     def _fail(self, error: BaseException, kind: int, code: CodeType | None) -> int:
         _reserve.clear()
@@ -97,6 +104,23 @@ class Job:
         if self._channel.is_ours():
             self._channel.report(frames.ERROR, tracebacks.render(error, frames.MAX_NOTE), kind)
         return status
+
+
+def _result_frames(value: object, limit: int) -> list[tuple[int, bytes]]:
+    text, whole = values.encode(value, limit)
+    result = frames.RESULT if whole else frames.RESULT_START, text
+    table = values.describe_table(value, frames.MAX_NOTE) if text == b"[]" or not whole else None
+    return [(frames.TABLE, table), result] if table else [result]
+
+
+def _salvage_figures(error: BaseException) -> None:
+    """An interrupted session has no time to draw. A failure must not hide the program's own."""
+    try:
+        figures.finish_call(capture=not isinstance(error, (KeyboardInterrupt, MemoryError)))
+    except Exception as failure:
+        failure.__suppress_context__ = True
+        tracebacks.hide_runner(failure, None)
+        tracebacks.show(failure)
 
 
 def _call_hook(error: BaseException) -> None:

@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import sys
 
+from .tables import Table
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
     from typing import Any
 
-# Arrays and tables are converted this many rows at a time, since the output limit may end it early.
+# Arrays are converted this many items at a time, since the output limit may end it early.
 _BATCH = 1024
 
 
@@ -89,48 +91,13 @@ def _from_pandas(pandas: Any, value: Any) -> object:
         return None
     if isinstance(value, pandas.DataFrame):
         # Unnamed integers are what is left of the row numbers after a filter or a sort.
-        return Items(_rows(value, with_index=value.index.dtype.kind not in "iu"))
+        return Table(value, value.index.dtype.kind not in "iu", _label_text)
     if isinstance(value, pandas.Series):
         frame = value.to_frame("value") if value.name is None else value.to_frame()
-        return Items(_rows(frame, with_index=not isinstance(value.index, pandas.RangeIndex)))
+        return Table(frame, not isinstance(value.index, pandas.RangeIndex), _label_text)
     if isinstance(value, (pandas.Index, pandas.api.extensions.ExtensionArray)):
         return Items(value)
     return NotImplemented
-
-
-def _rows(frame: Any, with_index: bool) -> Iterator[object]:
-    levels = list(frame.index.names)
-    if levels == [None] and not with_index:
-        levels = []
-    labels = [*("index" if level is None else level for level in levels), *frame.columns]
-    names = _column_names(labels, len(levels))
-    for start in range(0, len(frame), _BATCH):
-        batch = frame.iloc[start:start + _BATCH]
-        columns = [batch.index.get_level_values(level) for level in range(len(levels))]
-        columns += [column for _, column in batch.items()]
-        for row in zip(*map(_cells, columns)) if columns else [()] * len(batch):
-            yield dict(zip(names, row))
-
-
-def _cells(column: Any) -> Any:
-    is_narrow = column.dtype.kind == "f" and column.dtype.itemsize < 8
-    return column.array if is_narrow else column.tolist()  # tolist() would widen them
-
-
-def _column_names(labels: list[object], index_count: int) -> list[str]:
-    """Distinct names. The columns proper have the first claim to theirs, before the index."""
-    names: dict[str, None] = {}
-    for label in labels[index_count:] + labels[:index_count]:
-        parts = label if isinstance(label, tuple) else (label,)
-        name = stem = "_".join(filter(None, map(_label_text, parts)))
-        repeats = 0
-        while name in names:
-            repeats += 1
-            name = f"{stem}.{repeats}"
-        names[name] = None
-    ordered = list(names)
-    split = len(ordered) - index_count
-    return ordered[split:] + ordered[:split]
 
 
 def _label_text(label: object) -> str:

@@ -10,7 +10,7 @@ import time
 from _frozen_importlib_external import SourceFileLoader  # type: ignore[import]
 from types import CodeType, ModuleType
 
-from . import tools, values
+from . import spawned, tools, values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,6 +58,7 @@ class Main:
     def _load(self, request: Request) -> None:
         _save(request.source, self.path)
         sys.argv[:] = [self.path]
+        spawned.remember(request.params, request.tools)
         self._bind(tools.bindings(request.tools))
         self.namespace.update(__loader__=SourceFileLoader("__main__", self.path),
                               __file__=self.path, params=values.decode(request.params))

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 _CHANNEL_FD = 3
 
-# The calls beneath the program's first frame: main.py, serve, Job.run, Main.run and exec.
-_OWN_DEPTH = 5
+# The calls beneath the program's first frame: main.py, serve, two of Job's, Main.run and exec.
+_OWN_DEPTH = 6
 
 _flush_c_streams = ctypes.CDLL(None).fflush
 
@@ -58,6 +58,7 @@ def _prepare_template(preloads: Sequence[str]) -> bytes:
     streams.open_stdout()
     adapters.install()
     template.preload(preloads)
+    rehearsal.prepare_plots()
     rehearsal.rehearse()  # so that what is set up on first use is set up once
     _flush_c_streams(None)
     _signal.signal(_signal.SIGPWR, _on_time_limit)

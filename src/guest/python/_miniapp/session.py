@@ -45,7 +45,7 @@ class Session(program.Main):
 
     def compile(self, source: bytes) -> CodeType:
         code = super().compile(source)
-        self._users[self.path] = list(map(ref, _code_within(code)))
+        self._users[self.path] = [ref(each) for each in _code_within(code)]
         return code
 
     def _bind(self, bindings: dict[str, object]) -> None:

@@ -8,6 +8,7 @@ from binascii import b2a_base64
 from types import SimpleNamespace
 
 from . import library_types
+from .tables import Table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 256
 
+_quote: Callable[[str], str] = encode_basestring
 _scan: Any = make_scanner(SimpleNamespace(  # type: ignore[arg-type]
     strict=True, object_hook=None, object_pairs_hook=None,
     parse_float=float, parse_int=int, parse_constant=float))
@@ -42,6 +44,23 @@ def encode(value: object, limit: int) -> tuple[bytes, bool]:
     return text[:limit], whole and len(text) <= limit
 
 
+def describe_table(value: Any, limit: int) -> bytes | None:
+    """The payload of TABLE, or None for a value that is no table."""
+    description: dict[str, object]
+    try:
+        value = value if isinstance(value, _CONTAINERS) else library_types.simplify(value)
+    except Exception:
+        return None
+    if isinstance(value, Table):
+        description = {"rowCount": value.row_count, "columns": value.names}
+    elif type(value) in (list, tuple) and value and all(isinstance(row, dict) for row in value):
+        description = {"rowCount": len(value)}
+    else:
+        return None
+    text, whole = encode(description, limit)
+    return text if whole else encode({"rowCount": description["rowCount"]}, limit)[0]
+
+
 def to_utf8(text: str) -> bytes:
     """Lone surrogates become U+FFFD."""
     try:
@@ -63,7 +82,7 @@ class _Encoder:
     def write(self, value: Any, prefix: str = "") -> None:
         kind = type(value)
         if kind is str:
-            text = encode_basestring(value[:self._room])
+            text = _quote(value[:self._room])
         elif kind is int:
             text = repr(value) if -2**63 <= value < 2**63 else self._digits(value)
         elif kind is float:
@@ -94,13 +113,32 @@ class _Encoder:
         self._emit(prefix + ("{" if is_object else "["))
         if is_object:
             self._write_members(value.items())
+        elif type(value) is Table:
+            self._write_rows(value)
         else:
             self._write_items(value)
         self._emit("}" if is_object else "]")
         self._open.remove(id(value))
 
-    def _write_items(self, items: Iterable[object]) -> None:
+    def _write_rows(self, table: Table) -> None:
+        """Goes by columns where they hold only small scalars, which is several times as fast."""
+        if not table.names:
+            return self._write_items({} for _ in range(table.row_count))
+        keys = (_quote(name).replace("%", "%%") for name in table.names)
+        form = "{" + ",".join(f"{key}:%s" for key in keys) + "}"
         comma = ""
+        for columns in table.batches():
+            try:
+                texts = [[_SMALL[type(cell)](cell) for cell in column] for column in columns]
+            except (KeyError, _Cut):
+                self._write_items((dict(zip(table.names, row)) for row in zip(*columns)), comma)
+            else:
+                for row in zip(*texts):
+                    self._emit(comma + form % row)
+                    comma = ","
+            comma = ","
+
+    def _write_items(self, items: Iterable[object], comma: str = "") -> None:
         for item in items:
             self.write(item, comma)
             comma = ","
@@ -109,7 +147,7 @@ class _Encoder:
         comma = ""
         for key, item in members:
             name = key if type(key) is str else self._name(key)
-            self.write(item, f"{comma}{encode_basestring(name[:self._room])}:")
+            self.write(item, f"{comma}{_quote(name[:self._room])}:")
             comma = ","
 
     def _name(self, key: object) -> str:
@@ -139,11 +177,24 @@ class _Encoder:
         return _printed(value)
 
 
-_CONTAINERS = (dict, list, tuple, set, frozenset, library_types.Items)
+_CONTAINERS = (dict, list, tuple, set, frozenset, library_types.Items, Table)
 
 # How to get at the value in an instance of a subclass, such as an IntEnum.
 _SCALARS: tuple[tuple[type, Callable[[Any], object]], ...] = (
     (str, str.__str__), (int, int.__int__), (float, float.__float__))
+
+
+def _too_large() -> str:
+    raise _Cut
+
+
+_SMALL: dict[type, Callable[[Any], str]] = {
+    str: lambda text: _quote(text) if len(text) <= 512 else _too_large(),
+    int: lambda number: repr(number) if -2**63 <= number < 2**63 else _too_large(),
+    float: lambda number: repr(number) if number - number == 0 else "null",
+    bool: lambda truth: "true" if truth else "false",
+    type(None): lambda _: "null",
+}
 
 
 def _printed(value: object) -> str:

@@ -1,0 +1,19 @@
+/* Folders that somebody else could shape, so no link is followed. False or -1, with errno set. */
+
+#ifndef MINIAPP_BASE_FOLDER_H
+#define MINIAPP_BASE_FOLDER_H
+
+#include "base/file.h"
+
+DIR *folder_open_beneath(int parent, const char *path);
+
+/* Makes what is missing of `path`, and returns an O_PATH descriptor of it. */
+int folder_make_beneath(int parent, const char *path);
+
+/* The same for the folder that holds `path`, and then creates the file, which must be new. */
+int file_create_beneath(int parent, const char *path);
+
+/* Removes the entry `name`, and all beneath it. What is not there counts as removed. */
+bool tree_remove(int parent, const char *name);
+
+#endif

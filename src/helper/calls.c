@@ -267,7 +267,7 @@ open_call(struct caller *caller)
     } else if (caller->call.size <= TASK_WORTHWHILE / 4) {
         check_arguments(&caller->check, &product);
         act_on_check(caller, &product);
-    } else if (!task_start(&caller->check, &check_kind, -1)) {
+    } else if (!task_start(&caller->check, &check_kind, NULL, 0)) {
         act_on_check(caller, &product);
     }
 }
@@ -360,6 +360,7 @@ static const struct peer_kind guest_kind = {
         (const struct frame_rule[]){
             {FRAME_TOOL_CALL, FRAME_MAX_TOOL_CALL, 0},
             {FRAME_TOOL_LIST, 0, 0},
+            {FRAME_TABLE, FRAME_MAX_NOTE, 0},
             {FRAME_RESULT, FRAME_MAX_TOOL, 0},
             {FRAME_RESULT_START, FRAME_MAX_TOOL, 0},
             {FRAME_ERROR, FRAME_MAX_NOTE, 0},

@@ -135,6 +135,7 @@ on_built(struct cell *cell, struct frame *frame)
 {
     cell->pidfd = fd_take(&frame->fds[BUILT_FD_INIT]);
     cell->proc = fd_take(&frame->fds[BUILT_FD_PROC]);
+    cell->tmp = fd_take(&frame->fds[BUILT_FD_TMP]);
     watch_open(&cell->tools, fd_take(&frame->fds[BUILT_FD_TOOLS]), on_tool_socket);
     check_ready(cell);
 }
@@ -221,6 +222,7 @@ cell_begin_run(struct cell *cell, size_t limit)
 {
     uint32_t result = limit < FRAME_MAX_BULK ? (uint32_t)limit : FRAME_MAX_BULK;
     const struct frame_rule rules[COUNT_OF(cell->runner_rules)] = {
+        {FRAME_TABLE, FRAME_MAX_NOTE, 0},
         {FRAME_RESULT, result, 0},
         {FRAME_RESULT_START, result, 0},
         {FRAME_ERROR, FRAME_MAX_NOTE, 0},
@@ -292,7 +294,7 @@ cell_build(const struct policy_runtime *runtime, const struct jail_order *order,
     cell->owner = owner;
     cell->shape = order->shape;
     cell->ordered_us = now_us();
-    cell->pidfd = cell->proc = -1;
+    cell->pidfd = cell->proc = cell->tmp = -1;
     cell->runtime = runtime_get(runtime);
 
     if (cell->runtime && give_order(cell, order)) {
@@ -344,6 +346,7 @@ tear_down(struct timer *timer)
     /* These go first: whoever holds the jail's files last has the work of freeing them. */
     watch_close(&cell->tools);
     fd_close(&cell->proc);
+    fd_close(&cell->tmp);
 
     if (cell->pidfd >= 0)
         pidfd_send_signal(cell->pidfd, SIGKILL, NULL, 0);

@@ -46,14 +46,16 @@ struct cell {
     struct watch tools;
     int pidfd;
     int proc;
+    int tmp;
 
     uint64_t ordered_us;
     bool has_guest;
     bool is_ready;
     bool has_run;
-    bool needs_init;      /* to resume it, to empty stdin, or to get past a signal on its way */
-    struct usage at_rest; /* when it became ready; a session moves its CPU time on */
-    uint64_t charged;     /* its part of cell_total_memory() */
+    bool needs_init;       /* to resume it, to empty stdin, or to get past a signal on its way */
+    struct usage at_rest;  /* when it became ready; a session moves its CPU time on */
+    uint64_t collected_ns; /* files that changed up to this Unix time were looked at */
+    uint64_t charged;      /* its part of cell_total_memory() */
 
     struct timer timer;
     struct watch death;

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "helper/host.h"
+#include "helper/host_folder.h"
 #include "helper/log.h"
 #include "jail/mount.h"
 
@@ -12,21 +13,11 @@
 #include <unistd.h>
 
 struct wanted_mount {
-    const char *base;
-    const char *beneath;
+    struct host_folder host;
     const char *guest;
     int writable;
     int optional;
 };
-
-/* The operator's part of the path may hold links. What a client had a say in may not. */
-static int
-open_folder(const struct wanted_mount *wanted)
-{
-    AUTO_FD int base = open(wanted->base, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-    return base < 0 ? -1 : file_open_beneath(base, wanted->beneath, O_PATH | O_DIRECTORY);
-}
 
 static bool
 path_of(int fd, char path[PATH_MAX])
@@ -68,7 +59,7 @@ describe_mount(const struct wanted_mount *wanted, int folder)
 static bool
 add_mount(struct delivery *delivery, const struct wanted_mount *wanted)
 {
-    AUTO_FD int folder = open_folder(wanted);
+    AUTO_FD int folder = host_folder_open(&wanted->host);
     if (folder < 0)
         return wanted->optional && (errno == ENOENT || errno == ENOTDIR);
 
@@ -76,9 +67,9 @@ add_mount(struct delivery *delivery, const struct wanted_mount *wanted)
     if (!description)
         return false;
 
-    /* One place is the body's. */
+    /* Two places are for the body and the samples. */
     errno = EMFILE;
-    if (delivery->fd_count + 1 == COUNT_OF(delivery->fds))
+    if (delivery->fd_count + 2 == COUNT_OF(delivery->fds))
         return false;
 
     struct stat status;
@@ -99,7 +90,8 @@ explain(const struct wanted_mount *wanted, int cause, struct buffer *refusal)
                       : cause == ELOOP                    ? "is reached through a link"
                                                           : "cannot be opened";
 
-    log_line(LEVEL_WARN, "cannot mount %s/%s: %s", wanted->base, wanted->beneath, strerror(cause));
+    log_line(LEVEL_WARN, "cannot mount %s/%s: %s", wanted->host.base, wanted->host.beneath,
+             strerror(cause));
     buffer_printf(refusal, "The folder to mount at %s %s.", wanted->guest, why);
 }
 
@@ -112,7 +104,7 @@ delivery_open_mounts(struct delivery *delivery, const struct request *request,
     json_t *mount;
 
     json_array_foreach (request->policy->mounts, index, mount) {
-        struct wanted_mount wanted = {.base = "", .beneath = "", .guest = ""};
+        struct wanted_mount wanted = {.host = {"", ""}, .guest = ""};
 
         if (!delivery->mounts)
             delivery->mounts = json_array();
@@ -120,8 +112,7 @@ delivery_open_mounts(struct delivery *delivery, const struct request *request,
         errno = EINVAL;
         if (json_unpack(mount, "{s:s, s?b, s?b}", "guest", &wanted.guest, "writable",
                         &wanted.writable, "optional", &wanted.optional) != 0 ||
-            json_unpack(json_array_get(places, index), "{s:s, s?s}", "base", &wanted.base,
-                        "beneath", &wanted.beneath) != 0 ||
+            !host_folder_read(&wanted.host, json_array_get(places, index)) ||
             !add_mount(delivery, &wanted)) {
             explain(&wanted, errno, refusal);
             return false;
@@ -130,12 +121,31 @@ delivery_open_mounts(struct delivery *delivery, const struct request *request,
     return true;
 }
 
+static int
+open_samples(const json_t *description)
+{
+    struct host_folder app;
+    AUTO_FD int folder = host_folder_read(&app, description) ? host_folder_open(&app) : -1;
+    int samples = folder < 0 ? -1 : file_open_beneath(folder, "samples", O_RDONLY | O_DIRECTORY);
+
+    if (samples < 0 && errno != ENOENT)
+        log_line(LEVEL_WARN, "left out %s/%s/samples: %s", app.base, app.beneath,
+                 errno == ELOOP ? "it is reached through a link" : strerror(errno));
+    return samples;
+}
+
 /* With no folder to attach, init must still give up the capabilities that it kept for one. */
 bool
-delivery_is_needed(const struct cell *cell, const struct request *request)
+delivery_prepare(struct delivery *delivery, const struct request *request, const struct cell *cell)
 {
+    const json_t *app = json_object_get(request->run, "appFolder");
+
+    if (app && !cell->has_run) {
+        delivery->samples = open_samples(app);
+        delivery->has_samples = delivery->samples >= 0;
+    }
     return (cell->shape.has_mounts && !cell->has_run) || cell->needs_init ||
-           json_object_get(request->run, "stdin");
+           delivery->has_samples || request->files || json_object_get(request->run, "stdin");
 }
 
 static bool
@@ -163,6 +173,17 @@ forget_folders(struct delivery *delivery)
     delivery->mounts = NULL;
 }
 
+/* Takes `fd`, and has the order name its place in the frame. */
+static bool
+enclose(struct delivery *delivery, json_t *order, const char *name, int fd)
+{
+    if (fd < 0)
+        return false;
+
+    delivery->fds[delivery->fd_count] = fd;
+    return json_object_set_new(order, name, json_integer((json_int_t)delivery->fd_count++)) == 0;
+}
+
 bool
 delivery_send(struct delivery *delivery, const struct request *request, struct cell *cell)
 {
@@ -174,15 +195,13 @@ delivery_send(struct delivery *delivery, const struct request *request, struct c
 
     AUTO_BUFFER struct buffer text = {0};
     json_t *input = json_object_get(request->run, "stdin");
-    json_auto_t *order = json_pack("{s:O*, s:O*}", "mounts", delivery->mounts, "stdin", input);
+    json_auto_t *order = json_pack("{s:O*, s:O*, s:O*}", "mounts", delivery->mounts, "stdin", input,
+                                   "files", request->files);
 
-    if (input) {
-        int body = request_open_body(request);
-
-        if (body < 0)
-            return false;
-        delivery->fds[delivery->fd_count++] = body;
-    }
+    if ((input || request->files) && !enclose(delivery, order, "body", request_open_body(request)))
+        return false;
+    if (delivery->has_samples && !enclose(delivery, order, "samples", fd_take(&delivery->samples)))
+        return false;
 
     buffer_add_json(&text, order);
     if (!order || text.failed)
@@ -199,5 +218,7 @@ void
 delivery_clear(struct delivery *delivery)
 {
     forget_folders(delivery);
+    if (delivery->has_samples)
+        fd_close(&delivery->samples);
     buffer_free(&delivery->identity);
 }

@@ -1,4 +1,4 @@
-/* What the helper gathers for a jail's init to add: the caller's folders and standard input. */
+/* What the helper gathers for a jail's init to add: the caller's folders, files and stdin. */
 
 #ifndef MINIAPP_HELPER_DELIVERY_H
 #define MINIAPP_HELPER_DELIVERY_H
@@ -9,6 +9,8 @@
 /* All zeroes is an empty one. */
 struct delivery {
     json_t *mounts;
+    bool has_samples;
+    int samples;
     struct buffer identity; /* equal for two calls that would get the same folders */
     size_t fd_count;
     int fds[FRAME_MAX_FDS];
@@ -19,7 +21,9 @@ struct delivery {
 bool delivery_open_mounts(struct delivery *delivery, const struct request *request,
                           struct buffer *refusal);
 
-bool delivery_is_needed(const struct cell *cell, const struct request *request);
+/* Opens what else this cell lacks. False if that is nothing, and init need not be asked. */
+bool delivery_prepare(struct delivery *delivery, const struct request *request,
+                      const struct cell *cell);
 
 /* Init answers with FRAME_FURNISHED. */
 bool delivery_send(struct delivery *delivery, const struct request *request, struct cell *cell);

@@ -5,11 +5,12 @@
 #include "helper/admission.h"
 #include "helper/delivery.h"
 #include "helper/pool.h"
+#include "helper/reply.h"
 #include "helper/run.h"
 #include "helper/session.h"
 #include "helper/settings.h"
 
-#include <stdio.h>
+#include <errno.h>
 #include <stdlib.h>
 
 /* Init only copies bytes, so this is reached only if something hangs. */
@@ -28,7 +29,7 @@ struct job {
     bool cell_is_sound; /* at rest, and fit for its session's next call */
     struct timer furnishing;
     struct run run;
-    struct task rendering;
+    struct reply reply;
 };
 
 static void
@@ -50,7 +51,8 @@ release_cell(struct job *job)
 static void
 destroy(struct job *job)
 {
-    task_cancel(&job->rendering);
+    reply_cancel(&job->reply);
+    artifacts_clear(&job->run.result.artifacts, job->reply.is_rendered);
     run_free(&job->run);
     timer_stop(&job->furnishing);
     release_cell(job);
@@ -76,76 +78,6 @@ on_end(struct errand *errand)
 }
 
 static void
-send_outcome(struct job *job)
-{
-    const struct result *result = &job->run.result;
-    struct run_outcome outcome = {
-        .wall_us = result->wall_us,
-        .queue_us = result->queue_us,
-        .tool_calls = result->tool_calls,
-    };
-
-    snprintf(outcome.status, sizeof outcome.status, "%s", run_status_name(result->status));
-    channel_queue(peer_out(&job->errand.link->peer), FRAME_OUTCOME, 0,
-                  (struct span){(char *)&outcome, sizeof outcome});
-}
-
-static void
-lose_reply(struct job *job)
-{
-    link_refuse(job->errand.link, 502, "run_lost",
-                "The code ran, but the server had no room to build its reply.");
-}
-
-static void
-render(struct task *task, struct buffer *reply)
-{
-    const struct job *job = OWNER_OF(task, struct job, rendering);
-
-    if (feed_is_wanted(&job->request))
-        feed_render_end(&job->run.result, &job->request, reply);
-    else
-        result_render(&job->run.result, &job->request, reply);
-}
-
-static void
-on_rendered(struct task *task, int reply)
-{
-    struct job *job = OWNER_OF(task, struct job, rendering);
-
-    if (reply < 0) {
-        lose_reply(job);
-        return;
-    }
-    send_outcome(job);
-    link_reply_file(job->errand.link, 200, reply);
-}
-
-static const struct task_kind rendering_kind = {render, on_rendered};
-
-static void
-reply(struct job *job)
-{
-    AUTO_BUFFER struct buffer body = {0};
-
-    if (result_size(&job->run.result) > TASK_WORTHWHILE) {
-        if (task_start(&job->rendering, &rendering_kind, -1))
-            release_cell(job);
-        else
-            lose_reply(job);
-        return;
-    }
-
-    render(&job->rendering, &body);
-    if (body.failed) {
-        lose_reply(job);
-        return;
-    }
-    send_outcome(job);
-    link_reply(job->errand.link, 200, &body);
-}
-
-static void
 on_run_finished(struct run *run)
 {
     struct job *job = OWNER_OF(run, struct job, run);
@@ -154,10 +86,10 @@ on_run_finished(struct run *run)
     job->cell->at_rest.cpu_ns += run->result.cpu_ns;
     job->cell_is_sound = !run->is_spoilt;
 
-    if (job->errand.link)
-        reply(job);
-    else
+    if (!job->errand.link)
         destroy(job);
+    else if (reply_start(&job->reply, job->errand.link, run))
+        release_cell(job);
 }
 
 static void
@@ -253,6 +185,8 @@ on_furnished(struct cell *cell, struct frame *frame)
         start_run(job);
     else if (frame->id == FURNISHING_TOO_LARGE)
         link_refuse(job->errand.link, 413, "inputs_too_large", "%s", sentence);
+    else if (frame->id == FURNISHING_BAD_FILE)
+        link_refuse(job->errand.link, 400, "invalid_file", "%s", sentence);
     else
         link_refuse(job->errand.link, 403, "mount_unavailable", "%s", sentence);
 }
@@ -269,7 +203,7 @@ on_cell(struct claim *claim, struct cell *cell)
     struct job *job = OWNER_OF(claim, struct job, claim);
 
     job->cell = cell;
-    if (cell && !delivery_is_needed(cell, &job->request)) {
+    if (cell && !delivery_prepare(&job->delivery, &job->request, cell)) {
         start_run(job);
     } else if (cell && delivery_send(&job->delivery, &job->request, cell)) {
         cell->events = &furnishing_events;
@@ -289,16 +223,29 @@ take_session_cell(struct job *job)
     return identity.failed ? NULL : session_take_cell(&job->turn, buffer_span(&identity));
 }
 
+/* False once the job has been refused. */
+static bool
+open_folders(struct job *job)
+{
+    AUTO_BUFFER struct buffer refusal = {0};
+    struct link *link = job->errand.link;
+
+    if (!delivery_open_mounts(&job->delivery, &job->request, &refusal))
+        link_refuse(link, 403, "mount_unavailable", "%s", buffer_string(&refusal));
+    else if (!artifacts_open_shelf(&job->run.result.artifacts))
+        link_refuse(link, errno == ELOOP ? 403 : 503, "artifacts_unavailable",
+                    "The folder for artifacts cannot be used; the server's error log says why.");
+    else
+        return true;
+    return false;
+}
+
 /* Folders are opened first, so that a refusal wastes no spare. */
 static void
 find_cell(struct job *job)
 {
-    AUTO_BUFFER struct buffer refusal = {0};
-
-    if (!settings_obstacle() && !delivery_open_mounts(&job->delivery, &job->request, &refusal)) {
-        link_refuse(job->errand.link, 403, "mount_unavailable", "%s", buffer_string(&refusal));
+    if (!settings_obstacle() && !open_folders(job))
         return;
-    }
 
     struct cell *own = job->turn.session ? take_session_cell(job) : NULL;
     struct jail_shape shape = shape_for(&job->request);
@@ -350,6 +297,7 @@ job_start(struct link *link)
     const struct request *request = &job->request;
 
     request_move(&job->request, &link->request);
+    artifacts_init(&job->run.result.artifacts, request);
     job->errand = (struct errand){link, on_tool_answer, on_end};
     job->arrived_us = now_us();
     job->turn.on_first = on_first_in_session;

@@ -4,12 +4,18 @@
 
 #include <stdio.h>
 
-#define MAX_LINE 1500
+static struct log_note *diversion;
+
+void
+log_divert(struct log_note *note)
+{
+    diversion = note;
+}
 
 void
 log_line(enum log_level level, const char *format, ...)
 {
-    char line[MAX_LINE];
+    char line[sizeof diversion->line];
     va_list arguments;
 
     va_start(arguments, format);
@@ -22,6 +28,10 @@ log_line(enum log_level level, const char *format, ...)
             *at = ' ';
     }
 
-    if (!link_log(level, span_of(line)) && level < LEVEL_INFO)
+    if (diversion) {
+        diversion->level = level;
+        memcpy(diversion->line, line, strlen(line) + 1);
+    } else if (!link_log(level, span_of(line)) && level < LEVEL_INFO) {
         fprintf(stderr, "miniappd: %s\n", line);
+    }
 }

@@ -6,4 +6,12 @@
 /* To nginx's error log through a worker, so that it follows rotation; else to standard error. */
 void log_line(enum log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* A task has no link to a worker, so it leaves its last line where the helper will find it. */
+struct log_note {
+    enum log_level level;
+    char line[1500];
+};
+
+void log_divert(struct log_note *note);
+
 #endif

@@ -24,12 +24,18 @@ allocate(size_t size)
 }
 
 uint64_t
-now_us(void)
+clock_ns(clockid_t clock)
 {
     struct timespec now;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+    clock_gettime(clock, &now);
+    return nanoseconds(now);
+}
+
+uint64_t
+now_us(void)
+{
+    return clock_ns(CLOCK_MONOTONIC) / 1000;
 }
 
 void

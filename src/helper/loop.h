@@ -7,8 +7,10 @@
 
 #include <stdint.h>
 #include <sys/epoll.h>
+#include <time.h>
 
 #define US_PER_MS UINT64_C(1000)
+#define NS_PER_MS UINT64_C(1000000)
 
 /* All zeroes is a closed watch, and a stopped timer. */
 struct timer {
@@ -28,6 +30,19 @@ struct watch {
 void loop_init(void);
 _Noreturn void loop_run(void);
 uint64_t now_us(void);
+uint64_t clock_ns(clockid_t clock);
+
+static inline uint64_t
+unix_ms(void)
+{
+    return clock_ns(CLOCK_REALTIME) / NS_PER_MS;
+}
+
+static inline uint64_t
+nanoseconds(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * 1000 * NS_PER_MS + (uint64_t)time.tv_nsec;
+}
 
 /* Takes over `fd`, and waits for input. */
 void watch_open(struct watch *watch, int fd, void (*on_ready)(struct watch *, uint32_t));

@@ -61,7 +61,7 @@ judge_sampled_memory(struct meter *meter, uint64_t memory)
         cell_charge(meter->cell, memory);
         return EXCESS_NONE;
     }
-    return task_runs(&meter->exact) || task_start(&meter->exact, &exact_kind, meter->cell->proc)
+    return task_runs(&meter->exact) || task_start(&meter->exact, &exact_kind, &meter->cell->proc, 1)
                ? EXCESS_NONE
                : EXCESS_MEMORY;
 }

@@ -58,11 +58,12 @@ parse(struct policy *policy)
     size_t index;
 
     policy->tree = json_loadb(policy->text.data, policy->text.size, JSON_ALLOW_NUL, NULL);
-    if (json_unpack(policy->tree, "{s:o, s:o, s:o, s:{s:I, s:I, s:I, s:I, s:I, s:I, s:I}}",
+    if (json_unpack(policy->tree, "{s:o, s:o, s:o, s:{s:I, s:I, s:I, s:I, s:I, s:I, s:I, s?I}}",
                     "runtimes", &runtimes, "tools", &policy->tools, "mounts", &policy->mounts,
                     "limits", "timeMs", &limits->time_ms, "cpuMs", &limits->cpu_ms, "memory",
                     &limits->memory, "processes", &limits->processes, "disk", &limits->disk,
-                    "output", &limits->output, "toolCalls", &limits->tool_calls) != 0)
+                    "output", &limits->output, "toolCalls", &limits->tool_calls, "artifacts",
+                    &limits->artifacts) != 0)
         return false;
 
     json_array_foreach (runtimes, index, runtime) {

@@ -19,6 +19,7 @@ struct limits {
     json_int_t processes;
     json_int_t disk;
     json_int_t output;
+    json_int_t artifacts;
     json_int_t tool_calls;
 };
 

@@ -46,6 +46,14 @@ add_body(struct request *request, struct frame *frame)
     return file_map(request->body_file, &request->body);
 }
 
+static enum table_format
+format_named(const char *name)
+{
+    if (name && strcmp(name, "csv") == 0)
+        return TABLE_CSV;
+    return name && strcmp(name, "markdown") == 0 ? TABLE_MARKDOWN : TABLE_JSON;
+}
+
 static bool
 add_run(struct request *request, struct span text)
 {
@@ -54,6 +62,10 @@ add_run(struct request *request, struct span text)
     request->run = json_loadb(text.data, text.size, 0, NULL);
     request->time_ms = request->policy->limits.time_ms;
     request->session = json_string_value(json_object_get(request->run, "session"));
+    request->format = format_named(json_string_value(json_object_get(request->run, "format")));
+    request->files = json_object_get(request->run, "files");
+    if (json_array_size(request->files) == 0)
+        request->files = NULL;
 
     return json_unpack(request->run, "{s:s, s:s, s?I, s:o}", "user", &request->user, "language",
                        &language, "timeMs", &request->time_ms, "tools", &request->tools) == 0 &&

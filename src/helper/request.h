@@ -5,6 +5,7 @@
 
 #include "helper/policy.h"
 #include "protocol/channel.h"
+#include "json/table.h"
 
 struct request {
     struct policy *policy;
@@ -21,6 +22,8 @@ struct request {
     json_int_t time_ms;
     const json_t *tools;
     const char *session; /* its name, or NULL */
+    enum table_format format;
+    const json_t *files; /* NULL if none are given */
 };
 
 void request_init(struct request *request);

@@ -3,6 +3,7 @@
 #ifndef MINIAPP_HELPER_RESULT_H
 #define MINIAPP_HELPER_RESULT_H
 
+#include "helper/artifacts.h"
 #include "helper/cell.h"
 #include "helper/request.h"
 
@@ -19,8 +20,10 @@ struct result {
     int exit_code;
     struct buffer error;
 
-    struct output value; /* JSON text, as far as the guest is to be believed */
+    struct output value;      /* JSON text, as far as the guest is to be believed */
+    struct buffer table_note; /* FRAME_TABLE, likewise */
     struct output streams[STREAM_COUNT];
+    struct artifacts artifacts;
 
     size_t streamed[STREAM_COUNT]; /* how much of each has gone out as events */
     bool is_fresh;                 /* its session began with this run */
@@ -34,8 +37,8 @@ struct result {
 
 const char *run_status_name(enum run_status status);
 
-/* About how many bytes result_render() has to go through. */
-size_t result_size(const struct result *result);
+/* Whether result_render() would stall the loop. */
+bool result_is_large(const struct result *result, const struct request *request);
 
 void result_render(const struct result *result, const struct request *request,
                    struct buffer *reply);

@@ -305,6 +305,14 @@ note_outcome(struct run *run, struct frame *frame)
         return true;
     }
 
+    if (frame->type == FRAME_TABLE) {
+        if (run->has_table_note)
+            return false;
+        run->has_table_note = true;
+        run->result.table_note = buffer_take(&frame->payload);
+        return true;
+    }
+
     if (run->has_value || frame->payload.size > (uint64_t)limits_of(run)->output)
         return false;
     run->has_value = true;

@@ -23,6 +23,7 @@ struct run {
     uint64_t started_us;
 
     /* What the guest has said or done. */
+    bool has_table_note;
     bool has_value;
     bool has_exception;
     enum error_kind exception_kind;

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "helper/host.h"
+#include "helper/ledger.h"
 #include "helper/link.h"
 #include "helper/log.h"
 #include "helper/runtime.h"
@@ -185,6 +186,7 @@ server_run(const char *socket_path, bool is_service)
                on_connection);
 
     host_enter_namespaces();
+    ledger_resume();
     server_on_deserted();
     loop_run();
 }

@@ -25,10 +25,13 @@ struct task {
     const struct task_kind *kind;
     struct watch child;
     int product;
+    struct log_note *note; /* shared with the child */
 };
 
-/* The child keeps only the descriptor `kept`, which may be -1. */
-bool task_start(struct task *task, const struct task_kind *kind, int kept);
+#define TASK_MAX_KEPT 3
+
+/* The child keeps only the descriptors in `kept`, of which any may be -1. */
+bool task_start(struct task *task, const struct task_kind *kind, const int *kept, size_t count);
 void task_cancel(struct task *task);
 
 static inline bool

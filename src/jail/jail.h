@@ -11,6 +11,7 @@
 
 #define JAIL_USER    "miniapp"
 #define JAIL_HOME    "/home/miniapp"
+#define JAIL_INPUTS  "/tmp/inputs"
 #define JAIL_OUTPUTS "/tmp/outputs"
 #define JAIL_TOOLS   "/run/miniapp/tools"
 #define JAIL_STDIN   "/run/miniapp/stdin"
@@ -59,6 +60,7 @@ enum {
     BUILT_FD_INIT, /* a pidfd */
     BUILT_FD_TOOLS,
     BUILT_FD_PROC,
+    BUILT_FD_TMP, /* without what is mounted beneath it */
     BUILT_FD_COUNT,
 };
 
@@ -67,6 +69,7 @@ enum furnishing {
     FURNISHING_DONE,
     FURNISHING_BAD_MOUNT,
     FURNISHING_TOO_LARGE,
+    FURNISHING_BAD_FILE,
 };
 
 /* The payload of FRAME_EXITED. */

@@ -1,6 +1,6 @@
 /*
- * What a spare lacks until its job is known: the caller's folders and standard input. Init does
- * this work, so that it holds up no event loop and counts against the jail's own limits.
+ * What a spare lacks until its job is known: the caller's folders, files and standard input.
+ * Init does this work, so that it holds up no event loop and counts against the jail's own limits.
  */
 
 #include "jailer/jailer.h"
@@ -10,13 +10,10 @@
 #include "jail/failure.h"
 #include "jail/mount.h"
 #include "protocol/place.h"
-#include "json/quote.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
-
-#define DECODE_STEP ((size_t)256 * 1024)
 
 static int
 open_mount_point(const char *path)
@@ -62,50 +59,50 @@ attach_all(const struct furniture *furniture, const json_t *mounts, const int *t
 }
 
 static bool
-write_text(int file, struct span string)
-{
-    AUTO_BUFFER struct buffer text = {0};
-
-    for (struct span rest = jtext_string_inside(string); rest.size > 0; text.size = 0) {
-        jtext_unquote_step(&text, &rest, DECODE_STEP);
-        if (text.failed || !fd_write_all(file, buffer_span(&text)))
-            return false;
-    }
-    return true;
-}
-
-static bool
 fill_stdin(const struct furniture *furniture, struct span string, struct buffer *refusal)
 {
     AUTO_FD int file = file_open_beneath(furniture->files, &JAIL_STDIN[1], O_WRONLY | O_TRUNC);
 
-    if (file >= 0 && (string.size == 0 || write_text(file, string)) &&
-        lseek(furniture->input, 0, SEEK_SET) == 0)
+    must(file >= 0 && lseek(furniture->input, 0, SEEK_SET) == 0, "open standard input");
+    if (input_write(file, string, ENCODING_UTF8) == FURNISHING_DONE)
         return true;
 
-    must(errno == ENOSPC, "write standard input");
+    /* A session that goes on gets the room back. */
+    must(ftruncate(file, 0) == 0, "empty standard input");
     buffer_add_string(refusal, "The stdin field does not fit within the disk limit.");
     return false;
 }
 
+/* The order names a descriptor by its place in the frame. -1 if it names none. */
+static int
+take_fd(struct frame *frame, const json_t *order, const char *name)
+{
+    const json_t *place = json_object_get(order, name);
+    size_t index = (size_t)json_integer_value(place);
+
+    return place && index < frame->fd_count ? fd_take(&frame->fds[index]) : -1;
+}
+
+/* Inputs come last, since nothing can take them back. No host folder is open on return. */
 static enum furnishing
-apply(const struct furniture *furniture, const json_t *order, const int *fds,
+apply(const struct furniture *furniture, const json_t *order, struct frame *frame,
       struct buffer *refusal)
 {
-    const json_t *mounts = json_object_get(order, "mounts");
-    const json_t *input = json_object_get(order, "stdin");
+    AUTO_FD int samples = take_fd(frame, order, "samples");
+    AUTO_FD int request = take_fd(frame, order, "body");
     __attribute__((cleanup(file_unmap))) struct span body = NO_BYTES;
 
-    if (!attach_all(furniture, mounts, fds, refusal))
+    if (!attach_all(furniture, json_object_get(order, "mounts"), frame->fds, refusal))
         return FURNISHING_BAD_MOUNT;
 
-    must(!input || file_map(fds[json_array_size(mounts)], &body), "read the request");
-    return fill_stdin(furniture, slice_at(body, input), refusal) ? FURNISHING_DONE
-                                                                 : FURNISHING_TOO_LARGE;
+    must(request < 0 || file_map(request, &body), "read the request");
+    if (!fill_stdin(furniture, slice_at(body, json_object_get(order, "stdin")), refusal))
+        return FURNISHING_TOO_LARGE;
+    return inputs_add(furniture, samples, json_object_get(order, "files"), body, refusal);
 }
 
 void
-furnish(const struct furniture *furniture, const struct frame *frame, struct channel *control)
+furnish(const struct furniture *furniture, struct frame *frame, struct channel *control)
 {
     AUTO_BUFFER struct buffer refusal = {0};
     json_t *order = json_loadb(frame->payload.data, frame->payload.size, 0, NULL);
@@ -113,7 +110,7 @@ furnish(const struct furniture *furniture, const struct frame *frame, struct cha
     errno = 0;
     must(order, "understand the helper");
 
-    enum furnishing outcome = apply(furniture, order, frame->fds, &refusal);
+    enum furnishing outcome = apply(furniture, order, frame, &refusal);
     json_decref(order);
 
     /* Before the answer, which lets the code run. */

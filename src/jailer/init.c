@@ -26,7 +26,7 @@
 #include <unistd.h>
 
 static const struct frame_rule control_rules[] = {
-    {FRAME_FURNISH, FRAME_MAX_ENVELOPE, FRAME_MAX_FDS},
+    {FRAME_FURNISH, FRAME_MAX_TOOL, FRAME_MAX_FDS},
     {FRAME_TOOL_CALL, 0, 1},
     {FRAME_SIGNAL, 0, 0},
     {FRAME_PAUSE, 0, 0},
@@ -48,8 +48,8 @@ static void
 make_root(const struct jail_shape *shape)
 {
     static const char *const folders[] = {
-        "/tmp",     JAIL_OUTPUTS, "/home", JAIL_HOME,      "/dev",
-        "/dev/shm", "/proc",      "/run",  "/run/miniapp",
+        "/tmp",  JAIL_OUTPUTS, "/home",        JAIL_HOME,   "/dev",        "/dev/shm",
+        "/proc", "/run",       "/run/miniapp", JAIL_INPUTS, INPUTS_SOURCE, INPUTS_STAGE,
     };
 
     must(mount_begin_root(shape->disk), "mount a root");
@@ -63,6 +63,7 @@ make_root(const struct jail_shape *shape)
     /* Before the shared folders: /dev goes over dev/shm, and a runtime may lie beneath /tmp. */
     make_writable("tmp");
     make_writable(&JAIL_HOME[1]);
+    must(mount_bind(&INPUTS_SOURCE[1], &JAIL_INPUTS[1], MOUNT_READ_ONLY), "mount " JAIL_INPUTS);
     AUTO_FD int shm = mount_clone(AT_FDCWD, "dev/shm", MOUNT_WRITABLE);
 
     root_share();
@@ -132,6 +133,8 @@ serve_tool_call(int socket)
     channel_init(&channel, socket, rules);
     must(channel_await(&channel, &environment) && channel_await(&channel, &call), "read the call");
     adopt_environment(buffer_span(&environment.payload));
+
+    jail_tools_watch(socket);
 
     struct span name = span_of(buffer_string(&call.payload));
     bool ok = jail_tool_run(name, span_after(buffer_span(&call.payload), name.size + 1), &answer);
@@ -204,8 +207,10 @@ init_run(const struct runtime *runtime, struct frame *build)
 
     built[BUILT_FD_INIT] = pidfd_open(getpid(), 0);
     built[BUILT_FD_PROC] = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    built[BUILT_FD_TMP] = file_open_beneath(furniture.files, "tmp", O_PATH | O_DIRECTORY);
     furniture.input = open(JAIL_STDIN, O_RDONLY | O_CLOEXEC);
-    must(built[BUILT_FD_INIT] >= 0 && built[BUILT_FD_PROC] >= 0 && furniture.input >= 0,
+    must(built[BUILT_FD_INIT] >= 0 && built[BUILT_FD_PROC] >= 0 && built[BUILT_FD_TMP] >= 0 &&
+             furniture.input >= 0,
          "open the jail's handles");
 
     init.watched = start_guest(runtime, build, built[BUILT_FD_INIT]);
@@ -216,7 +221,8 @@ init_run(const struct runtime *runtime, struct frame *build)
         must(capability_drop_all(), "drop capabilities");
 
     /* This closes what came from the jailer too: the template's socket, and other jails' ends. */
-    const int kept[] = {control, furniture.files, furniture.input, built[0], built[1], built[2]};
+    const int kept[] = {control,  furniture.files, furniture.input, built[0],
+                        built[1], built[2],        built[3]};
     must(fd_close_others(kept, COUNT_OF(kept)), "close descriptors");
 
     channel_queue_fds(&init.control, FRAME_BUILT, 0, NO_BYTES, built, COUNT_OF(built));

@@ -49,7 +49,24 @@ struct furniture {
     int input; /* shares its offset with the guest's standard input */
 };
 
-void furnish(const struct furniture *furniture, const struct frame *frame, struct channel *control);
+void furnish(const struct furniture *furniture, struct frame *frame, struct channel *control);
+
+/* inputs.c: the app's samples and the given files. */
+#define INPUTS_SOURCE "/run/miniapp/inputs"
+#define INPUTS_STAGE  "/run/miniapp/stage"
+
+enum encoding {
+    ENCODING_UTF8,
+    ENCODING_BASE64,
+    ENCODING_DATA_URL,
+};
+
+/* Writes what a JSON string holds. */
+enum furnishing input_write(int file, struct span string, enum encoding encoding);
+
+/* `samples` is a folder, or -1. `files` are as in FRAME_RUN, and point into `body`. */
+enum furnishing inputs_add(const struct furniture *furniture, int samples, const json_t *files,
+                           struct span body, struct buffer *refusal);
 
 /* supervise.c: the life of a pid 1, until the helper closes the channel. */
 struct supervisor {

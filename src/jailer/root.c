@@ -189,7 +189,7 @@ root_enter(const struct runtime *runtime, int libexec)
     make_dev();
     must(tree_copy(libexec, "guest", AT_FDCWD, &GUEST_FILES[1]), "copy the runners");
     must(folder_make(AT_FDCWD, &JAIL_OUTPUTS[1]) && folder_make(AT_FDCWD, &JAIL_HOME[1]) &&
-             folder_make(AT_FDCWD, "proc"),
+             folder_make(AT_FDCWD, &JAIL_INPUTS[1]) && folder_make(AT_FDCWD, "proc"),
          "make folders");
 
     share("/etc", NULL, MOUNT_READ_ONLY);

@@ -29,7 +29,11 @@
 #define CODE_NO_START  126
 #define CODE_OF_SIGNAL 128
 
-enum { STREAM_OUT, STREAM_ERR, STREAM_COUNT };
+enum {
+    STREAM_OUT,
+    STREAM_ERR,
+    STREAM_COUNT
+};
 
 struct stream {
     int reader;

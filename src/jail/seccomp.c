@@ -54,6 +54,9 @@ static const char ordinary_calls[] =
     "accept accept4 bind connect getpeername getsockname getsockopt listen recvfrom recvmmsg "
     "recvmsg sendmmsg sendmsg sendto setsockopt shutdown";
 
+/* These would act on the host's disks. They succeed and do nothing, for sync and ionice. */
+static const char idle_calls[] = "ioprio_get ioprio_set sync syncfs";
+
 /* Only for building a jail. The seal takes them back. */
 static const char building_calls[] = "fsconfig fsmount fsopen mount mount_setattr move_mount "
                                      "open_tree pivot_root sethostname setns umount2 unshare";
@@ -138,6 +141,7 @@ seccomp_load_allowlist(void)
            succeeded(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2)) &&
            add_calls(filter, SCMP_ACT_ALLOW, ordinary_calls) &&
            add_calls(filter, SCMP_ACT_ALLOW, building_calls) && allow_sockets(filter) &&
+           add_calls(filter, SCMP_ACT_ERRNO(0), idle_calls) &&
            /* grep and others fall back from splice on this error alone. */
            add_calls(filter, SCMP_ACT_ERRNO(EINVAL), "splice") && succeeded(seccomp_load(filter));
 }

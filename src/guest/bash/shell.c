@@ -1,0 +1,224 @@
+/*
+ * Bash reads the file that BASH_ENV names before it opens its script. Here that file is a pipe, so
+ * a bash that has done all its starting up waits there, and then runs the code as the plain script
+ * that it is.
+ */
+
+#include "guest/bash/shell.h"
+
+#include "base/file.h"
+#include "protocol/frame.h"
+#include "json/quote.h"
+#include "json/walk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/pidfd.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define GATE_FD   3
+#define GATE_PATH "/dev/fd/3"
+
+/* The kernel refuses to start a program that has a variable of 128 KiB in its environment. */
+#define MAX_EXPORTED ((size_t)120 * 1024)
+
+/* Starts bash with `fd` as its descriptor `target`, in a process group of its own. */
+static pid_t
+spawn(const char *const *arguments, int fd, int target)
+{
+    pid_t child = fork();
+    sigset_t none;
+
+    if (child >= 0)
+        setpgid(child, child);
+    if (child != 0)
+        return child;
+
+    sigemptyset(&none);
+    if (sigprocmask(SIG_SETMASK, &none, NULL) == 0 && dup2(fd, target) == target)
+        execv(arguments[0], (char *const *)arguments);
+    _exit(127);
+}
+
+/* Nothing that the code sends to its parent by mistake is to end the runner. */
+static int
+watch_signals(void)
+{
+    sigset_t signals;
+
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGPWR);
+    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+bool
+shell_start(struct shell *shell, const char *program)
+{
+    const char *const arguments[] = {program, SCRIPT_PATH, NULL};
+    int gate[2];
+
+    *shell = (struct shell){.program = program, .signals = watch_signals()};
+    if (shell->signals < 0 || pipe2(gate, O_CLOEXEC) < 0 || setenv("BASH_ENV", GATE_PATH, 1) < 0)
+        return false;
+
+    shell->gate = gate[1];
+    shell->pid = spawn(arguments, gate[0], GATE_FD);
+    shell->process = shell->pid < 0 ? -1 : pidfd_open(shell->pid, 0);
+    close(gate[0]);
+    return shell->process >= 0 && unsetenv("BASH_ENV") == 0;
+}
+
+void
+shell_add_quoted(struct buffer *commands, struct span text)
+{
+    buffer_add_byte(commands, '\'');
+    for (const char *quote; text.size > 0 && (quote = memchr(text.data, '\'', text.size));) {
+        size_t size = (size_t)(quote - text.data);
+
+        buffer_add(commands, span_first(text, size));
+        buffer_add_string(commands, "'\\''");
+        text = span_after(text, size + 1);
+    }
+    buffer_add(commands, text);
+    buffer_add_byte(commands, '\'');
+}
+
+void
+shell_add_params(struct buffer *commands, struct span params)
+{
+    buffer_add_string(commands, "builtin unset -v PARAMS && PARAMS=");
+    shell_add_quoted(commands, params.size > 0 ? params : span_of("null"));
+    buffer_printf(commands, "\nbuiltin export %sPARAMS\n", params.size > MAX_EXPORTED ? "-n " : "");
+}
+
+static void
+add_exports(struct buffer *commands, struct span env)
+{
+    struct span name;
+    struct span value;
+
+    for (struct jtext_cursor at = jtext_enter(env); jtext_next_member(&at, &name, &value);) {
+        AUTO_BUFFER struct buffer setting = {0};
+
+        jtext_add_unquoted(&setting, name);
+        buffer_add_byte(&setting, '=');
+        jtext_add_unquoted(&setting, value);
+
+        buffer_add_string(commands, "export -- ");
+        shell_add_quoted(commands, buffer_span(&setting));
+        buffer_add_byte(commands, '\n');
+        commands->failed |= setting.failed;
+    }
+}
+
+void
+shell_feed(const struct shell *shell, int pipe, struct span text)
+{
+    struct pollfd events[] = {
+        {.fd = pipe, .events = POLLOUT},
+        {.fd = shell->process, .events = POLLIN},
+    };
+
+    fcntl(pipe, F_SETFL, O_NONBLOCK);
+    while (text.size > 0 && !events[1].revents) {
+        ssize_t size = write(pipe, text.data, text.size);
+
+        if (size >= 0)
+            text = span_after(text, (size_t)size);
+        else if (errno != EAGAIN || poll(events, COUNT_OF(events), -1) < 0)
+            return;
+    }
+}
+
+void
+shell_release(struct shell *shell, struct span env, struct span commands)
+{
+    AUTO_BUFFER struct buffer start = {0};
+
+    buffer_printf(&start, "exec %d<&-; unset BASH_ENV; SECONDS=0\n", GATE_FD);
+    add_exports(&start, env);
+    if (start.failed)
+        abort();
+
+    shell_feed(shell, shell->gate, buffer_span(&start));
+    shell_feed(shell, shell->gate, commands);
+    fd_close(&shell->gate);
+}
+
+bool
+shell_take_signal(const struct shell *shell)
+{
+    struct signalfd_siginfo signal;
+
+    if (read(shell->signals, &signal, sizeof signal) < 0)
+        return false;
+    if (signal.ssi_signo != SIGINT)
+        kill(-shell->pid, SIGKILL);
+    return signal.ssi_signo == SIGINT;
+}
+
+int
+shell_wait(const struct shell *shell)
+{
+    struct pollfd events[] = {
+        {.fd = shell->process, .events = POLLIN},
+        {.fd = shell->signals, .events = POLLIN},
+    };
+    int status = 0;
+
+    while (poll(events, COUNT_OF(events), -1) > 0 && !events[0].revents) {
+        if (shell_take_signal(shell))
+            kill(-shell->pid, SIGINT);
+    }
+    waitpid(shell->pid, &status, 0);
+    return status;
+}
+
+bool
+shell_rejects_script(const struct shell *shell, bool extglob, struct buffer *message)
+{
+    const char *const arguments[] = {
+        shell->program, "-n", extglob ? "-O" : "+O", "extglob", SCRIPT_PATH, NULL,
+    };
+    char chunk[4096];
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return false;
+
+    pid_t checker = spawn(arguments, ends[1], STDERR_FILENO);
+    close(ends[1]);
+    for (ssize_t size; (size = read(ends[0], chunk, sizeof chunk)) > 0;)
+        buffer_add(message,
+                   span_first((struct span){chunk, (size_t)size}, FRAME_MAX_NOTE - message->size));
+    close(ends[0]);
+
+    while (message->size > 0 && message->data[message->size - 1] == '\n')
+        message->size--;
+
+    if (checker > 0)
+        waitpid(checker, NULL, 0);
+
+    /* Its exit code misses some faults, such as those in [[ ]]. */
+    const char *text = buffer_string(message);
+    const char *last_line = strrchr(text, '\n');
+    return message->size > 0 && !strstr(last_line ? last_line : text, ": warning: ");
+}
+
+bool
+shell_write_script(const char *prefix, struct span code)
+{
+    unlink(SCRIPT_PATH);
+
+    AUTO_FD int file = open(SCRIPT_PATH, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0755);
+    return file >= 0 && fd_write_all(file, span_of(prefix)) && fd_write_all(file, code);
+}

@@ -51,4 +51,13 @@ for my $method (qw(spawn forkserver)) {
     );
 }
 
+$server = start_server();
+for my $method (qw(spawn forkserver)) {
+    has_fields(
+        $server->run("import multiprocessing; multiprocessing.get_context('$method').Pool(1)"),
+        { status => 'error', error => qr/PermissionError/ },
+        "without the tool, $method fails at once"
+    );
+}
+
 done_testing;

@@ -21,7 +21,7 @@ class Channel(frames.Link):
         try:
             if self.is_intact():
                 self.send(kind, payload, number)
-            elif kind != frames.TABLE:
+            else:
                 link = frames.connect(tool_socket.PATH)
                 link.send(kind, payload, number)
                 link.close()

@@ -96,6 +96,8 @@ def take(value: object) -> object:
 
 def finish_call(capture: bool) -> None:
     """The next call of a session starts without open figures, like a notebook's next cell."""
+    if _save is None:
+        return
     try:
         if capture:
             _capture_open()

@@ -25,6 +25,7 @@ PATH = "/tmp/main.py"
 
 _FLAGS: int = getattr(_ast, "PyCF_ALLOW_TOP_LEVEL_AWAIT")
 _CO_COROUTINE = 0x80
+_WRITE = os.O_WRONLY | os.O_CREAT
 
 # Not an identifier, so it is none of the program's names.
 _RESULT = "<result>"
@@ -37,7 +38,7 @@ class Main:
         self.path = PATH
         self.namespace: dict[str, Any] = {}
         self.first_hook = sys.excepthook
-        os.close(os.open(PATH, os.O_CREAT, 0o666))  # ahead of the request
+        self._file: int | None = os.open(PATH, _WRITE, 0o666)  # ahead of the request
 
     def enter(self, request: Request) -> None:
         """Sets up all that the request's code finds when it starts."""
@@ -56,12 +57,23 @@ class Main:
         return self.namespace.pop(_RESULT, None)
 
     def _load(self, request: Request) -> None:
-        _save(request.source, self.path)
+        self._save(request.source)
         sys.argv[:] = [self.path]
         spawned.remember(request.params, request.tools)
         self._bind(tools.bindings(request.tools))
         self.namespace.update(__loader__=SourceFileLoader("__main__", self.path),
                               __file__=self.path, params=values.decode(request.params))
+
+    def _save(self, source: bytes) -> None:
+        fd, self._file = self._file, None
+        try:
+            fd = os.open(self.path, _WRITE, 0o666) if fd is None else fd
+            try:
+                os.ftruncate(fd, os.write(fd, source))  # O_TRUNC would give up the file's page
+            finally:
+                os.close(fd)
+        except OSError:  # with a full disk the program still runs, and tracebacks lack its lines
+            pass
 
     def _bind(self, bindings: dict[str, object]) -> None:
         self.namespace.update(bindings)
@@ -96,17 +108,6 @@ def _install_module() -> dict[str, Any]:
         sys.modules["__mp_main__"] = module
     vars(module).update(__annotations__={}, __builtins__=builtins, __file__=PATH, __cached__=None)
     return vars(module)
-
-
-def _save(source: bytes, path: str) -> None:
-    try:
-        fd = os.open(path, os.O_WRONLY | os.O_CREAT, 0o666)  # O_TRUNC would give up the page
-        try:
-            os.ftruncate(fd, os.write(fd, source))
-        finally:
-            os.close(fd)
-    except OSError:  # with a full disk the program still runs, and tracebacks lack its lines
-        pass
 
 
 def _apply_environment(env: dict[str, str]) -> None:

@@ -58,6 +58,8 @@ def rehearse() -> None:
     helper.send(frames.RUN, _SETTINGS)
 
     main, streams = sys.modules["__main__"], (sys.stdout, sys.stderr)
+    channel.wait()
+    interrupts.forget()
     Job(channel, Request(channel), program.Main()).run()
     interrupts.hold()
     shutdown.flush_streams()

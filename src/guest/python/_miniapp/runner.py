@@ -91,13 +91,14 @@ def _receive_after(channel: Channel, kind: int, payload: bytes = b"", number: in
 
 def _wait(channel: Channel) -> None:
     """A signal handler that an earlier call left, as for an alarm, has nothing to raise into."""
-    while channel.is_intact():
+    while True:
         try:
             return channel.wait()
         except ConnectionError:
             raise
         except BaseException:
-            continue
+            if not channel.is_intact():
+                _exit(1)
 
 
 def _end(channel: Channel, status: int) -> NoReturn:

@@ -21,8 +21,8 @@ _FIRST_SWEEP = 64
 
 
 class Session(program.Main):
-    def __init__(self, script: program.Main) -> None:
-        vars(self).update(vars(script))
+    def __init__(self, spare: program.Main) -> None:
+        vars(self).update(vars(spare))  # with the file that it has opened
         self._streams = Streams()
         self._calls = 0
         self._bound: dict[str, object] = {}

@@ -34,26 +34,35 @@ class Streams:
 
     def __init__(self) -> None:
         self._copies = [frames.move_up(os.dup(fd)) for fd in range(len(_NAMES))]
-        self._identities = [frames.identify(fd) for fd in self._copies]
+        self._input = frames.identify(0)
 
     def renew(self) -> None:
         sys.stdin = sys.__stdin__
-        for number, name in enumerate(_NAMES):
-            fd = self._descriptor(number)
-            if not _is_open_on(getattr(sys, f"__{name}__", None), fd):
-                _open(number, fd)
-            elif _is_closed(getattr(sys, name, None)):
-                setattr(sys, name, getattr(sys, f"__{name}__"))
+        self._mend(0, self._input_descriptor())
         sys.stdin.seek(0, os.SEEK_END)  # a seek to the start alone would keep the buffered text
         sys.stdin.seek(0)
+        self._mend(1, 1)
+        self._mend(2, 2)
 
-    def _descriptor(self, number: int) -> int:
+    def _input_descriptor(self) -> int:
         """The usual one, unless a file of the program's has taken its number."""
         try:
-            is_ours = frames.identify(number) == self._identities[number]
+            return 0 if frames.identify(0) == self._input else self._copies[0]
         except OSError:
-            return os.dup2(self._copies[number], number)
-        return number if is_ours else self._copies[number]
+            return 0
+
+    def _mend(self, number: int, fd: int) -> None:
+        try:
+            os.get_inheritable(fd)
+        except OSError:
+            os.dup2(self._copies[number], fd)
+
+        name = _NAMES[number]
+        first, current = getattr(sys, f"__{name}__", None), getattr(sys, name, None)
+        if not _is_open_on(first, fd):
+            _open(number, fd)
+        elif current is not first and _is_closed(current):
+            setattr(sys, name, first)
 
 
 def _open(number: int, fd: int) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable
 
@@ -12,8 +13,13 @@ from workloads import LANGUAGES, Workload, WrongAnswer
 
 # An inherited variable or a site's start-up file could slow the baseline and flatter the ratio.
 ENVIRONMENT = {"PATH": "/usr/bin:/bin", "HOME": "/tmp", "LANG": "C.UTF-8",
-               "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-SHARED = ("/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
+               "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MPLBACKEND": "agg",
+               "TZ": "UTC", "XDG_CACHE_HOME": "/cache"}
+SHARED = ("/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache",
+          "/etc/R", "/etc/matplotlibrc", "/etc/fonts", "/var/cache/fontconfig")
+
+# Lasts from run to run, so that the baseline does not pay for matplotlib's list of fonts.
+_cache = tempfile.TemporaryDirectory(prefix="miniapp-bench-")
 
 
 def client(workload: Workload) -> Callable[[], float]:
@@ -37,7 +43,8 @@ def client(workload: Workload) -> Callable[[], float]:
 
 def _sandbox() -> list[str]:
     command = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session",
-               "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+               "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--chdir", "/tmp",
+               "--bind", _cache.name, "/cache"]
     for path in SHARED:
         if os.path.islink(path):
             command += ["--symlink", os.readlink(path), path]

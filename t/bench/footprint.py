@@ -9,11 +9,10 @@ from collections.abc import Iterator
 
 import processes
 import speed
-from report import Row, verdict
+from report import MB, Row, megabytes, verdict
 from server import Server, serving
 from workloads import Workload, WrongAnswer
 
-MB = 1024 * 1024
 HELPER_GOAL = 10 * MB
 WARM_UP_RUNS = 500
 
@@ -23,7 +22,7 @@ MEMORY_SLACK = 256 * 1024
 
 def idle(workload: Workload, options: Namespace) -> Iterator[Row]:
     with serving(workload, options.build) as server:
-        family = _settled(server)
+        family = settled(server)
         if not family.guests:
             raise WrongAnswer("the helper keeps no spare")
         helper = processes.resident(family.helper)
@@ -31,10 +30,11 @@ def idle(workload: Workload, options: Namespace) -> Iterator[Row]:
         guest = statistics.median(map(processes.private, family.guests))
         init = statistics.median(map(processes.private, family.inits))
 
-    yield Row("idle helper, resident", _mb(helper),
+    yield Row("idle helper, resident", megabytes(helper),
               remark=verdict(f"under {HELPER_GOAL // MB} MB", helper < HELPER_GOAL))
-    yield Row("template, resident", _mb(template))
-    yield Row("each spare, private", _mb(guest + init), remark=f"of which init {_mb(init)}")
+    yield Row("template, resident", megabytes(template))
+    yield Row("each spare, private", megabytes(guest + init),
+              remark=f"of which init {megabytes(init)}")
 
 
 def flatness(workload: Workload, options: Namespace) -> Iterator[Row]:
@@ -45,7 +45,7 @@ def flatness(workload: Workload, options: Namespace) -> Iterator[Row]:
         after = _holdings(server)
 
     for name in before:
-        show, slack = (_mb, MEMORY_SLACK) if name == "memory" else (str, 0)
+        show, slack = (megabytes, MEMORY_SLACK) if name == "memory" else (str, 0)
         flat = verdict("flat", after[name] <= before[name] + slack)
         yield Row(f"{name} after {total:,} runs", show(after[name]),
                   remark=f"{flat} ({show(before[name])} before)")
@@ -53,9 +53,8 @@ def flatness(workload: Workload, options: Namespace) -> Iterator[Row]:
 
 def _holdings(server: Server) -> dict[str, int]:
     """Totals over the processes that outlast a run."""
-    family = _settled(server)
-    workers = [pid for pid in processes.children(server.master.pid) if pid != family.helper]
-    lasting = [*workers, family.helper, *family.jailers, *family.templates]
+    family = settled(server)
+    lasting = [*server.workers, family.helper, *family.jailers, *family.templates]
     return {
         "memory": sum(map(processes.anonymous, lasting)),
         "descriptors": sum(map(processes.descriptors, lasting)),
@@ -65,14 +64,10 @@ def _holdings(server: Server) -> dict[str, int]:
     }
 
 
-def _settled(server: Server) -> processes.Family:
+def settled(server: Server) -> processes.Family:
     """Waits until used jails are gone and the spares have been replaced."""
     earlier = None
     while (family := processes.Family.of(server.helper)) != earlier:
         earlier = family
         time.sleep(1)
     return family
-
-
-def _mb(size: float) -> str:
-    return f"{size / MB:.2f} MB"

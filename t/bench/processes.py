@@ -27,6 +27,10 @@ class Family:
         templates = [pid for pid in below if pid not in inits]
         return cls(helper, jailers, templates, inits, children(*inits))
 
+    @property
+    def everyone(self) -> list[int]:
+        return [self.helper, *self.jailers, *self.templates, *self.inits, *self.guests]
+
 
 def children(*parents: int) -> list[int]:
     found = []
@@ -39,6 +43,19 @@ def children(*parents: int) -> list[int]:
 
 def resident(pid: int) -> int:
     return _bytes(pid, "status", "VmRSS")
+
+
+def peak_resident(pid: int) -> int:
+    return _bytes(pid, "status", "VmHWM")
+
+
+def proportional(pid: int) -> int:
+    """With a share of each page that others have too, and with the page tables."""
+    return _bytes(pid, "smaps_rollup", "Pss") + _bytes(pid, "status", "VmPTE")
+
+
+def cpu_seconds(pid: int) -> float:
+    return int(_read(pid, "schedstat").split()[0]) / 1e9
 
 
 def anonymous(pid: int) -> int:

@@ -6,7 +6,8 @@ import os
 import platform
 from typing import NamedTuple
 
-COLUMNS = {"Work": 8, "Measure": 30, "miniapp": 10, "Cold": 10, "Ratio": 7, "Goal": 30}
+MB = 1024 * 1024
+COLUMNS = {"Work": 10, "Measure": 30, "miniapp": 10, "Cold": 10, "Ratio": 7, "Goal": 30}
 
 
 class Row(NamedTuple):
@@ -19,6 +20,10 @@ class Row(NamedTuple):
 
 def verdict(goal: str, met: bool) -> str:
     return f"{goal}: {'met' if met else 'MISSED'}"
+
+
+def megabytes(size: float) -> str:
+    return f"{size / MB:.2f} MB"
 
 
 def print_heading() -> None:

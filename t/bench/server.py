@@ -14,7 +14,9 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import processes
 from workloads import Workload, WrongAnswer
 
 MODULE = "ngx_http_miniapp_module.so"
@@ -31,8 +33,10 @@ http {{
     {temp_paths}
     miniapp_helper {root}/libexec/miniappd;
     miniapp_state {root}/state;
+    {workload.http_directives}
     server {{
         listen 127.0.0.1:{port};
+        {workload.server_directives}
         location = /mini-apps/bench/exec {{
             miniapp_exec;
             miniapp_user $http_x_user;
@@ -42,6 +46,31 @@ http {{
     }}
 }}
 """
+
+
+@dataclass
+class Connection:
+    """http.client would add a good part of the time that is being measured."""
+
+    link: socket.socket
+    workload: Workload
+
+    def exchange(self, request: bytes) -> tuple[bytearray, float]:
+        """Returns the response's body and the seconds."""
+        start = time.perf_counter()
+        self.link.sendall(request)
+        body = _read_body(self.link)
+        return body, time.perf_counter() - start
+
+    def run(self, request: bytes) -> tuple[Any, float]:
+        """Returns the checked reply and the seconds."""
+        body, seconds = self.exchange(request)
+        reply = json.loads(body)
+        self.workload.check(reply.get("result"), body[:500])
+        missing = set(self.workload.artifacts) - {a["name"] for a in reply.get("artifacts", [])}
+        if missing:
+            raise WrongAnswer(f"the reply lacks {missing}")
+        return reply, seconds
 
 
 @dataclass
@@ -55,27 +84,27 @@ class Server:
     def helper(self) -> int:
         return int((self.root / "state/helper.lock").read_text())
 
+    @property
+    def workers(self) -> list[int]:
+        return [pid for pid in processes.children(self.master.pid) if pid != self.helper]
+
+    def request(self, user: str = "bench", **fields: object) -> bytes:
+        body = json.dumps({"code": self.workload.setup + self.workload.expression, **fields})
+        return (f"POST /mini-apps/bench/exec HTTP/1.1\r\nHost: localhost\r\nX-User: {user}\r\n"
+                f"Content-Length: {len(body)}\r\n\r\n{body}").encode()
+
     @contextlib.contextmanager
-    def client(self, user: str = "bench") -> Iterator[Callable[[], float]]:
-        """Gives a function that runs the workload, checks the answer and returns the seconds.
+    def connect(self) -> Iterator[Connection]:
+        with socket.create_connection(("127.0.0.1", self.port)) as link:
+            link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            yield Connection(link, self.workload)
 
-        http.client would add a good part of the time that is being measured.
-        """
-        body = json.dumps({"code": self.workload.setup + self.workload.expression})
-        request = (f"POST /mini-apps/bench/exec HTTP/1.1\r\nHost: localhost\r\nX-User: {user}\r\n"
-                   f"Content-Length: {len(body)}\r\n\r\n{body}").encode()
-
-        def run() -> float:
-            start = time.perf_counter()
-            connection.sendall(request)
-            reply = _read_body(connection)
-            seconds = time.perf_counter() - start
-            self.workload.check(json.loads(reply).get("result"), reply)
-            return seconds
-
-        with socket.create_connection(("127.0.0.1", self.port)) as connection:
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            yield run
+    @contextlib.contextmanager
+    def client(self, user: str = "bench", **fields: object) -> Iterator[Callable[[], float]]:
+        """Gives a function that runs the workload, checks the answer and returns the seconds."""
+        request = self.request(user, **fields)
+        with self.connect() as connection:
+            yield lambda: connection.run(request)[1]
 
 
 @contextlib.contextmanager

@@ -26,8 +26,8 @@ DRAIN_SECONDS = 1
 
 def latency(workload: Workload, options: Namespace) -> Iterator[Row]:
     with serving(workload, options.build) as server, server.client() as run:
-        ours = _unhurried(run, options.seconds)
-    baseline = _unhurried(cold.client(workload), options.seconds)
+        [ours] = unhurried(options.seconds, run)
+    [baseline] = unhurried(options.seconds, cold.client(workload))
 
     for name, pick, goal in (("median latency", statistics.median, workload.goals.get("latency")),
                              ("p99 latency", _p99, None)):
@@ -64,20 +64,21 @@ def together(runs: Sequence[Run], keep_going: Callable[[int], bool]) -> int:
         return sum(pool.map(repeat, runs))
 
 
+def unhurried(seconds: float, *runs: Run) -> list[list[float]]:
+    """Takes the runs in turn, and returns the milliseconds of each."""
+    times: list[list[float]] = [[] for _ in runs]
+    end = time.monotonic() + seconds
+    while time.monotonic() < end or len(times[0]) < WARM_UP_RUNS + LEAST_RUNS:
+        for run, own in zip(runs, times):
+            time.sleep(PAUSE)
+            own.append(run() * 1000)
+    return [own[WARM_UP_RUNS:] for own in times]
+
+
 def _sustained(runs: Sequence[Run], seconds: float) -> float:
     start = time.monotonic()
     count = together(runs, lambda _: time.monotonic() < start + seconds)
     return count / (time.monotonic() - start)
-
-
-def _unhurried(run: Run, seconds: float) -> list[float]:
-    """Returns the milliseconds of each run."""
-    times: list[float] = []
-    end = time.monotonic() + seconds
-    while time.monotonic() < end or len(times) < WARM_UP_RUNS + LEAST_RUNS:
-        time.sleep(PAUSE)
-        times.append(run() * 1000)
-    return times[WARM_UP_RUNS:]
 
 
 def _p99(times: Sequence[float]) -> float:

@@ -21,8 +21,10 @@ class Workload:
     expression: str
     answer: object
     setup: str = ""
-    directives: str = ""
-    parts: tuple[str, ...] = ("latency", "rate", "memory")
+    directives: str = ""  # in the location
+    server_directives: str = ""
+    http_directives: str = ""
+    artifacts: tuple[str, ...] = ()  # that every reply must hold
     goals: dict[str, float] = field(default_factory=dict)  # a part's least ratio to the baseline
 
     def check(self, answer: object, evidence: object) -> None:
@@ -32,6 +34,8 @@ class Workload:
 
 LANGUAGES = {
     "python": Language(("/usr/bin/python3", "-c"), "print({})"),
+    "javascript": Language(("/usr/bin/node", "-e"), "console.log({})"),
+    "r": Language(("/usr/bin/Rscript", "-e"), "cat({})"),
 }
 
 WORKLOADS = {
@@ -39,7 +43,6 @@ WORKLOADS = {
         language="python",
         expression="6 * 7",
         answer=42,
-        parts=("latency", "rate", "memory", "flatness"),
         goals={"latency": 10, "rate": 2},
     ),
     "pandas": Workload(
@@ -48,5 +51,27 @@ WORKLOADS = {
         expression="pandas.DataFrame({'n': range(100)})['n'].sum()",
         answer=4950,
         directives="miniapp_preload python pandas;",
+        goals={"latency": 50},
+    ),
+    "matplotlib": Workload(
+        language="python",
+        setup="import matplotlib.pyplot as plt\n"
+              "plt.plot([1, 4, 9, 16])\n"
+              "plt.gcf().savefig('chart.png')\n",
+        expression="int.from_bytes(open('chart.png', 'rb').read()[16:20], 'big')",  # its width
+        answer=640,
+        directives="miniapp_preload python matplotlib.pyplot;",
+        artifacts=("chart.png",),
+        goals={"latency": 5},
+    ),
+    "node": Workload(language="javascript", expression="6 * 7", answer=42, goals={"latency": 10}),
+    "r": Workload(language="r", expression="6 * 7", answer=42, goals={"latency": 10}),
+    "dplyr": Workload(
+        language="r",
+        setup="suppressPackageStartupMessages(library(dplyr)); ",
+        expression="max(summarise(group_by(mtcars, cyl), hp = sum(hp))$hp)",
+        answer=2929,
+        directives="miniapp_preload r dplyr;",
+        goals={"latency": 20},
     ),
 }

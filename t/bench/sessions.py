@@ -22,7 +22,7 @@ IDLE_SECONDS = 3
 def call(workload: Workload, options: Namespace) -> Iterator[Row]:
     with serving(_with_sessions(workload), options.build) as server:
         with server.client() as one_off, server.client(session="live") as live:
-            times = speed.unhurried(options.seconds, one_off, live)
+            times = speed.unhurried(options.seconds, workload.pause, one_off, live)
     one_off_ms, live_ms = map(statistics.median, times)
 
     yield Row("median call in a session", f"{live_ms:.2f} ms",

@@ -18,7 +18,6 @@ from workloads import Workload
 Run = Callable[[], float]
 
 CLIENTS = 4
-PAUSE = 0.03  # long enough to replace a spare
 WARM_UP_RUNS = 3
 LEAST_RUNS = 15
 DRAIN_SECONDS = 1
@@ -26,8 +25,8 @@ DRAIN_SECONDS = 1
 
 def latency(workload: Workload, options: Namespace) -> Iterator[Row]:
     with serving(workload, options.build) as server, server.client() as run:
-        [ours] = unhurried(options.seconds, run)
-    [baseline] = unhurried(options.seconds, cold.client(workload))
+        [ours] = unhurried(options.seconds, workload.pause, run)
+    [baseline] = unhurried(options.seconds, workload.pause, cold.client(workload))
 
     for name, pick, goal in (("median latency", statistics.median, workload.goals.get("latency")),
                              ("p99 latency", _p99, None)):
@@ -64,13 +63,13 @@ def together(runs: Sequence[Run], keep_going: Callable[[int], bool]) -> int:
         return sum(pool.map(repeat, runs))
 
 
-def unhurried(seconds: float, *runs: Run) -> list[list[float]]:
+def unhurried(seconds: float, pause: float, *runs: Run) -> list[list[float]]:
     """Takes the runs in turn, and returns the milliseconds of each."""
     times: list[list[float]] = [[] for _ in runs]
     end = time.monotonic() + seconds
     while time.monotonic() < end or len(times[0]) < WARM_UP_RUNS + LEAST_RUNS:
         for run, own in zip(runs, times):
-            time.sleep(PAUSE)
+            time.sleep(pause)
             own.append(run() * 1000)
     return [own[WARM_UP_RUNS:] for own in times]
 

@@ -25,6 +25,7 @@ class Workload:
     server_directives: str = ""
     http_directives: str = ""
     artifacts: tuple[str, ...] = ()  # that every reply must hold
+    pause: float = 0.03  # before each run of `latency`, and long enough to replace a spare
     goals: dict[str, float] = field(default_factory=dict)  # a part's least ratio to the baseline
 
     def check(self, answer: object, evidence: object) -> None:
@@ -64,7 +65,13 @@ WORKLOADS = {
         artifacts=("chart.png",),
         goals={"latency": 5},
     ),
-    "node": Workload(language="javascript", expression="6 * 7", answer=42, goals={"latency": 10}),
+    "node": Workload(
+        language="javascript",
+        expression="6 * 7",
+        answer=42,
+        pause=0.15,
+        goals={"latency": 10},
+    ),
     "r": Workload(language="r", expression="6 * 7", answer=42, goals={"latency": 10}),
     "dplyr": Workload(
         language="r",
@@ -72,6 +79,7 @@ WORKLOADS = {
         expression="max(summarise(group_by(mtcars, cyl), hp = sum(hp))$hp)",
         answer=2929,
         directives="miniapp_preload r dplyr;",
+        pause=0.15,
         goals={"latency": 20},
     ),
 }

@@ -41,9 +41,9 @@ def add_fallback(module: Any) -> None:
     """Below rcParams, where it outlasts a change of style or of family. It needs matplotlib 3.6."""
     find: Any = getattr(module.FontManager, "_find_fonts_by_props", None)
     installed = module.fontManager.ttflist
-    faces: Any = next(filter(None, ([face for face in installed if face.name == family]
-                               for family in _CJK_FAMILIES)), None)
-    if find is None or faces is None:
+    families = ([face for face in installed if face.name == name] for name in _CJK_FAMILIES)
+    faces: list[Any] = next(filter(None, families), [])
+    if find is None or not faces:
         return
     by_weight: dict[object, str] = {}
 
@@ -52,7 +52,8 @@ def add_fallback(module: Any) -> None:
         paths = find(self, prop, fontext, *rest, **named)
         weight = prop.get_weight() if isinstance(prop, module.FontProperties) else "normal"
         if weight not in by_weight:
-            by_weight[weight] = min(faces, key=lambda f: self.score_weight(weight, f.weight)).fname
+            scores = [(self.score_weight(weight, face.weight), face.fname) for face in faces]
+            by_weight[weight] = min(scores)[1]
         is_wanted = fontext == "ttf" and by_weight[weight] not in paths
         return [*paths, by_weight[weight]] if is_wanted else paths
 

@@ -9,7 +9,7 @@
 
 /* Discovery walks the samples in one go, so it gives up on a large tree. */
 #define NGX_HTTP_MINIAPP_SAMPLE_ENTRIES 1024
-#define NGX_HTTP_MINIAPP_SAMPLE_DEPTH   8
+#define NGX_HTTP_MINIAPP_SAMPLE_DEPTH   16
 
 
 typedef struct {

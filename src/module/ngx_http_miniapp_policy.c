@@ -9,8 +9,8 @@
 #include "protocol/frame.h"
 
 
-/* The helper passes all of a jail's folders, and one file, in one frame. */
-#define NGX_HTTP_MINIAPP_MAX_MOUNTS (FRAME_MAX_FDS - 1)
+/* The helper passes the mounts, the body and the samples in one frame. */
+#define NGX_HTTP_MINIAPP_MAX_MOUNTS (FRAME_MAX_FDS - 2)
 
 
 static json_t *

@@ -23,15 +23,31 @@ if ($demo == 0) {
 }
 END { kill TERM => $demo if $demo }
 
+sub send_fields {
+    my ($fields, %headers) = @_;
+    return Test::Miniapp::Call->new($port, POST => '/mini-apps/playground/exec', \%headers, to_json($fields));
+}
+
 sub post {
     my ($code, %headers) = @_;
-    return Test::Miniapp::Call->new($port, POST => '/mini-apps/playground/exec', \%headers, to_json({ code => $code }));
+    return send_fields({ code => $code }, %headers);
 }
 
 wait_until 'the demo speaks', sub { read_file($output) =~ /curl .*\n/ || !is_alive($demo) };
 my ($curl) = read_file($output) =~ /(curl .*)/ or die 'the demo said: ', read_file($output);
 has_fields(from_json(scalar qx{$curl --silent --noproxy '*'}), { result => 42 }, 'the line that it prints works');
 has_fields(post('server_time()')->reply, { 'result.time' => qr/^\d{4}-/ }, 'so does its tool');
+
+my %programs = (
+    python     => [ 'import pandas as pd; x = pd.Series([40, 2])', 'x.sum()' ],
+    javascript => [ 'const x = await Promise.resolve(40)',         'x + 2' ],
+    r          => [ 'x <- dplyr::tibble(n = c(40, 2))',            'sum(x$n)' ],
+    bash       => [ 'x=$(jq -n 40)',                               'echo $((x + 2))' ],
+);
+for my $language (sort keys %programs) {
+    my @replies = map { send_fields({ code => $_, language => $language, session => 's' })->reply } $programs{$language}->@*;
+    has_fields($replies[-1], { result => 42 }, "it has sessions in $language");
+}
 
 is(post('1', Host => "$_:$port")->status, 200, "it answers to $_") for qw(localhost 127.0.0.1 [::1]);
 is(post('1', Host => "$_:$port")->status, 403, "but not to $_")    for qw(example.com localhost.example.com);

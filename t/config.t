@@ -37,6 +37,21 @@ is_mistake(location => @$_) for (
     [ 'miniapp_runtime py /usr/bin/python3 mount=/;',   "cannot mount the host's root" ],
     [ 'miniapp_preload python "os; x";',                'invalid package name "os; x"' ],
     [ 'miniapp_preload python --flag;',                 'invalid package name "--flag"' ],
+    [ 'miniapp_preload sh jq;',                         'bash has no packages to preload' ],
+    [ 'miniapp_languages python bash;',                 'must have the built-in "exec" tool' ],
+    [ 'miniapp_languages r; miniapp_runtime r /no/R;',  'the r runtime "/no/R" is not an executable file' ],
+    [ 'miniapp_sessions yes;',                          'must be "off" alone, or "on"' ],
+    [ 'miniapp_sessions off idle=1m;',                  'must be "off" alone, or "on"' ],
+    [ 'miniapp_sessions on; miniapp_sessions off;',     'is duplicate' ],
+    [ 'miniapp_sessions on per_user=0;',                'invalid value "per_user=0"' ],
+    [ 'miniapp_sessions on ttl=1m;',                    'unknown "miniapp_sessions" parameter "ttl=1m"' ],
+    [ 'miniapp_root a; miniapp_root b;',                'is duplicate' ],
+    [ 'miniapp_root /srv/$uri/..;',                     'invalid host path' ],
+    [ 'miniapp_artifacts "";',                          'invalid host path' ],
+    [ 'miniapp_artifacts a; miniapp_artifacts off;',    'is duplicate' ],
+    [ 'miniapp_artifacts a keep=never;',                'invalid value "keep=never"' ],
+    [ 'miniapp_artifacts a url=/a url=/b;',             'duplicate parameter "url"' ],
+    [ 'miniapp_artifacts a /b;',                        'unknown "miniapp_artifacts" parameter "/b"' ],
     [ 'miniapp_tools read nonsense;',                   'unknown tool "nonsense"' ],
     [ 'miniapp_tools off; miniapp_tools read;',         'conflicts' ],
     [ 'miniapp_define_tool 9lives /t;',                 'invalid tool name "9lives"' ],
@@ -81,6 +96,10 @@ is_mistake(config => @$_) for (
         'location /a { miniapp_define_tool t /t; } location /b { miniapp_exec; miniapp_tools t; }',
         'unknown tool "t"'
     ],
+    [
+        'location /a { miniapp_exec; miniapp_languages bash; miniapp_define_tool exec /t; miniapp_tools exec; }',
+        'must have the built-in "exec" tool'
+    ],
 );
 
 like(
@@ -88,10 +107,16 @@ like(
     qr/no "miniapp_user" is defined for "miniapp_exec" in \S+:\d+/,
     'a handler needs a user'
 );
+like(
+    config_error(location => join '', map {"miniapp_mount /srv /m$_;"} 1 .. 31),
+    qr/more than 30 mounts/,
+    'mounts are bounded'
+);
 like(config_error(http_config => 'miniapp_cgroup maybe;'), qr/invalid value "maybe"/, 'an unknown cgroup mode');
 
 is(config_error(config => 'location /unused { miniapp_runtime python /nowhere; }'),
     undef, 'a runtime that no handler uses may be missing');
+is(config_error(location => 'miniapp_runtime r /nowhere;'), undef, 'so may that of a language that is not listed');
 is(config_error(location => 'miniapp_mount /srv /usrdata; miniapp_mount /srv /tmp/data;'),
     undef, "a mount point may resemble one of the jail's own");
 
@@ -147,6 +172,28 @@ subtest 'inheritance' => sub {
     is($server->get('/outer/inner')->body, 'inner', 'a nested location has its own handler');
     is($result->('1', uri => '/blocks'),      1, 'limit_except keeps the handler');
     is($result->('1', uri => '/blocks?if=1'), 1, 'and so does if');
+};
+
+subtest 'where artifacts go' => sub {
+    my $server = start_server(
+        files       => { 'out/' => '' },
+        http_config => 'miniapp_artifacts out;',
+        location    => '',
+        config      => <<~'END',
+            location = /inline { miniapp_exec; miniapp_artifacts off; }
+            location = /own    { miniapp_exec; miniapp_artifacts out/$http_x_user url=http://$http_host/$http_x_user; }
+            END
+    );
+    my $write = sub { $server->run('open("a.txt", "w").write("hi")', @_) };
+
+    is(read_file($server->path('out/' . $write->()->{artifacts}[0]{url})), 'hi', 'a URL defaults to the path in the folder');
+    has_fields($write->(uri => '/inline'), { 'artifacts.0.content' => 'aGk=' }, '"off" returns the bytes');
+    has_fields(
+        $write->(uri => '/own', user => 'a b?'),
+        { 'artifacts.0.url' => qr{^http://localhost:\d+/a%20b%3F/\w+/a[.]txt$} },
+        "a prefix's variables are escaped, and it gets its slash"
+    );
+    has_fields($write->(uri => '/own', user => '..'), { errorCode => 'invalid_path' }, 'a variable is one segment');
 };
 
 subtest 'the state folder' => sub {

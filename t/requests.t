@@ -38,7 +38,9 @@ Content-Type: text/plain; charset=latin1
 --- result: "[0.1, 123456789012345678901234567890]"
 
 === null means absent
---- body: {"code": "params", "params": null, "stdin": null, "language": null, "tools": null, "timeoutMs": null}
+--- body
+{"code": "params", "params": null, "stdin": null, "language": null, "tools": null, "timeoutMs": null,
+ "files": null, "session": null, "format": null}
 --- reply: {"ok": true, "result": null}
 
 === a language has aliases, in any case
@@ -177,6 +179,16 @@ error: "cobol".*python
 --- body: {"code": "1", "timeoutMs": "100"}
 --- error_code: 400
 
+=== an unknown format
+--- body: {"code": "1", "format": "xml"}
+--- error_code: 400
+--- reply: {"error": "The field \"format\" must be \"json\", \"csv\" or \"markdown\"."}
+
+=== a format of the wrong type
+--- body: {"code": "1", "format": 1}
+--- error_code: 400
+--- reply: {"errorCode": "invalid_field"}
+
 === small fields have a bound of their own
 --- body eval: '{"code": "1", "tools": [' . '"read",' x 20_000 . '"read"]}'
 --- error_code: 413
@@ -196,6 +208,56 @@ Allow: GET, HEAD, POST
 [map { "$_ /mini-apps/demo/exec\n" . '{"code": "6 * 7"}' } qw(PUT POST POST)]
 --- error_code eval: [405, 200, 200]
 --- result: 42
+
+=== a session where they are off
+--- body: {"code": "1", "session": "a"}
+--- error_code: 400
+--- reply: {"errorCode": "sessions_off"}
+
+=== nor can one be deleted there
+--- request: DELETE /mini-apps/demo/exec?session=a
+--- error_code: 400
+--- reply: {"errorCode": "sessions_off"}
+
+=== so DELETE is just another method
+--- request: DELETE /mini-apps/demo/exec
+--- error_code: 405
+
+=== the longest session name
+--- location: miniapp_sessions on;
+--- body eval: '{"code": "1", "session": "' . 'aZ09._-x' x 8 . '"}'
+--- reply eval: { 'session.name' => 'aZ09._-x' x 8 }
+
+=== DELETE decodes it, and finds it among other arguments
+--- location: miniapp_sessions on;
+--- request eval: 'DELETE /mini-apps/demo/exec?a=b&session=' . 'aZ09%2E_-x' x 8 . '&c'
+--- reply: {"ok": true}
+
+=== bad session names
+--- location: miniapp_sessions on;
+--- pipelined_requests eval
+[map { qq(POST /mini-apps/demo/exec\n{"code": "1", "session": "$_"}) } '', 'a/b', 'a\u0000', '\u00e9', 'x' x 65]
+--- error_code eval: [(400) x 5]
+--- reply: {"errorCode": "invalid_session"}
+
+=== a session of the wrong type
+--- location: miniapp_sessions on;
+--- body: {"code": "1", "session": 1}
+--- error_code: 400
+--- reply: {"error": "The field \"session\" must be a string."}
+
+=== DELETE needs a session name
+--- location: miniapp_sessions on;
+--- pipelined_requests eval: [map { "DELETE /mini-apps/demo/exec$_" } '', '?session=', '?session=a%00']
+--- error_code eval: [(400) x 3]
+--- reply: {"errorCode": "invalid_session"}
+
+=== with sessions, it is among the methods
+--- location: miniapp_sessions on;
+--- request: PUT /mini-apps/demo/exec
+--- error_code: 405
+--- response_headers
+Allow: GET, HEAD, POST, DELETE
 
 === error_page does not replace a refusal
 --- config: error_page 400 401 403 405 = /ping;

@@ -70,6 +70,18 @@ exit 2
 --- reply_like
 error: \ABash runtime error[.]\n\n.*code 2
 
+=== a runtime error has the user's line number
+--- code
+true
+no-such-command
+--- reply_like
+error: code 127[.]\n/tmp/main.sh: line 2: no-such-command: command not found\z
+
+=== of a long standard error, the error has the last whole lines
+--- code: seq 10000 19999 >&2; false
+--- reply_like
+error: code 1[.]\n(?:19\d{3}\n){169}19999\z
+
 === sync has nothing to do, and succeeds
 --- code: sync -f . && sync && echo 1
 --- result: 1

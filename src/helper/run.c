@@ -11,6 +11,9 @@
 /* How long a session's code has to yield to an interrupt. */
 #define YIELD_MS 1000
 
+/* How much of a failed shell's standard error its `error` repeats. */
+#define LAST_WORDS ((size_t)1024)
+
 #define EXIT_BY_SIGNAL(number) (128 + (number))
 
 static const struct limits *
@@ -75,6 +78,25 @@ convict(struct run *run, enum run_status status)
     return true;
 }
 
+/* A shell has no traceback. It names the line that failed on standard error. */
+static void
+add_last_words(struct buffer *error, const struct output *errors)
+{
+    struct span text = buffer_span(&errors->text);
+
+    while (text.size > 0 && text.data[text.size - 1] == '\n')
+        text.size--;
+
+    size_t start = text.size > LAST_WORDS ? text.size - LAST_WORDS : 0;
+    while (start > 0 && start < text.size && text.data[start - 1] != '\n')
+        start++;
+    if (start == text.size || errors->cut)
+        return;
+
+    buffer_add_byte(error, '\n');
+    buffer_add(error, span_after(text, start));
+}
+
 /* The status of a run that ended by itself. */
 static void
 judge(struct run *run)
@@ -98,6 +120,8 @@ judge(struct run *run)
         result->status = RUN_ERROR;
         add_error_heading(run, ERROR_RUNTIME);
         buffer_printf(&result->error, "The program exited with code %d.", result->exit_code);
+        if (run->request->runtime->language->is_shell)
+            add_last_words(&result->error, &result->streams[STREAM_ERR]);
     }
 }
 
@@ -138,6 +162,11 @@ finish(struct run *run)
             describe_excess(run, EXCESS_MEMORY);
     }
 
+    for (size_t i = 0; i < STREAM_COUNT; i++) {
+        result->streams[i] = capture_take(&run->cell->streams[i]);
+        result->streamed[i] = run->feed.sent[i];
+    }
+
     if (!run->was_stopped)
         judge(run);
     if (run->request->session)
@@ -147,10 +176,6 @@ finish(struct run *run)
         result->value.cut = false;
     }
 
-    for (size_t i = 0; i < STREAM_COUNT; i++) {
-        result->streams[i] = capture_take(&run->cell->streams[i]);
-        result->streamed[i] = run->feed.sent[i];
-    }
     if (result->wall_us == 0)
         result->wall_us = now_us() - run->started_us;
     result->tool_calls = run->calls.count;

@@ -36,13 +36,23 @@ subtest 'files come back' => sub {
 
     my $bytes = join('', map {chr} 0 .. 255) x 1000;
     my $reply = run('open("Été 图.PNG", "wb").write(bytes(range(256)) * 1000); put("none", "")');
-    my %inline = (encoding => 'base64');
     is_json(
         $reply->{artifacts},
         [
-            { %inline, name => 'none', mediaType => 'application/octet-stream', size => 0, content => '' },
-            { %inline, name => 'Été 图.PNG', mediaType => 'image/png', size => 256_000,
-                content => encode_base64($bytes, '') },
+            {
+                name      => 'none',
+                mediaType => 'application/octet-stream',
+                size      => 0,
+                encoding  => 'base64',
+                content   => '',
+            },
+            {
+                name      => 'Été 图.PNG',
+                mediaType => 'image/png',
+                size      => 256_000,
+                encoding  => 'base64',
+                content   => encode_base64($bytes, ''),
+            },
         ],
         'with their bytes and media types'
     );
@@ -112,14 +122,19 @@ END
 subtest 'a session returns what each call changed' => sub {
     my @session = (session => 's');
 
-    yields('new files', run('put("a"); put("b"); os.mkfifo("p")', @session), [qw(a b)], 'artifacts');
+    yields('new files', run('put("a"); put("b"); os.mkfifo("p")', @session), [qw(a b)],
+        'artifacts');
     yields('not what is only read', run('open("a").read()', @session), []);
+
+    my @rewrites = map { run("put('a', '$_'); os.utime('a', (0, 0))", @session) } 10 .. 49;
     is_json(
-        [ map { run("put('a', '$_'); os.utime('a', (0, 0))", @session)->{artifacts}[0]{content} } 10 .. 49 ],
+        [ map { $_->{artifacts}[0]{content} } @rewrites ],
         [ map { encode_base64($_, '') } 10 .. 49 ],
         'each quick rewrite, whatever its size and time stamp'
     );
-    yields('a renamed file', run('os.mkdir("/tmp/d"); put("/tmp/d/e"); os.rename("b", "c")', @session), ['c']);
+
+    run('os.mkdir("/tmp/d"); put("/tmp/d/e")', @session);
+    yields('a renamed file', run('os.rename("b", "c")', @session), ['c']);
     yields('a folder that was moved in', run('os.rename("/tmp/d", "d")', @session), ['d/e']);
     yields('only the new file of an old folder', run('put("d/f")', @session), ['d/f']);
 

@@ -81,7 +81,8 @@ subtest 'bytes arrive unchanged' => sub {
 
     my $large = encode_base64($bytes x 4000) =~ s{/}{\\/}gr =~ s{\n}{\\n}gr;
     my $code  = q{open('/tmp/inputs/a', 'rb').read() == bytes(range(256)) * 4000};
-    my $body  = qq({"code": "$code", "files": [{"name": "a", "encoding": "base64", "content": "$large"}]});
+    my $file  = qq({"name": "a", "encoding": "base64", "content": "$large"});
+    my $body  = qq({"code": "$code", "files": [$file]});
     has_fields(
         $server->request(POST => '/mini-apps/demo/exec', body => $body)->reply,
         { result => true },

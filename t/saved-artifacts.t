@@ -2,8 +2,8 @@ use v5.30;
 use warnings;
 use utf8;
 
-use Fcntl       qw(:flock);
-use POSIX       qw(strftime);
+use Fcntl qw(:flock);
+use POSIX qw(strftime);
 use Test::Miniapp;
 
 my $handler = 'miniapp_exec; miniapp_artifacts';
@@ -26,10 +26,12 @@ sub entries {
 
 sub save {
     my ($where, $user, $code) = @_;
-    return $server->submit($code // 'open("a.txt", "w").write("hi")', uri => "/$where/exec", user => $user);
+    $code //= 'open("a.txt", "w").write("hi")';
+    return $server->submit($code, uri => "/$where/exec", user => $user);
 }
 
-my $reply = save(long => 'ada', 'import os; os.mkdir("d"); open("d/é #?%.csv", "w").write("a,b")')->reply;
+my $write = 'import os; os.mkdir("d"); open("d/é #?%.csv", "w").write("a,b")';
+my $reply = save(long => 'ada', $write)->reply;
 my $url   = $reply->{artifacts}[0]{url};
 my ($earliest, $latest) = map { strftime('%FT%T', gmtime time + $_) } 3000, 3602;
 
@@ -60,12 +62,14 @@ subtest 'a folder that cannot be used' => sub {
         is($call->reply->{errorCode}, 'artifacts_unavailable', 'by its cause');
     }
     is_json(entries('precious'), ['file'], 'nothing is made through a link');
-    eventually 'the log names the folder', sub { $server->error_log =~ m{save artifacts in \S+/plain-file/out} };
+    eventually 'the log names the folder',
+        sub { $server->error_log =~ m{save artifacts in \S+/plain-file/out} };
 };
 
 subtest 'when saving fails' => sub {
+    my $code = 'import os; os.rmdir("/out/bob"); open("a", "w").write("hi")';
     has_fields(
-        save(moving => 'bob', 'import os; os.rmdir("/out/bob"); open("a", "w").write("hi")')->reply,
+        save(moving => 'bob', $code)->reply,
         { 'artifacts.0.content' => 'aGk=', 'artifacts.0.url' => undef, truncated => [] },
         'the bytes come inline'
     );
@@ -96,7 +100,11 @@ subtest 'what a killed writer left' => sub {
 
     for my $kind (keys %ids) {
         my $hidden = $server->path("out/di/.$ids{$kind}");
-        my $entry  = { version => $kind eq 'newer' ? 2 : 1, base => $server->path('out'), beneath => 'di' };
+        my $entry  = {
+            version => $kind eq 'newer' ? 2 : 1,
+            base    => $server->path('out'),
+            beneath => 'di',
+        };
 
         mkdir $hidden or die $!;
         chown $owner, -1, $hidden;
@@ -107,9 +115,11 @@ subtest 'what a killed writer left' => sub {
     open my $writer, '<', $server->path("$ledger/0-$ids{busy}") or die $!;
     flock $writer, LOCK_EX or die $!;
     save(short => 'di')->reply;
-    eventually 'goes, but not while its writer lives', sub { "@{ entries('out/di') }" eq ".$ids{busy} .$ids{newer}" };
+    eventually 'goes, but not while its writer lives',
+        sub { "@{ entries('out/di') }" eq ".$ids{busy} .$ids{newer}" };
     close $writer or die $!;
-    eventually "a later release's entry is left alone", sub { "@{ entries('out/di') }" eq ".$ids{newer}" };
+    eventually "a later release's entry is left alone",
+        sub { "@{ entries('out/di') }" eq ".$ids{newer}" };
     eventually 'the ledger lists only what is there', sub { @{ entries($ledger) } == 2 };
 };
 

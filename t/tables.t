@@ -39,8 +39,8 @@ has_fields(
     "a cut table has the runner's count"
 );
 
-for my $lie ('{"rowCount": 1e400}', '{"rowCount": -1, "columns": {"a": "b"}}', '["rowCount", 9]', '{')
-{
+my @lies = ('{"rowCount": 1e400}', '{"rowCount": -1, "columns": {"a": 1}}', '["rowCount", 9]', '{');
+for my $lie (@lies) {
     has_fields(
         $server->run(runner_says(3, "(TABLE, '$lie')", $cut)),
         { table => { columns => ['x'], rowCount => 2 } },

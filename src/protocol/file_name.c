@@ -8,8 +8,7 @@ last_segment(struct span path)
 {
     size_t start = path.size;
 
-    while (start > 0 && path.data[start - 1] != '/'
-           && path.data[start - 1] != '\\')
+    while (start > 0 && path.data[start - 1] != '/' && path.data[start - 1] != '\\')
         start--;
     return span_after(path, start);
 }
@@ -18,12 +17,11 @@ last_segment(struct span path)
 static size_t
 control_size(struct span text)
 {
-    uint8_t first = (uint8_t) text.data[0];
+    uint8_t first = (uint8_t)text.data[0];
 
     if (first < 0x20 || first == 0x7F)
         return 1;
-    return first == 0xC2 && text.size > 1 && (uint8_t) text.data[1] < 0xA0 ? 2
-                                                                           : 0;
+    return first == 0xC2 && text.size > 1 && (uint8_t)text.data[1] < 0xA0 ? 2 : 0;
 }
 
 const char *

@@ -3,6 +3,8 @@
  * guests into jails. It never sees a request.
  */
 
+#include "guest/template.h"
+
 #include "base/fdpass.h"
 #include "base/file.h"
 #include "jail/failure.h"
@@ -35,8 +37,6 @@ struct held {
 
 static struct held held[MAX_HELD];
 static size_t held_count;
-
-__attribute__((visibility("default"))) int miniapp_template_serve(void);
 
 static void
 note_held_descriptors(void)

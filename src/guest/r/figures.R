@@ -1,0 +1,100 @@
+# The default graphics device draws PNG pages in a temporary folder. When a call ends, those that
+# the program did not save itself become figure-1.png and so on.
+
+figures <- new.env()
+figures$last_number <- 0L
+figures$shown <- list()
+
+outputs_folder <- "/tmp/outputs"
+pixels_per_inch <- 120
+
+capture_figures <- function() {
+  options(device = open_figure_device)
+  setHook("grid.newpage", note_ggplot)
+  # For a program that calls quit().
+  reg.finalizer(figures, function(figures) collect_figures(), onexit = TRUE)
+}
+
+open_figure_device <- function(width = 8, height = 6, ...) {
+  folder <- tempfile("figures", tempdir(check = TRUE))
+  dir.create(folder)
+  pattern <- file.path(folder, "%06d.png")
+  grDevices::png(pattern, width, height, units = "in", res = pixels_per_inch, ...)
+  grDevices::dev.control("enable") # for dev.copy() and recordPlot()
+  figures$folders <- c(figures$folders, folder)
+}
+
+# The folder of the device with this number, if it is one of ours.
+folder_of <- function(device) {
+  path <- attr(.Devices[[device]], "filepath")
+  if (is.character(path)) intersect(dirname(path), figures$folders)
+}
+
+# Notes where a ggplot is drawn, so that one that is shown and then given to ggsave() appears once.
+note_ggplot <- function() {
+  is_newpage <- function(frame) identical(sys.function(frame), grid::grid.newpage)
+  caller <- sys.parents()[Position(is_newpage, seq_len(sys.nframe()), right = TRUE)]
+  if (is.na(caller) || caller == 0 || environmentName(topenv(sys.frame(caller))) != "ggplot2") {
+    return()
+  }
+
+  plot <- sys.frame(caller)[["x"]]
+  folder <- folder_of(grDevices::dev.cur())
+  if (length(folder) > 0) {
+    figures$shown[[utils::tail(list.files(folder, full.names = TRUE), 1)]] <- plot
+  } else if (!is.null(attr(.Device, "filepath"))) {
+    figures$saved <- c(figures$saved, list(plot))
+  }
+}
+
+is_among <- function(plot, plots) any(vapply(plots, identical, NA, plot))
+
+# Draws the program's last value if it is a plot, and says whether it is.
+draw_if_plot <- function(value) {
+  if (!inherits(value, c("ggplot", "trellis", "recordedplot", "grob"))) {
+    return(FALSE)
+  }
+  if (is_among(value, c(figures$shown, figures$saved))) {
+    return(TRUE)
+  }
+
+  if (is.null(attr(.Device, "filepath"))) open_figure_device()
+  if (inherits(value, "grob")) {
+    grid::grid.newpage()
+    grid::grid.draw(value)
+  } else {
+    print(value)
+  }
+  TRUE
+}
+
+collect_figures <- function() {
+  on.exit(list2env(list(folders = NULL, shown = list(), saved = NULL), figures))
+  if (is.null(figures$folders)) {
+    return()
+  }
+
+  for (device in grDevices::dev.list()) {
+    if (length(folder_of(device)) > 0) grDevices::dev.off(device)
+  }
+  for (page in unlist(lapply(figures$folders, list.files, full.names = TRUE))) {
+    if (!is_blank(page) && !is_among(figures$shown[[page]], figures$saved)) keep_figure(page)
+  }
+  unlink(figures$folders, recursive = TRUE)
+}
+
+# Merely measuring text starts a page. R writes it with a palette of one colour, white.
+is_blank <- function(page) {
+  palette <- c(as.raw(c(0, 0, 0, 3)), charToRaw("PLTE"), as.raw(c(255, 255, 255)))
+  start <- readBin(page, "raw", 44)
+  length(start) < 44 || identical(start[34:44], palette)
+}
+
+keep_figure <- function(page) {
+  repeat {
+    figures$last_number <- figures$last_number + 1L
+    path <- file.path(outputs_folder, sprintf("figure-%d.png", figures$last_number))
+    if (!file.exists(path)) break
+  }
+  if (!suppressWarnings(file.rename(page, path))) file.copy(page, path)
+}

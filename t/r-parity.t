@@ -5,18 +5,26 @@
 use v5.30;
 use warnings;
 
+use Encode qw(decode_utf8);
 use Test::Miniapp;
-use Test::Miniapp::Parity qw(compare_programs);
+use Test::Miniapp::Plain qw(run_plain);
 
-compare_programs(
-    start_server(location => 'miniapp_languages r;'),
-    interpreter => 'Rscript',
-    file        => 'main.R',
-    programs    => do { local $/ = undef; <DATA> },
+my $INPUT  = "first\r\nsecond \xc3\xa9\nno line end";
+my $server = start_server(location => 'miniapp_languages r;');
+my (undef, %programs) = split /^=== (.+)\n/m, do { local $/ = undef; <DATA> };
+
+for my $name (sort keys %programs) {
+    my $call  = $server->submit(decode_utf8($programs{$name}), stdin => decode_utf8($INPUT));
+    my $plain = run_plain('Rscript', 'main.R', $programs{$name}, $INPUT);
+
+    # So that a mistake in a program cannot pass by failing alike on both sides.
+    is($plain->{exitCode}, $name =~ /\[exit (\d+)\]/ ? $1 : 0, "$name: on its own") or diag($plain->{stderr});
 
     # The reply has a fatal error in a field apart.
-    adjust => sub { $_[0]{stderr} =~ s/^Error.*^Execution halted\n//ms },
-);
+    $plain->{stderr} =~ s/^Error.*^Execution halted\n//ms;
+    is_deeply({ $call->reply->%{ keys %$plain } }, $plain, "$name: through nginx");
+}
+
 done_testing;
 
 __DATA__

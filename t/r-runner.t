@@ -37,6 +37,7 @@ fails('an error has the lines of the program', <<~'CODE', <<~'ERROR' =~ s/\n\z//
     ERROR
 
 fails('an error of the top level', "\r\nnosuch\r\n",    qr/\n\nError: object 'nosuch' not found\n.*\n  line 2: nosuch\z/);
+fails('an error in a loop', "for (i in 1:2) {\n  x <- i\n  log('a')\n}", qr/line 3: log/);
 fails('an error object',   "\nstop(errorCondition('mine', class = 'x'))", qr/Error: mine\n.*\n  line 2/);
 fails('an error from C',   'list(1)[[3]]',              qr/subscript out of bounds/);
 fails('a syntax error',    "cat(1)\nx <- )",            qr/\AR syntax error[.]\n\nmain[.]R:2:6: unexpected '\)'/, stdout => '');

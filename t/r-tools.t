@@ -72,6 +72,11 @@ tools$call("read", list(path = "a"))
 --- reply_like
 error: ToolError: Tool not allowed: read\n.*\n  line 2: tools.call[^\n]*$
 
+=== a tool that is not defined is named
+--- code: tools$read("a")
+--- reply_like
+error: Tool not allowed: read
+
 === mistakes in a call
 --- code
 why <- function(call) tryCatch(call, ToolError = conditionMessage)

@@ -12,7 +12,7 @@ use Test::Miniapp;
 my $server = start_server(location => 'miniapp_languages r; miniapp_limit output=64k;');
 
 # `output` has the result's own text, so the form of numbers and the order of keys count.
-for my $line (grep { /\S/ } <DATA>) {
+while (my $line = <DATA>) {
     my ($code, $json) = $line =~ /^(.+?) +=> (.+)$/;
     has_fields($server->run("list($code)"), { output => "[$json]", stdout => '', stderr => '' }, $code);
 }
@@ -20,6 +20,7 @@ for my $line (grep { /\S/ } <DATA>) {
 has_fields($server->run($_), { ok => true, result => undef }, "$_ has no result") for 'x <- 1', 'print(1)', '# nothing';
 has_fields($server->run("1\n2"), { result => 2, stdout => "[1] 1\n" }, 'the last value is not printed');
 has_fields($server->run('lm(mpg ~ wt, mtcars)'), { result => qr/Coefficients:.*-5[.]344/s }, 'a model is its printed form');
+has_fields($server->run('summary(cars)'), { result => qr/speed +dist.*Median/s }, 'and so is a summary');
 
 has_fields(
     $server->run('head(iris[c(1, 5)], 0)'),

@@ -51,7 +51,7 @@ set_element(SEXP vector, ptrdiff_t index, struct span json)
 
     switch (TYPEOF(vector)) {
     case LGLSXP:
-        LOGICAL(vector)[index] = missing ? R_NaInt : json.data[0] == 't';
+        LOGICAL(vector)[index] = missing ? R_NaInt : span_is(json, "true");
         break;
     case REALSXP:
         REAL(vector)[index] = missing ? R_NaReal : jtext_number(json);

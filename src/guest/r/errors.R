@@ -65,7 +65,8 @@ report_failure <- function() {
     report_error(if (parsing) "syntax" else "runtime", c(trimws(geterrmessage()), trace_lines()))
   } else {
     kind <- if (any(grepl(out_of_memory, failure$error$message))) "memory" else "runtime"
-    report_error(kind, c(describe_error(failure$error), trace_lines(failure$calls)))
+    trace <- trace_lines(failure$calls)
+    report_error(kind, c(describe_error(failure$error), missing_tools(failure$error, trace), trace))
   }
   if (isTRUE(failure$interrupted)) interrupted_exit_code else 1L
 }
@@ -100,6 +101,15 @@ describe_error <- function(error) {
   label <- if (inherits(error, "ToolError")) "ToolError" else "Error"
   message <- to_text(charToRaw(enc2utf8(paste(conditionMessage(error), collapse = "\n"))))
   paste0(label, place, ": ", shorten(message, max_note %/% 8))
+}
+
+# R's own message does not say what was called.
+missing_tools <- function(error, trace) {
+  if (identical(error$message, "attempt to apply non-function")) {
+    line <- utils::tail(trace, 1)
+    called <- unlist(regmatches(line, gregexpr("(?<=tools\\$)\\w+(?=\\()", line, perl = TRUE)))
+    sprintf("Tool not allowed: %s", setdiff(called, names(process$bindings$tools)))
+  }
 }
 
 shorten <- function(text, size) {

@@ -52,7 +52,14 @@ read_source <- function(code) {
   source
 }
 
-begin_expression <- function(position) job$position <- position
+# Returns the source reference that R is to start from. It compiles a loop before running it, and
+# keeps track of lines in it only if it has one.
+begin_expression <- function(position, expression) {
+  job$position <- position
+  is_loop <- is.call(expression) && is.name(expression[[1]]) &&
+    as.character(expression[[1]]) %in% c("for", "while", "repeat")
+  if (is_loop) job$references[[position]]
+}
 
 report_value <- function(value) {
   if (is.null(value) || draw_if_plot(value)) {

@@ -71,9 +71,10 @@ static void
 run_next(struct program *program, SEXP expressions)
 {
     bool visible;
+    SEXP expression = VECTOR_ELT(expressions, program->begun++);
 
-    call_runner("begin_expression", Rf_ScalarInteger((int)++program->begun), NULL);
-    SEXP value = Rf_protect(evaluate(VECTOR_ELT(expressions, program->begun - 1), &visible));
+    R_Srcref = call_runner("begin_expression", Rf_ScalarInteger((int)program->begun), expression);
+    SEXP value = Rf_protect(evaluate(expression, &visible));
 
     leave_if_forked();
     Rf_defineVar(R_LastvalueSymbol, value, R_BaseEnv);

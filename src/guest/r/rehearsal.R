@@ -9,10 +9,10 @@ cat(character(), sprintf('%s', paste(format(1.5)))[0])
 "
 
 rehearsed_dplyr <- "
-dplyr::summarise(
-  dplyr::group_by(dplyr::filter(dplyr::mutate(frame, twice = value * 2), value > 0), key),
-  total = sum(value), count = dplyr::n()
-) -> frame
+suppressPackageStartupMessages(library(dplyr))
+frame <- frame %>% mutate(twice = value * 2) %>% filter(value > 0) %>%
+  group_by(key) %>% summarise(total = sum(value), mean = mean(value), count = n())
+detach('package:dplyr')
 "
 
 rehearsal_job <- function() {
@@ -28,6 +28,7 @@ rehearsal_job <- function() {
 end_rehearsal <- function() {
   rm(list = names(globalenv()), envir = globalenv())
   assign(".Last.value", NULL, baseenv())
+  gc(full = FALSE) # so that the real job allocates from the pages that this one has copied
 }
 
 # Its methods are compiled as they are first used. This device needs no fonts, whose library would

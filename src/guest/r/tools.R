@@ -99,16 +99,22 @@ check_arguments <- function(name, arguments) {
 
 # R cannot tell a scalar from an array of one, or an empty array from an empty object. A schema can.
 conform <- function(value, schema) {
-  if (is.null(value) || !is.list(schema) || is.data.frame(value)) {
+  if (is.null(value) || !is.list(schema) || !is.null(dim(value))) {
     value
   } else if (is.list(value) && !is.object(value)) {
     conform_list(value, schema)
-  } else if (wants_only(schema, "array") && !is.array(value)) {
-    I(unname(value))
-  } else if (wants_only(schema, "object") && !is.null(names(value))) {
-    conform_list(as.list(value), schema)
   } else {
-    value
+    conform_vector(value, schema)
+  }
+}
+
+conform_vector <- function(vector, schema) {
+  if (wants_only(schema, "array")) {
+    I(unname(vector))
+  } else if (wants_only(schema, "object") && !is.null(names(vector))) {
+    conform_list(as.list(vector), schema)
+  } else {
+    vector
   }
 }
 

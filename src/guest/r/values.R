@@ -10,6 +10,8 @@ plain_value <- function(value, room) {
 
   if (is.data.frame(value)) {
     plain_rows(value, room)
+  } else if (is_layout(value)) {
+    printed_form(value)
   } else if (inherits(value, "AsIs")) {
     as_array(plain_value(without_class(value, "AsIs"), room))
   } else if (is.array(value)) {
@@ -19,9 +21,14 @@ plain_value <- function(value, room) {
   } else if (is_bare_list(value)) {
     as.list(unclass(value))
   } else {
-    paste(utils::capture.output(print(value)), collapse = "\n")
+    printed_form(value)
   }
 }
+
+printed_form <- function(value) paste(utils::capture.output(print(value)), collapse = "\n")
+
+# A matrix that is arranged for printing, such as the summary of a data.frame.
+is_layout <- function(value) inherits(value, "ftable") || is.table(value) && is.character(value)
 
 without_class <- function(value, name) {
   oldClass(value) <- setdiff(oldClass(value), name)
@@ -93,7 +100,7 @@ array_as_table <- function(array) {
   rank <- length(dim(array))
   if (rank > 1 && is.table(array) && is.numeric(array)) {
     as.data.frame(array, stringsAsFactors = FALSE)
-  } else if (rank == 2 && !is.null(colnames(array))) {
+  } else if (rank == 2 && !is.null(colnames(array)) && !is_layout(array)) {
     columns <- lapply(seq_len(ncol(array)), function(at) unname(array[, at]))
     labels <- if (is.null(rownames(array))) seq_len(nrow(array)) else rownames(array)
     structure(columns, names = colnames(array), row.names = labels, class = "data.frame")

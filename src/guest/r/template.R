@@ -9,11 +9,8 @@ prepare_template <- function(preloads) {
   unlockBinding(".Last.value", baseenv())
   process$bindings <- as.environment("Autoloads")
 
-  standard <- loadedNamespaces()
   for (name in preloads) preload(name)
-  for (name in c("base", "compiler", setdiff(loadedNamespaces(), standard))) {
-    force_namespace(name)
-  }
+  for (name in c("base", "compiler", preloads)) force_namespace(name)
   warm_ggplot2()
   process$description <- to_json(describe_runtime(), .Machine$integer.max)
 }
@@ -26,7 +23,8 @@ preload <- function(name) {
   })
 }
 
-# A package's functions are read from disk on first use, which would be in every guest.
+# A package's functions are read from disk on first use, which would be in every guest. What a
+# preload imports is left to the rehearsal: a guest's full collection copies all that is loaded.
 force_namespace <- function(name) {
   namespace <- asNamespace(name)
   for (scope in list(namespace, namespace[[".__S3MethodsTable__."]])) {

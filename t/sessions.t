@@ -169,11 +169,16 @@ subtest 'idle time' => sub {
 };
 
 subtest 'per_user' => sub {
-    my $few = start_server(http_config => 'miniapp_sessions on per_user=2;');
+    my $few = start_server(gated(http_config => 'miniapp_sessions on per_user=2;'));
     is_fresh($few, 'other', user => 'bob');
     is_fresh($few, $_) for qw(a b a c);
     is_json([ map { is_fresh($few, $_) } qw(a c b) ], [ 0, 0, 1 ], 'ends the longest idle');
     ok(!is_fresh($few, 'other', user => 'bob'), "and nobody else's");
+
+    my @calls = map { hold_running($few, $_, session => $_, user => 'eve') } qw(x y z);
+    release($few, qw(x y z));
+    $_->response for @calls;
+    is(scalar(grep { end_session($few, $_, user => 'eve') == 200 } qw(x y z)), 2, 'also of those begun together');
 };
 
 subtest "the pool's memory" => sub {

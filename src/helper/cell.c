@@ -46,14 +46,17 @@ cell_total_memory(void)
     return total_memory;
 }
 
+/* A sum over /proc can fall, which must not become credit for later. */
 static uint64_t
-since_rest(const struct cell *cell, uint64_t cpu_ns)
+since_rest(struct cell *cell, uint64_t cpu_ns)
 {
-    return cpu_ns > cell->at_rest.cpu_ns ? cpu_ns - cell->at_rest.cpu_ns : 0;
+    if (cpu_ns < cell->at_rest.cpu_ns)
+        cell->at_rest.cpu_ns = cpu_ns;
+    return cpu_ns - cell->at_rest.cpu_ns;
 }
 
 bool
-cell_usage(const struct cell *cell, struct usage *usage)
+cell_usage(struct cell *cell, struct usage *usage)
 {
     if (!(cell->shape.has_cgroup ? cgroup_usage(&host.cgroups, cell->cgroup, usage)
                                  : proc_usage(cell->proc, usage)))
@@ -63,14 +66,19 @@ cell_usage(const struct cell *cell, struct usage *usage)
     return true;
 }
 
-uint64_t
-cell_cpu_ns(const struct cell *cell)
+bool
+cell_rest(struct cell *cell, struct usage *usage)
 {
-    struct usage usage;
+    *usage = (struct usage){0};
 
+    /* A cgroup bounds memory by itself. */
     if (cell->shape.has_cgroup)
-        return since_rest(cell, cgroup_cpu_ns(&host.cgroups, cell->cgroup));
-    return cell_usage(cell, &usage) ? usage.cpu_ns : 0;
+        usage->cpu_ns = since_rest(cell, cgroup_cpu_ns(&host.cgroups, cell->cgroup));
+    else if (!cell_usage(cell, usage))
+        return false;
+
+    cell->at_rest.cpu_ns += usage->cpu_ns;
+    return true;
 }
 
 static void

@@ -70,9 +70,10 @@ struct cell *cell_build(const struct policy_runtime *runtime, const struct jail_
 void cell_begin_run(struct cell *cell, size_t limit);
 
 /* Counts CPU time from cell->at_rest. */
-bool cell_usage(const struct cell *cell, struct usage *usage);
+bool cell_usage(struct cell *cell, struct usage *usage);
 
-uint64_t cell_cpu_ns(const struct cell *cell);
+/* Cheaper, and moves cell->at_rest on. Gives memory only where no cgroup bounds it. */
+bool cell_rest(struct cell *cell, struct usage *usage);
 
 /* Sets how much of the pool's memory the cell takes. */
 void cell_charge(struct cell *cell, uint64_t memory);

@@ -83,7 +83,7 @@ on_run_finished(struct run *run)
     struct job *job = OWNER_OF(run, struct job, run);
 
     run->result.queue_us = run->started_us - job->arrived_us;
-    job->cell->at_rest.cpu_ns += run->result.cpu_ns;
+    job->cell->at_rest.cpu_ns += run->meter.sampled_cpu_ns;
     job->cell_is_sound = !run->is_spoilt;
 
     if (!job->errand.link)

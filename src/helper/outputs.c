@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 
 #define MAX_FILES      1000
+#define MAX_SEGMENTS   4000 /* in all names together, since each may be a folder on disk */
 #define MAX_DEPTH      16
 #define MAX_NAME       1024
 #define MAX_CANDIDATES 10000
@@ -165,11 +166,13 @@ static void
 keep_what_fits(struct outputs *outputs, uint64_t room)
 {
     size_t kept = 0;
+    size_t segments = 0;
 
     for (size_t i = 0; i < outputs->count; i++) {
         struct output_file file = outputs->files[i];
 
-        if (kept < MAX_FILES && file.size <= room) {
+        if (kept < MAX_FILES && file.size <= room && segments + file.depth <= MAX_SEGMENTS) {
+            segments += file.depth;
             room -= file.size;
             outputs->files[kept++] = file;
         } else {

@@ -228,14 +228,29 @@ linger(struct run *run, uint64_t ms)
     finish_if_quiet(run);
 }
 
+static void
+send_signal(struct run *run, int number)
+{
+    run->cell->needs_init = true;
+    channel_queue(peer_out(&run->cell->init), FRAME_SIGNAL, (uint32_t)number, NO_BYTES);
+}
+
+/* A runner that had not yet begun the call took the first signal for a stale one. */
+static void
+interrupt_again(struct timer *timer)
+{
+    send_signal(OWNER_OF(timer, struct run, deadline), SIGINT);
+}
+
 /* A session is interrupted. Any other guest only gets to flush its streams. */
 static void
 ask_to_stop(struct run *run)
 {
     bool may_go_on = run->request->session && !run->is_spoilt;
 
-    run->cell->needs_init = true;
-    channel_queue(peer_out(&run->cell->init), FRAME_SIGNAL, may_go_on ? SIGINT : SIGPWR, NO_BYTES);
+    send_signal(run, may_go_on ? SIGINT : SIGPWR);
+    if (may_go_on)
+        timer_start(&run->deadline, YIELD_MS / 2, interrupt_again);
     linger(run, may_go_on ? YIELD_MS : LINGER_MS);
 }
 

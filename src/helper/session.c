@@ -8,7 +8,8 @@
 /* A call that follows at once is spared the stop and the restart. */
 #define PAUSE_MS 10
 
-/* A stopped guest can wake itself with a timer. The allowance covers the stopping itself. */
+/* A stopped guest can wake itself with a timer. The allowances cover the stopping itself. */
+#define IDLE_GROWTH ((uint64_t)32 << 20)
 #define PATROL_MS   1000
 #define IDLE_CPU_NS (UINT64_C(50) * 1000000)
 
@@ -37,6 +38,9 @@ struct session {
     uint64_t idle_ms;
     uint64_t per_user;
     uint64_t idle_since_us;
+    uint64_t idle_cpu_ns;
+    uint64_t idle_memory;
+    bool is_new;
     struct timer timer;
 };
 
@@ -177,12 +181,16 @@ static void
 patrol(struct timer *timer)
 {
     struct session *session = OWNER_OF(timer, struct session, timer);
+    struct usage usage;
+    bool is_measured = cell_rest(session->cell, &usage);
 
-    if (cell_cpu_ns(session->cell) <= IDLE_CPU_NS) {
+    session->idle_cpu_ns += usage.cpu_ns;
+    if (is_measured && session->idle_cpu_ns <= IDLE_CPU_NS &&
+        usage.memory <= session->idle_memory + IDLE_GROWTH) {
         patrol_later(session);
         return;
     }
-    log_line(LEVEL_NOTICE, "ended a session that used CPU between its calls");
+    log_line(LEVEL_NOTICE, "ended a session that went on working between its calls");
     end(session);
 }
 
@@ -191,9 +199,12 @@ pause_cell(struct timer *timer)
 {
     struct session *session = OWNER_OF(timer, struct session, timer);
     struct cell *cell = session->cell;
+    struct usage usage;
 
+    cell_rest(cell, &usage);
+    session->idle_cpu_ns = 0;
+    session->idle_memory = usage.memory;
     cell->needs_init = true;
-    cell->at_rest.cpu_ns += cell_cpu_ns(cell);
     channel_queue(peer_out(&cell->init), FRAME_PAUSE, 0, NO_BYTES);
     patrol_later(session);
 }
@@ -236,9 +247,7 @@ session_restart(struct turn *turn, struct span identity)
     session->identity.size = 0;
     buffer_add(&session->identity, identity);
     turn->has_cell = true;
-
-    trim(&session->address, session->per_user);
-    trim(NULL, settings.sessions);
+    session->is_new = true;
 }
 
 static struct session *
@@ -280,6 +289,13 @@ session_leave(struct turn *turn)
 
     if (!session)
         return;
+
+    /* While its turn is here, this session is not idle, and is not the one to go. */
+    if (session->is_new) {
+        session->is_new = false;
+        trim(&session->address, session->per_user);
+        trim(NULL, settings.sessions);
+    }
 
     list_remove(&turn->node);
     turn->session = NULL;

@@ -24,7 +24,8 @@ seal_process(const struct seal *seal)
 {
     struct sock_fprog filter = {seal->filter.length, (struct sock_filter *)seal->filter.program};
 
-    must(chdir(JAIL_OUTPUTS) == 0, "enter " JAIL_OUTPUTS);
+    /* Code that has removed the folder can still call tools. */
+    must(chdir(JAIL_OUTPUTS) == 0 || chdir("/tmp") == 0 || chdir("/") == 0, "enter a folder");
     must(rlimit_apply(&seal->order.shape), "set resource limits");
     must(capability_drop_all(), "drop capabilities");
     must(landlock_confine_to_root(), "apply Landlock");

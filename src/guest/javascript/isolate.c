@@ -1,0 +1,210 @@
+/*
+ * A Node.js addon for two things that JavaScript cannot do: stop code that never returns to the
+ * event loop, and lift V8's heap limit.
+ *
+ * One build serves whichever node the configuration names, so it uses no release's headers. It
+ * needs only Node-API, which is stable, and V8 functions that pass nothing but pointers and sizes.
+ */
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+#include <unistd.h>
+
+/* How long the event loop has to notice SIGINT by itself. */
+#define PATIENCE_US 100000
+
+typedef struct napi_env *napi_env;
+typedef struct napi_value *napi_value;
+typedef napi_value napi_callback(napi_env env, void *info);
+
+int napi_create_function(napi_env env, const char *name, size_t length, napi_callback *callback,
+                         void *data, napi_value *result);
+int napi_set_named_property(napi_env env, napi_value object, const char *name, napi_value value);
+int napi_get_boolean(napi_env env, bool value, napi_value *result);
+int napi_throw_error(napi_env env, const char *code, const char *message);
+__attribute__((visibility("default"))) napi_value napi_register_module_v1(napi_env env,
+                                                                          napi_value exports);
+
+/* Members of v8::Isolate. */
+struct isolate;
+typedef size_t heap_callback(void *data, size_t limit, size_t first_limit);
+typedef void microtasks_callback(struct isolate *isolate, void *data);
+
+struct isolate *isolate_get_current(void) __asm__("_ZN2v87Isolate10GetCurrentEv");
+void isolate_terminate(struct isolate *self) __asm__("_ZN2v87Isolate18TerminateExecutionEv");
+void isolate_resume(struct isolate *self) __asm__("_ZN2v87Isolate24CancelTerminateExecutionEv");
+void
+isolate_near_heap_limit(struct isolate *self, heap_callback *callback,
+                        void *data) __asm__("_ZN2v87Isolate24AddNearHeapLimitCallbackEPFmPvmmES1_");
+void isolate_after_microtasks(
+    struct isolate *self, microtasks_callback *callback,
+    void *data) __asm__("_ZN2v87Isolate30AddMicrotasksCompletedCallbackEPFvPS0_PvES2_");
+
+enum {
+    DISARMED,
+    ARMED,
+    INTERRUPTED
+};
+
+static struct isolate *isolate;
+static atomic_int state;
+static sem_t interrupts;
+static struct sigaction event_loop;
+
+/* Held to terminate and to disarm, so that no termination follows disarm(). */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void
+on_sigint(int number)
+{
+    int saved = errno;
+    int expected = ARMED;
+
+    if (atomic_compare_exchange_strong(&state, &expected, INTERRUPTED)) {
+        sem_post(&interrupts);
+        event_loop.sa_handler(number);
+    }
+    errno = saved;
+}
+
+static bool
+terminate_if_interrupted(void)
+{
+    pthread_mutex_lock(&lock);
+
+    bool is_due = state == INTERRUPTED;
+    if (is_due) {
+        isolate_terminate(isolate);
+
+        /* What that terminates may be the very listener for the signal. */
+        event_loop.sa_handler(SIGINT);
+    }
+
+    pthread_mutex_unlock(&lock);
+    return is_due;
+}
+
+static void *
+enforce_interrupts(void *unused)
+{
+    while (sem_wait(&interrupts) == 0 || errno == EINTR) {
+        do {
+            usleep(PATIENCE_US);
+        } while (terminate_if_interrupted());
+    }
+    return unused;
+}
+
+/* A termination ends by itself once the stack has unwound, except from within a microtask. */
+static void
+resume_after_microtasks(struct isolate *self, void *data)
+{
+    (void)data;
+    if (state == INTERRUPTED)
+        isolate_resume(self);
+}
+
+/* The thread takes no signals, since the event loop's handler is not reentrant. */
+static int
+start_enforcer(void)
+{
+    sigset_t all;
+    sigset_t before;
+    pthread_t thread;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+
+    int error = pthread_create(&thread, NULL, enforce_interrupts, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+/* Call it once, when the event loop already listens for SIGINT. */
+static napi_value
+watch(napi_env env, void *info)
+{
+    (void)info;
+    sem_init(&interrupts, 0, 0);
+    sigaction(SIGINT, NULL, &event_loop);
+    isolate_after_microtasks(isolate, resume_after_microtasks, NULL);
+
+    struct sigaction action = event_loop;
+    int error = start_enforcer();
+
+    action.sa_handler = on_sigint;
+    if (error)
+        napi_throw_error(env, NULL, "A session needs one more thread than the limits allow.");
+    else
+        sigaction(SIGINT, &action, NULL);
+    return NULL;
+}
+
+static napi_value
+arm(napi_env env, void *info)
+{
+    (void)env;
+    (void)info;
+    state = ARMED;
+    return NULL;
+}
+
+/* Returns whether SIGINT has come since arm(). */
+static napi_value
+is_interrupted(napi_env env, void *info)
+{
+    napi_value answer = NULL;
+
+    (void)info;
+    napi_get_boolean(env, state == INTERRUPTED, &answer);
+    return answer;
+}
+
+/* Returns what is_interrupted() would have. */
+static napi_value
+disarm(napi_env env, void *info)
+{
+    pthread_mutex_lock(&lock);
+    isolate_resume(isolate);
+
+    napi_value answer = is_interrupted(env, info);
+    state = DISARMED;
+    pthread_mutex_unlock(&lock);
+    return answer;
+}
+
+/* At its own limit V8 would abort. This way the jail's limit decides, and is named as the cause. */
+static size_t
+raise_heap_limit(void *data, size_t limit, size_t first_limit)
+{
+    (void)data;
+    (void)first_limit;
+    return 2 * limit;
+}
+
+static bool
+offer(napi_env env, napi_value exports, const char *name, napi_callback *callback)
+{
+    napi_value function;
+
+    return napi_create_function(env, name, strlen(name), callback, NULL, &function) == 0 &&
+           napi_set_named_property(env, exports, name, function) == 0;
+}
+
+napi_value
+napi_register_module_v1(napi_env env, napi_value exports)
+{
+    isolate = isolate_get_current();
+    isolate_near_heap_limit(isolate, raise_heap_limit, NULL);
+
+    if (!offer(env, exports, "watch", watch) || !offer(env, exports, "arm", arm) ||
+        !offer(env, exports, "isInterrupted", is_interrupted) ||
+        !offer(env, exports, "disarm", disarm))
+        napi_throw_error(env, NULL, "The addon cannot define its functions.");
+    return exports;
+}

@@ -1,0 +1,11 @@
+// Loads isolate.c, which also lifts V8's heap limit.
+'use strict';
+
+const addon = { exports: {} };
+process.dlopen(addon, `${__dirname}/isolate.node`);
+
+/**
+ * While armed, SIGINT reaches the event loop, and any code that keeps it from there is terminated.
+ * @type {{watch(): void, arm(): void, isInterrupted(): boolean, disarm(): boolean}}
+ */
+module.exports = /** @type {any} */ (addon.exports);

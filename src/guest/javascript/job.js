@@ -1,0 +1,112 @@
+// One job: what the helper sends, and what it is told of the program's value or failure.
+'use strict';
+
+const { Buffer } = require('node:buffer');
+const { fstatSync } = require('node:fs');
+const process = require('node:process');
+
+const errors = require('./errors');
+const frames = require('./frames');
+const modules = require('./modules');
+const values = require('./values');
+
+/**
+ * @typedef {object} Job
+ * @property {string} code
+ * @property {string} params JSON text.
+ * @property {string[]} tools
+ * @property {Record<string, string>} env
+ * @property {number} output
+ * @property {boolean} session
+ */
+
+const CHANNEL = 3;
+
+/**
+ * Blocks until a whole job has come.
+ * @param {number} fd
+ * @returns {Job}
+ */
+function receiveJob(fd) {
+    const texts = { [frames.PARAMS]: 'null' };
+
+    while (!texts[frames.RUN]) {
+        const { type, payload } = frames.read(fd);
+        texts[type] = payload.toString();
+    }
+
+    const code = texts[frames.CODE].replace(/^\ufeff/, '');
+    return { ...JSON.parse(texts[frames.RUN]), code, params: texts[frames.PARAMS] };
+}
+
+/** @param {Record<string, string>} env */
+function applyEnvironment(env) {
+    Object.assign(process.env, env);
+    if (env.NODE_PATH) {
+        modules.updateSearchPath();
+    }
+}
+
+/** The frames that end a job. They go out together, so that the helper wakes once. */
+class Report {
+    /** @type {Buffer[]} */
+    #frames = [];
+    #limit;
+    hasFailed = false;
+
+    /** @param {Job} job */
+    constructor(job) {
+        this.#limit = job.output;
+    }
+
+    /** @param {unknown} value */
+    setValue(value) {
+        if (value === undefined || this.hasFailed) {
+            return;
+        }
+
+        const { bytes, isWhole } = values.encode(value, this.#limit);
+        const rowCount = isWhole ? 0 : values.countRows(value);
+
+        if (rowCount > 0) {
+            this.#frames.push(frames.pack(frames.TABLE, `{"rowCount":${rowCount}}`));
+        }
+        this.#frames.push(frames.pack(isWhole ? frames.RESULT : frames.RESULT_START, bytes));
+    }
+
+    /**
+     * The first error stands.
+     * @param {unknown} error
+     */
+    setError(error) {
+        if (!this.hasFailed) {
+            this.hasFailed = true;
+            this.#frames = [frames.pack(frames.ERROR, errors.render(error), errors.kindOf(error))];
+        }
+    }
+
+    /** @param {number} [exitCode] Left out by a runner that is about to exit. */
+    toBytes(exitCode) {
+        const done = exitCode === undefined ? [] : [frames.pack(frames.DONE, '', exitCode & 0xff)];
+
+        return Buffer.concat([...this.#frames, ...done]);
+    }
+
+    /**
+     * Returns false if the program closed the channel, whose number may now be one of its files.
+     * @param {number} [exitCode]
+     */
+    send(exitCode) {
+        try {
+            if (!fstatSync(CHANNEL).isSocket()) {
+                return false;
+            }
+            frames.write(CHANNEL, this.toBytes(exitCode));
+            return true;
+        } catch {
+            return false;
+        }
+    }
+}
+
+module.exports = { CHANNEL, receiveJob, applyEnvironment, Report };

@@ -1,0 +1,199 @@
+// The program as the main module, and how its `require` and `import` find others.
+'use strict';
+
+const { readdirSync } = require('node:fs');
+const Module = require('node:module');
+const path = require('node:path');
+const process = require('node:process');
+const { pathToFileURL, URL } = require('node:url');
+
+const errors = require('./errors');
+
+/** @typedef {(specifier: string, options?: object) => Promise<any>} Importer */
+
+// Not in the working directory, where it would be one of the program's outputs.
+const MAIN_PATH = '/tmp/main.js';
+const SYSTEM_PACKAGES = '/usr/share/nodejs';
+
+const folder = process.cwd();
+const main = Object.assign(new Module('.'), { filename: MAIN_PATH, path: path.dirname(MAIN_PATH) });
+const requireHere = Module.createRequire(path.join(folder, 'main.js'));
+
+/** @type {Map<string, Importer>} */
+const importers = new Map();
+
+function searchPath() {
+    return [...(process.env.NODE_PATH ?? '').split(':').filter(Boolean), SYSTEM_PACKAGES];
+}
+
+/** Node reads NODE_PATH only as it starts, and only Debian's own build knows Debian's packages. */
+function updateSearchPath() {
+    const given = process.env.NODE_PATH;
+
+    process.env.NODE_PATH = searchPath().join(':');
+    /** @type {any} */ (Module)._initPaths();
+    if (given === undefined) {
+        delete process.env.NODE_PATH;
+    } else {
+        process.env.NODE_PATH = given;
+    }
+}
+
+function becomeMain() {
+    main.require = requireHere;
+    main.paths = /** @type {any} */ (Module)._nodeModulePaths(folder);
+    process.mainModule = requireHere.main = require.cache[MAIN_PATH] = main;
+    if (process.argv[1] !== MAIN_PATH) {
+        process.argv.splice(1, Infinity, MAIN_PATH);
+    }
+    updateSearchPath();
+}
+
+/**
+ * The import() of a file in that folder.
+ * @param {string} base
+ */
+function importerIn(base) {
+    if (!importers.has(base)) {
+        const holder = /** @type {any} */ (new Module(base));
+
+        holder._compile('module.exports = (a, b) => import(a, b)', path.join(base, 'main.js'));
+        importers.set(base, holder.exports);
+    }
+    return /** @type {Importer} */ (importers.get(base));
+}
+
+/** @param {string} specifier */
+function isPackage(specifier) {
+    return !/^(?:[./#]|\w+:)/.test(specifier);
+}
+
+/**
+ * @param {string} specifier
+ * @returns {string} A URL.
+ */
+function resolve(specifier) {
+    if (!isPackage(specifier)) {
+        return new URL(specifier, pathToFileURL(`${folder}/`)).href;
+    }
+    return Module.isBuiltin(specifier)
+        ? `node:${specifier}`
+        : pathToFileURL(requireHere.resolve(specifier)).href;
+}
+
+/**
+ * import(), which unlike Node's own also finds the packages that require() does.
+ * @type {Importer}
+ */
+async function load(specifier, options) {
+    const text = String(specifier);
+    const beside = searchPath().filter((entry) => path.basename(entry) === 'node_modules');
+    let firstError;
+
+    for (const base of [folder, ...beside.map((entry) => path.resolve(entry, '..'))]) {
+        try {
+            return await importerIn(base)(text, options);
+        } catch (error) {
+            if (!isPackage(text) || /** @type {any} */ (error)?.code !== 'ERR_MODULE_NOT_FOUND') {
+                throw error;
+            }
+            firstError ??= error;
+        }
+    }
+
+    let url;
+    try {
+        url = resolve(text);
+    } catch {
+        throw firstError;
+    }
+    return importerIn(folder)(url, options);
+}
+
+/** @param {import('./module-syntax').Import} declaration */
+async function importValues({ specifier, attributes, bindings }) {
+    // The loader of ES modules takes milliseconds to start, and these can do without it.
+    const isPlain = Module.isBuiltin(specifier) && bindings.every(({ imported }) => imported);
+    const exports = isPlain ? require(specifier) : await load(specifier, { with: attributes });
+
+    return bindings.map(({ imported }) => {
+        if (imported === null || (isPlain && imported === 'default')) {
+            return exports;
+        }
+        if (!Object.hasOwn(exports, imported)) {
+            throw new SyntaxError(`The requested module '${specifier}' does not provide an ` +
+                `export named '${imported}'`);
+        }
+        return exports[imported];
+    });
+}
+
+/**
+ * Loads static imports in order, and returns the value of each name that they bind.
+ * @param {import('./module-syntax').Import[]} imports
+ * @param {import('./source').Source} source
+ */
+async function link(imports, source) {
+    const values = [];
+
+    for (const declaration of imports) {
+        try {
+            values.push(...await importValues(declaration));
+        } catch (error) {
+            throw errors.addFrame(error, source, source.placeOf(declaration.start));
+        }
+    }
+    return values;
+}
+
+/** @param {string} name */
+async function preload(name) {
+    try {
+        requireHere(name);
+    } catch (error) {
+        if (!/^ERR_REQUIRE_|_NOT_EXPORTED$/.test(/** @type {any} */ (error)?.code)) {
+            throw error;
+        }
+        await load(name);
+    }
+}
+
+/**
+ * @param {string} base
+ * @returns {string[]}
+ */
+function listPackages(base = SYSTEM_PACKAGES) {
+    try {
+        return readdirSync(base).filter((name) => name !== '@types').flatMap((name) => {
+            return name.startsWith('@')
+                ? listPackages(path.join(base, name)).map((inner) => `${name}/${inner}`)
+                : name.replace(/\.js$/, '');
+        });
+    } catch {
+        return [];
+    }
+}
+
+const meta = {
+    dirname: main.path,
+    filename: MAIN_PATH,
+    main: true,
+    resolve,
+    url: `file://${MAIN_PATH}`,
+};
+
+/** What a CommonJS module gets, then what stands for import() and import.meta. */
+function mainParameters() {
+    return [main.exports, requireHere, main, MAIN_PATH, main.path, load, meta];
+}
+
+module.exports = {
+    MAIN_PATH,
+    main,
+    mainParameters,
+    becomeMain,
+    updateSearchPath,
+    link,
+    preload,
+    listPackages,
+};

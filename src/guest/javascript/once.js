@@ -1,0 +1,77 @@
+// A run outside a session. It ends as the process would under plain node.
+'use strict';
+
+const { closeSync } = require('node:fs');
+const process = require('node:process');
+
+const { Report } = require('./job');
+const { beforeReallyExit, intercept } = require('./process-events');
+const { launch } = require('./program');
+
+const UNSETTLED_AWAIT = 13;
+
+const { kill, pid } = process;
+
+/**
+ * @param {Report} report
+ * @param {number} exitCode
+ */
+function finish(report, exitCode) {
+    for (const fd of [1, 2]) {
+        try {
+            closeSync(fd);
+        } catch {
+            // The program has closed it.
+        }
+    }
+
+    // The helper has the exit code, and node's own teardown would only take time.
+    if (report.send(exitCode)) {
+        kill(pid, 'SIGKILL');
+    }
+}
+
+/** @param {import('./job').Job} job */
+function runOnce(job) {
+    const report = new Report(job);
+    const progress = launch(job, { onValue: (value) => report.setValue(value) });
+    let isExiting = false;
+    let hasDrained = false;
+
+    beforeReallyExit((exitCode) => finish(report, exitCode));
+    intercept({
+        beforeExit(deliver) {
+            hasDrained = true;
+            return deliver();
+        },
+
+        uncaughtException(deliver, error) {
+            if (deliver()) {
+                return true;
+            }
+            report.setError(error);
+            if (isExiting) {
+                finish(report, Number(process.exitCode ?? 1));
+            }
+            return false;
+        },
+
+        exit(deliver, exitCode) {
+            // The program itself may emit this event.
+            if (!(/** @type {any} */ (process)._exiting)) {
+                return deliver();
+            }
+
+            isExiting = true;
+            if (hasDrained && progress.isAwaiting && process.exitCode === undefined) {
+                report.setError(new Error('The program awaits a promise that never settles.'));
+                process.exitCode = UNSETTLED_AWAIT;
+            }
+            deliver();
+            finish(report, Number(process.exitCode ?? exitCode));
+            return true;
+        },
+    });
+}
+
+module.exports = { runOnce };

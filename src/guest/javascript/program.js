@@ -1,0 +1,117 @@
+// Starts a job's program as the main module.
+'use strict';
+
+const { writeFileSync } = require('node:fs');
+const { nextTick } = require('node:process');
+const { isPromise } = require('node:util').types;
+
+const { compile } = require('./compile');
+const modules = require('./modules');
+const tools = require('./tools');
+
+/**
+ * @typedef {Pick<import('./job').Job, 'code' | 'params' | 'tools'>} Program
+ *
+ * @typedef {object} Options
+ * @property {(value: unknown) => void} onValue Gets the last expression's value, once settled.
+ * @property {() => boolean} [isWanted] Once false, a late value or failure is dropped.
+ * @property {string} [name] The file that stack traces name.
+ * @property {import('./scope').Scope} [scope] Keeps the program's declarations.
+ */
+
+const MAY_START_ITSELF = /worker_threads|child_process|cluster/;
+
+/**
+ * Node alone could not run the program again in a worker or a child, so where that may happen,
+ * `__filename` holds a call to this module.
+ * @param {Program} program
+ */
+function save({ code, params, tools: names }) {
+    const text = MAY_START_ITSELF.test(code)
+        ? `require(${JSON.stringify(__filename)})` +
+          `.runAgain(${JSON.stringify({ code, params, tools: names })});\n`
+        : code;
+
+    try {
+        writeFileSync(modules.MAIN_PATH, text);
+    } catch {
+        // With a full disk the program still runs.
+    }
+}
+
+/** @param {Record<string, unknown>} globals */
+function defineGlobals(globals) {
+    for (const [name, value] of Object.entries(globals)) {
+        Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
+    }
+}
+
+/** @param {unknown} error */
+function throwUncaught(error) {
+    nextTick(() => {
+        throw error;
+    });
+}
+
+/**
+ * Throws what the program throws before its first `await`. A later failure goes uncaught.
+ * @param {Program} program
+ * @param {Options} options
+ * @param {{isAwaiting: boolean}} progress
+ */
+function run(program, options, progress = { isAwaiting: false }) {
+    const { onValue, isWanted = () => true, name = modules.MAIN_PATH, scope } = options;
+    const { start, isAsync } = compile(program.code, name, scope);
+
+    defineGlobals({ params: JSON.parse(program.params), ...tools.globals(program.tools) });
+
+    const value = start();
+    if (!isPromise(value)) {
+        onValue(value);
+        return;
+    }
+
+    /** @param {unknown} outcome */
+    const settle = (outcome) => {
+        progress.isAwaiting = false;
+        if (isWanted()) {
+            onValue(outcome);
+        }
+    };
+
+    // Without `await`, a rejection is an unhandled one, for which the program may be listening.
+    progress.isAwaiting = isAsync;
+    value.then(settle, (error) => {
+        const isDue = isWanted();
+
+        settle(undefined);
+        if (isDue) {
+            return isAsync ? throwUncaught(error) : Promise.reject(error);
+        }
+        return undefined;
+    });
+}
+
+/**
+ * Runs the program on the next tick, where callbacks come in the same order as for a main module.
+ * @param {Program} program
+ * @param {Options} options
+ */
+function launch(program, options) {
+    const progress = { isAwaiting: false };
+
+    save(program);
+    nextTick(run, program, options, progress);
+    return progress;
+}
+
+/**
+ * Runs the program in a worker or a child process.
+ * @param {Program} program
+ */
+function runAgain(program) {
+    modules.becomeMain();
+    run(program, { onValue() {} });
+}
+
+module.exports = { launch, run, runAgain };

@@ -1,0 +1,51 @@
+// A dummy job, which has V8 compile the runner's functions before a request has to pay for that.
+'use strict';
+
+const { closeSync, fstatSync, openSync, unlinkSync, writeFileSync } = require('node:fs');
+
+const frames = require('./frames');
+const { CHANNEL, receiveJob, Report } = require('./job');
+const { MAIN_PATH } = require('./modules');
+const { run } = require('./program');
+
+const CODE = `
+const { join } = require('node:path');
+function double(numbers) {
+    return numbers.filter((n) => n > 0).map(n => n * 2);
+}
+let sum = 0;
+for (const n of double(params.numbers)) { sum += n; }
+for (let i = 0; i < 1; i++) if (!sum) throw new Error(); else console.log('%s', sum, [{ i }]);
+({ text: \`\${params['name']}: \${6 * 7}\`, sum, list: [true, null, join("a")] })
+`;
+
+function dummyJob() {
+    writeFileSync(MAIN_PATH, Buffer.concat([
+        frames.pack(frames.CODE, CODE),
+        frames.pack(frames.PARAMS, '{"name": "a", "numbers": [1, 2.5]}'),
+        frames.pack(frames.RUN, '{"tools": ["read"], "env": {}, "output": 4096}'),
+    ]));
+
+    const fd = openSync(MAIN_PATH, 'r');
+    const job = receiveJob(fd);
+
+    closeSync(fd);
+    unlinkSync(MAIN_PATH);
+    return job;
+}
+
+function rehearse() {
+    const { stdout } = process;
+    const { write } = stdout;
+    const job = dummyJob();
+    const report = new Report(job);
+
+    stdout.write = () => write.call(stdout, '');
+    run(job, { onValue: (value) => report.setValue(value) });
+    Reflect.deleteProperty(stdout, 'write');
+
+    report.toBytes(0);
+    fstatSync(CHANNEL).isSocket();
+}
+
+module.exports = { rehearse };

@@ -1,0 +1,172 @@
+#!/usr/bin/perl
+
+# What JavaScript has in the jail beyond plain node: inputs, modules, errors and limits.
+
+use v5.30;
+use warnings;
+
+use Test::Miniapp;
+
+subtest 'V8 leaves the limit on memory to the jail' => sub {
+    my $addon = build_dir() . '/libexec/guest/javascript/isolate.node';
+    my $code  = 'require(process.argv[1]); const a = []; while (a.length < 64) a.push(Array(2e5).fill(1.5))';
+    is(system('/usr/bin/node', '--max-old-space-size=16', '-e', $code, $addon), 0, 'the heap outgrows its flag');
+};
+
+run_blocks(
+    http_config => 'miniapp_languages javascript;',
+    location    => <<~'END',
+        miniapp_limit memory=128m;
+        miniapp_mount @ROOT@/lib /packages;
+        miniapp_env NODE_PATH /packages/node_modules;
+        miniapp_env TZ Asia/Tokyo;
+        END
+    files => {
+        'lib/node_modules/old/index.js'     => 'exports.kind = "commonjs";',
+        'lib/node_modules/new/package.json' => '{"exports": {"import": "./index.mjs"}}',
+        'lib/node_modules/new/index.mjs'    => 'export const kind = "module";',
+    },
+);
+done_testing;
+
+__DATA__
+
+=== params, stdin and the environment
+--- code: [params.n * 7, require('fs').readFileSync(0, 'utf8'), new Date(0).getHours(), process.env.MINIAPP_REHEARSE]
+--- fields: {"params": {"n": 6}, "stdin": "in"}
+--- result: [42, "in", 9, null]
+
+=== params is null when absent
+--- code: params === null
+--- result: true
+
+=== require, import and await mix, with no warning
+--- code
+import { writeFileSync } from 'node:fs';
+writeFileSync('a.cjs', 'module.exports = 1');
+writeFileSync('b.mjs', 'export default 2');
+[require('./a.cjs'), (await import('./b.mjs')).default, import.meta.resolve('./b.mjs')]
+--- reply: {"result": [1, 2, "file:///tmp/outputs/b.mjs"], "stderr": ""}
+
+=== packages on NODE_PATH
+--- code
+import old from 'old';
+import { kind } from 'new';
+[require('old').kind, old.kind, kind, (await import('new')).kind, require.resolve.paths('x').includes('/usr/share/nodejs')]
+--- reply: {"result": ["commonjs", "commonjs", "module", "module", true], "stderr": ""}
+
+=== a worker on this file has params too
+--- code
+const { Worker, isMainThread, parentPort } = require('node:worker_threads');
+if (isMainThread) await require('events').once(new Worker(__filename), 'message');
+else parentPort.postMessage(params + 1);
+--- fields: {"params": 1}
+--- result: [2]
+
+=== no program starts without the exec tool
+--- code: try { require('child_process').execSync('true') } catch (error) { error.code }
+--- reply_like
+result: ^(?:EPERM|EACCES)$
+
+=== a runtime error has the program's places and frames alone
+--- code
+import os from 'node:os';
+function f(a) {
+    return a.b.c;
+}
+await 1; f({})
+--- reply eval
++{
+    status   => 'error',
+    exitCode => 1,
+    stderr   => '',
+    error    => "JavaScript runtime error.\n\n/tmp/main.js:3\n    return a.b.c;\n               ^\n\n"
+        . "TypeError: Cannot read properties of undefined (reading 'c')\n"
+        . "    at f (/tmp/main.js:3:16)\n    at /tmp/main.js:5:10",
+}
+
+=== an error keeps its properties and its cause
+--- code: throw Object.assign(new Error('outer', {cause: new Error('inner')}), {code: 7})
+--- reply eval
++{ error => sub { $_[0] =~ /outer\n.*main.js:1:21\) \{\n  code: 7,\n.*inner/ && $_[0] !~ /miniapp|node:internal/ } }
+
+=== anything can be thrown
+--- code: throw 'text'
+--- reply: {"error": "JavaScript runtime error.\n\nUncaught 'text'"}
+
+=== a vast message keeps its frames
+--- code: throw new Error('é'.repeat(1e6))
+--- reply_like
+error: (?s)\n\.\.\.\n.*main.js:1:7\)$
+
+=== a syntax error runs nothing
+--- code
+console.log('never');
+let x = ;
+--- reply: {"stdout": "", "exitCode": 1, "error": "JavaScript syntax error.\n\n/tmp/main.js:2\nlet x = ;\n        ^\n\nSyntaxError: Unexpected token ';'"}
+
+=== a syntax error after import and await
+--- code
+import os from 'node:os';
+await 1;
+let x = ;
+--- reply_like
+error: ^JavaScript syntax error.\n\n/tmp/main.js:3\n
+
+=== a breach of a module's strict mode
+--- code
+import os from 'node:os';
+with (os) {}
+--- reply_like
+error: (?s)^JavaScript syntax error.\n\n/tmp/main.js:2\n.*Strict mode
+
+=== a SyntaxError at run time is a runtime error
+--- code: JSON.parse('{')
+--- reply_like
+error: (?s)^JavaScript runtime error.*SyntaxError
+
+=== a missing package names the line
+--- code
+1;
+import missing from 'missing';
+--- reply_like
+error: (?s)^JavaScript runtime error.\n\n/tmp/main.js:2\n.*Cannot find package 'missing'
+
+=== an await that can never end
+--- code: await new Promise(() => {})
+--- reply: {"status": "error", "exitCode": 13}
+--- reply_like
+error: never settles
+
+=== an exit listener that throws
+--- code: process.on('exit', () => { throw new Error('at exit') })
+--- reply_like
+error: Error: at exit
+
+=== a timeout keeps the output
+--- code: process.stdout.write('so far'); for (;;);
+--- fields: {"timeoutMs": 500}
+--- reply: {"status": "timeout", "stdout": "so far"}
+
+=== a heap that grows without end
+--- code: const all = []; for (;;) all.push({ numbers: Array(1000).fill(0.5) });
+--- reply: {"status": "memory"}
+
+=== a file that takes the channel's number stays the program's
+--- code
+const fs = require('fs');
+fs.closeSync(3);
+fs.writeSync(fs.openSync('mine.txt', 'w'), 'mine');
+--- reply: {"status": "ok", "artifacts.0.size": 4}
+
+=== a preload binds no name
+--- location: miniapp_preload javascript node:zlib;
+--- code: [process.moduleLoadList.includes('NativeModule zlib'), typeof zlib]
+--- result: [true, "undefined"]
+
+=== a missing preload is named in the log
+--- location: miniapp_preload javascript nonesuch;
+--- code: 1
+--- error_code: 503
+--- error_log
+Cannot find module 'nonesuch'

@@ -1,6 +1,7 @@
 #include "helper/calls.h"
 
 #include "base/file.h"
+#include "helper/store.h"
 #include "helper/task.h"
 #include "protocol/tool.h"
 #include "json/quote.h"
@@ -38,6 +39,7 @@ struct caller {
 
     struct task check;
     struct peer server;
+    struct question question;
 };
 
 static void dispatch(struct timer *timer);
@@ -54,6 +56,7 @@ end_call(struct caller *caller)
     caller->state = CALL_NONE;
     task_cancel(&caller->check);
     peer_close(&caller->server);
+    store_cancel(&caller->question);
     buffer_free(&caller->call);
 }
 
@@ -157,19 +160,38 @@ serve_in_jail(struct caller *caller)
     channel_queue_owned(peer_out(&caller->server), FRAME_TOOL_CALL, 0, &caller->call);
 }
 
+static void
+on_store_answer(struct question *question, struct frame *frame)
+{
+    struct caller *caller = OWNER_OF(question, struct caller, question);
+
+    if (frame)
+        answer(caller, frame->type, &frame->payload);
+    else
+        on_server_end(&caller->server, false);
+}
+
+static void
+serve_by_store(struct caller *caller)
+{
+    caller->state = CALL_AT_SERVER;
+    store_ask(&caller->question, caller->calls->request->run, FRAME_TOOL_CALL, &caller->call,
+              on_store_answer);
+}
+
 static const json_t *
 tool_of(const struct caller *caller)
 {
     return request_tool(caller->calls->request, caller->name);
 }
 
-static bool
-is_served_by_module(const json_t *tool, const char *name)
+static enum tool_server
+server_of(const struct caller *caller)
 {
-    const struct builtin_tool *builtin = builtin_tool_find(span_of(name));
+    const struct builtin_tool *builtin = builtin_tool_find(span_of(caller->name));
+    bool is_builtin = builtin && json_is_true(json_object_get(tool_of(caller), "builtin"));
 
-    return !json_is_true(json_object_get(tool, "builtin")) || !builtin ||
-           builtin->server == SERVED_BY_MODULE;
+    return is_builtin ? builtin->server : SERVED_BY_MODULE;
 }
 
 /* Every call goes to the module, which has the last word on the allowlist. */
@@ -177,12 +199,11 @@ static void
 ask_module(struct caller *caller)
 {
     struct link *link = caller->calls->link;
-    const json_t *tool = tool_of(caller);
 
     caller->state = CALL_AT_MODULE;
     caller->id = ++link->last_call;
 
-    if (tool && is_served_by_module(tool, caller->name))
+    if (tool_of(caller) && server_of(caller) == SERVED_BY_MODULE)
         channel_queue_owned(peer_out(&link->peer), FRAME_TOOL_CALL, caller->id, &caller->call);
     else
         channel_queue(peer_out(&link->peer), FRAME_TOOL_CALL, caller->id,
@@ -201,8 +222,10 @@ calls_on_module_answer(struct calls *calls, struct frame *frame)
 
         if (frame->type != FRAME_TOOL_PERMIT)
             answer(caller, frame->type, &frame->payload);
-        else if (tool_of(caller) && caller->call.size > 0)
+        else if (server_of(caller) == SERVED_IN_JAIL)
             serve_in_jail(caller);
+        else if (server_of(caller) == SERVED_BY_STORE)
+            serve_by_store(caller);
         else
             refuse(caller, "Tool not allowed: %s", caller->name);
         return;
@@ -420,7 +443,7 @@ calls_held_bytes(const struct calls *calls)
     LIST_EACH (caller, &calls->callers, struct caller, node) {
         const struct channel *guest = &caller->guest.channel;
 
-        bytes += caller->call.size;
+        bytes += caller->call.size + caller->question.payload.size;
         if (peer_is_open(&caller->server))
             bytes += caller->server.channel.payload.size;
         if (peer_is_open(&caller->guest))

@@ -281,7 +281,7 @@ give_order(struct cell *cell, const struct jail_order *order)
     if (open_ends(cell, fds) &&
         (!cgroups ||
          cgroup_create(&host.cgroups, cell->cgroup, order->shape.memory, fds + BUILD_FD_CGROUPS))) {
-        channel_queue_fds(peer_out(&cell->runtime->jailer), FRAME_BUILD, 0,
+        channel_queue_fds(peer_out(&cell->runtime->jailer.peer), FRAME_BUILD, 0,
                           (struct span){(const char *)order, sizeof *order}, fds,
                           BUILD_FD_CGROUPS + cgroups);
         return true;

@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <libgen.h>
+#include <pwd.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -140,6 +141,11 @@ host_claim(const char *state_path)
     if (!take_lock())
         return false;
 
+    const struct passwd *user = getpwuid(getuid());
+    if (user) {
+        host.login = strdup(user->pw_name);
+        host.home = strdup(user->pw_dir);
+    }
     find_cgroups();
     return true;
 }
@@ -147,13 +153,19 @@ host_claim(const char *state_path)
 static bool
 pin_libexec(void)
 {
+    static const char *const parts[] = {"miniapp-jailer", "miniapp-store", "miniapp-proxy",
+                                        "guest"};
     AUTO_FD int installed = fd_take(&host.libexec);
 
     host.libexec = mount_tmpfs(LIBEXEC_SIZE);
-    return host.libexec >= 0 &&
-           tree_copy(installed, "miniapp-jailer", host.libexec, "miniapp-jailer") &&
-           tree_copy(installed, "guest", host.libexec, "guest") &&
-           faccessat(host.libexec, "miniapp-jailer", X_OK, 0) == 0 &&
+    if (host.libexec < 0)
+        return false;
+
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (!tree_copy(installed, parts[i], host.libexec, parts[i]))
+            return false;
+    }
+    return faccessat(host.libexec, "miniapp-jailer", X_OK, 0) == 0 &&
            faccessat(host.libexec, "guest", X_OK, 0) == 0;
 }
 

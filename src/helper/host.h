@@ -12,6 +12,8 @@ struct host {
     int state;
     int libexec; /* a private copy, which an upgrade does not change */
     bool started_as_root;
+    char *login; /* these two may be NULL */
+    char *home;
 
     struct cgroup_tree cgroups;
     struct buffer why_no_cgroups;

@@ -436,6 +436,8 @@ send_job(struct request *request, struct channel *runner)
         buffer_add_json(&text, environment);
     else
         buffer_add_string(&text, "{}");
+    buffer_add_string(&text, ",\"script\":");
+    buffer_add_json(&text, json_object_get(request->run, "script"));
     buffer_printf(&text, ",\"output\":%lld,\"session\":%s}", request->policy->limits.output,
                   request->session ? "true" : "false");
 

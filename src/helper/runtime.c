@@ -4,15 +4,11 @@
 #include "helper/host.h"
 #include "helper/log.h"
 #include "helper/settings.h"
-#include "helper/task.h"
 
 #include <fcntl.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/pidfd.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #define UNUSED_MS 60000
 #define LOG_BYTES ((size_t)16 * 1024)
@@ -23,10 +19,7 @@ static struct list runtimes = LIST_INIT(runtimes);
 static void
 destroy(struct runtime *runtime)
 {
-    if (runtime->pidfd >= 0)
-        pidfd_send_signal(runtime->pidfd, SIGKILL, NULL, 0);
-    fd_close(&runtime->pidfd);
-    peer_close(&runtime->jailer);
+    program_kill(&runtime->jailer);
     capture_close(&runtime->log);
     timer_stop(&runtime->unused);
     list_remove(&runtime->node);
@@ -77,7 +70,7 @@ log_template_exit(struct runtime *runtime, struct span payload)
 static void
 on_frame(struct peer *peer, struct frame *frame)
 {
-    struct runtime *runtime = OWNER_OF(peer, struct runtime, jailer);
+    struct runtime *runtime = OWNER_OF(peer, struct runtime, jailer.peer);
 
     if (frame->type == FRAME_EXITED)
         log_template_exit(runtime, buffer_span(&frame->payload));
@@ -90,7 +83,7 @@ on_frame(struct peer *peer, struct frame *frame)
 static void
 on_end(struct peer *peer, bool broken)
 {
-    struct runtime *runtime = OWNER_OF(peer, struct runtime, jailer);
+    struct runtime *runtime = OWNER_OF(peer, struct runtime, jailer.peer);
 
     (void)broken;
     if (!runtime->retired)
@@ -109,37 +102,15 @@ static const struct peer_kind jailer_kind = {
     .on_end = on_end,
 };
 
-/* The exec leaves behind every request and secret that the helper has held. */
-static _Noreturn void
-exec_jailer(int control)
-{
-    char *const arguments[] = {"miniapp-jailer", NULL};
-    char *const environment[] = {NULL};
-    int program = openat(host.libexec, arguments[0], O_PATH | O_CLOEXEC);
-    sigset_t none;
-
-    sigemptyset(&none);
-    if (sigprocmask(SIG_SETMASK, &none, NULL) == 0 && dup2(control, INHERITED_FD) == INHERITED_FD &&
-        fcntl(INHERITED_FD, F_SETFD, 0) == 0)
-        fexecve(program, arguments, environment);
-    _exit(127);
-}
-
 static bool
 start(struct runtime *runtime)
 {
     AUTO_BUFFER struct buffer description = {0};
-    AUTO_FD int control = peer_open_pair(&runtime->jailer, &jailer_kind);
     AUTO_FD int log = capture_open(&runtime->log, LOG_BYTES);
     AUTO_FD int libexec = fcntl(host.libexec, F_DUPFD_CLOEXEC, 0);
 
-    if (control < 0 || log < 0 || libexec < 0)
-        return false;
-
-    pid_t jailer = fork_with_pidfd(CLONE_NEWPID, &runtime->pidfd);
-    if (jailer == 0)
-        exec_jailer(control);
-    if (jailer < 0)
+    if (log < 0 || libexec < 0 ||
+        !program_start(&runtime->jailer, "miniapp-jailer", CLONE_NEWPID, &jailer_kind))
         return false;
 
     const int fds[] = {[RUNTIME_FD_LIBEXEC] = fd_take(&libexec), [RUNTIME_FD_LOG] = fd_take(&log)};
@@ -147,8 +118,8 @@ start(struct runtime *runtime)
     buffer_printf(&description, "{\"runtime\":%s,\"hidden\":", runtime->key);
     buffer_add_json(&description, settings.hidden);
     buffer_add_byte(&description, '}');
-    channel_queue_fds(peer_out(&runtime->jailer), FRAME_RUNTIME, 0, buffer_span(&description), fds,
-                      COUNT_OF(fds));
+    channel_queue_fds(peer_out(&runtime->jailer.peer), FRAME_RUNTIME, 0, buffer_span(&description),
+                      fds, COUNT_OF(fds));
     return true;
 }
 
@@ -167,7 +138,6 @@ runtime_get(const struct policy_runtime *wanted)
 
     runtime->key = strdup(wanted->key);
     runtime->language = wanted->language;
-    runtime->pidfd = -1;
     runtime->jails = 1;
     list_append(&runtimes, &runtime->node);
     if (runtime->key && start(runtime))
@@ -189,11 +159,4 @@ runtime_retire_all(void)
 {
     LIST_EACH (runtime, &runtimes, struct runtime, node)
         runtime_retire(runtime);
-}
-
-void
-runtime_kill_all(void)
-{
-    LIST_EACH (runtime, &runtimes, struct runtime, node)
-        pidfd_send_signal(runtime->pidfd, SIGKILL, NULL, 0);
 }

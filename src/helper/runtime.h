@@ -4,15 +4,14 @@
 #define MINIAPP_HELPER_RUNTIME_H
 
 #include "helper/capture.h"
-#include "helper/peer.h"
 #include "helper/policy.h"
+#include "helper/program.h"
 
 struct runtime {
     struct list node;
     char *key;
     const struct language *language;
-    struct peer jailer;
-    int pidfd;
+    struct program jailer;
     struct capture log;
     struct buffer description; /* from its first guest's FRAME_READY */
 
@@ -27,6 +26,5 @@ void runtime_put(struct runtime *runtime);
 
 void runtime_retire(struct runtime *runtime);
 void runtime_retire_all(void);
-void runtime_kill_all(void);
 
 #endif

@@ -5,7 +5,7 @@
 #include "helper/ledger.h"
 #include "helper/link.h"
 #include "helper/log.h"
-#include "helper/runtime.h"
+#include "helper/program.h"
 
 #include <err.h>
 #include <errno.h>
@@ -37,7 +37,7 @@ static _Noreturn void
 stop(void)
 {
     watch_close(&server.listener);
-    runtime_kill_all();
+    program_kill_all();
 
     /* Under SA_NOCLDWAIT this returns when the last child, and so the last jail, is gone. */
     while (wait(NULL) > 0 || errno == EINTR)

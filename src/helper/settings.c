@@ -3,6 +3,7 @@
 #include "helper/host.h"
 #include "helper/log.h"
 #include "helper/pool.h"
+#include "helper/store.h"
 #include "jail/landlock.h"
 
 #include <sched.h>
@@ -82,6 +83,10 @@ adopt(json_t *hello, const char *cgroup)
     json_decref(settings.hidden);
     settings.hidden = json_pack("[s]", host.state_path);
     json_array_extend(settings.hidden, json_object_get(hello, "hidden"));
+
+    json_decref(settings.store);
+    settings.store = json_incref(json_object_get(hello, "store"));
+    store_prepare();
 
     settings.need_cgroups = strcmp(cgroup, "required") == 0;
     settings.use_cgroups = strcmp(cgroup, "off") != 0 && host.cgroups.version != 0;

@@ -11,6 +11,7 @@
 struct settings {
     json_int_t generation;
     json_t *hidden;
+    json_t *store; /* NULL if no location needs one */
     bool use_cgroups;
     bool need_cgroups;
 

@@ -67,6 +67,9 @@ enum frame_type {
     FRAME_TOOL_ERROR = 44,
     FRAME_TOOL_PERMIT = 45,
 
+    /* From the helper to a store process, which answers as a tool does. */
+    FRAME_PREPARE_STORE = 50,
+
     /* Between the helper and a jailer or an init. */
     FRAME_RUNTIME = 60,
     FRAME_BUILD = 61,

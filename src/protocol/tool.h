@@ -9,6 +9,7 @@
 enum tool_server {
     SERVED_BY_MODULE,
     SERVED_IN_JAIL,
+    SERVED_BY_STORE,
 };
 
 struct builtin_tool {

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/utf8.h"
-#include "tools/jail_call.h"
+#include "tools/jail_tools.h"
 #include "json/quote.h"
 #include "json/walk.h"
 
@@ -44,7 +44,7 @@ struct stream {
 };
 
 struct command {
-    struct jail_call *call;
+    struct tool_call *call;
     struct stream streams[STREAM_COUNT];
     pid_t pid;
     int64_t timeout_ms;
@@ -69,7 +69,7 @@ unquote(struct buffer *text, struct span string)
 }
 
 static bool
-enter_folder(struct jail_call *call)
+enter_folder(struct tool_call *call)
 {
     AUTO_BUFFER struct buffer text = {0};
     AUTO_BUFFER struct buffer label = {0};
@@ -84,11 +84,11 @@ enter_folder(struct jail_call *call)
 
     const char *reason = path ? strerror(errno) : "the path has a NUL character";
     jtext_add_excerpt(&label, buffer_span(&text), PATH_MAX);
-    return jail_call_fail(call, "Cannot use %s as cwd: %s.", buffer_string(&label), reason);
+    return tool_call_fail(call, "Cannot use %s as cwd: %s.", buffer_string(&label), reason);
 }
 
 static bool
-set_environment(struct jail_call *call)
+set_environment(struct tool_call *call)
 {
     struct span given = jtext_member(call->arguments, "env");
     struct span key;
@@ -106,7 +106,7 @@ set_environment(struct jail_call *call)
             continue;
 
         jtext_add_excerpt(&label, buffer_span(&name), NAME_MAX);
-        return jail_call_fail(call,
+        return tool_call_fail(call,
                               "Cannot set %s in env: a name must not be empty or hold \"=\", and "
                               "neither it nor its value may hold a NUL character.",
                               buffer_string(&label));
@@ -160,19 +160,19 @@ static bool
 start(struct command *command)
 {
     AUTO_BUFFER struct buffer text = {0};
-    struct jail_call *call = command->call;
+    struct tool_call *call = command->call;
 
     if (!unquote(&text, jtext_member(call->arguments, "command")))
-        return jail_call_fail(call, "Cannot start the command: it has a NUL character.");
+        return tool_call_fail(call, "Cannot start the command: it has a NUL character.");
 
     int error = spawn(command, text.data);
     for (size_t i = 0; i < STREAM_COUNT; i++)
         fd_close(&command->streams[i].writer);
 
     if (error == E2BIG)
-        return jail_call_fail(call, "Cannot start the command: it or its env is too long. Each "
+        return tool_call_fail(call, "Cannot start the command: it or its env is too long. Each "
                                     "text must be under 128 KiB; put longer ones in a file.");
-    return error == 0 || jail_call_fail(call, "Cannot start the command: %s.", strerror(error));
+    return error == 0 || tool_call_fail(call, "Cannot start the command: %s.", strerror(error));
 }
 
 static void
@@ -251,20 +251,20 @@ discard_later_output(struct command *command)
 static bool
 judge(struct command *command, bool in_time, int status)
 {
-    struct jail_call *call = command->call;
+    struct tool_call *call = command->call;
 
     command->exit_code =
         WIFEXITED(status) ? WEXITSTATUS(status) : CODE_OF_SIGNAL + WTERMSIG(status);
 
     if (!in_time)
-        return jail_call_fail(call, "The command timed out after %lld ms.",
+        return tool_call_fail(call, "The command timed out after %lld ms.",
                               (long long)command->timeout_ms);
     if (WIFSIGNALED(status))
-        return jail_call_fail(call, "The command was killed by signal %d (%s).", WTERMSIG(status),
+        return tool_call_fail(call, "The command was killed by signal %d (%s).", WTERMSIG(status),
                               strsignal(WTERMSIG(status)));
     if (command->exit_code != 0)
-        return jail_call_fail(call, "The command exited with code %d.", command->exit_code);
-    return jail_call_succeed(call, "The command exited with code 0.");
+        return tool_call_fail(call, "The command exited with code %d.", command->exit_code);
+    return tool_call_succeed(call, "The command exited with code 0.");
 }
 
 static bool
@@ -287,7 +287,7 @@ finish(struct command *command)
         discard_later_output(command);
 
     if (process < 0)
-        return jail_call_fail(command->call, "Cannot watch the command: %s.", strerror(error));
+        return tool_call_fail(command->call, "Cannot watch the command: %s.", strerror(error));
     return judge(command, in_time, status);
 }
 
@@ -333,7 +333,7 @@ add_tail(struct buffer *message, const struct stream *stream)
 static void
 report(const struct command *command, bool succeeded)
 {
-    struct jail_call *call = command->call;
+    struct tool_call *call = command->call;
     struct buffer *out = succeeded ? call->answer : &call->details;
     bool whole = add_stream(out, "stdout", &command->streams[STREAM_OUT]);
 
@@ -348,7 +348,7 @@ report(const struct command *command, bool succeeded)
 }
 
 bool
-tool_exec(struct jail_call *call)
+tool_exec(struct tool_call *call)
 {
     struct span timeout = jtext_member(call->arguments, "timeoutMs");
     struct command command = {

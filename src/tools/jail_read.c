@@ -1,7 +1,7 @@
 /* read and read_json. The jail decides what a path can reach, so paths need no checks here. */
 
 #include "base/utf8.h"
-#include "tools/jail_call.h"
+#include "tools/jail_tools.h"
 #include "json/quote.h"
 #include "json/walk.h"
 
@@ -17,7 +17,7 @@
 #define ALL_LINES  UINT64_MAX
 
 struct reading {
-    struct jail_call *call;
+    struct tool_call *call;
     struct buffer path;
     struct buffer label; /* the path as messages show it */
     uint64_t lines_to_skip;
@@ -40,14 +40,14 @@ reading_free(struct reading *reading)
 static bool
 refuse(struct reading *reading, const char *reason)
 {
-    return jail_call_fail(reading->call, "Cannot read %s: %s.", buffer_string(&reading->label),
+    return tool_call_fail(reading->call, "Cannot read %s: %s.", buffer_string(&reading->label),
                           reason);
 }
 
 static bool
 refuse_size(struct reading *reading)
 {
-    return jail_call_fail(reading->call, "Cannot read %s: the answer would be over %u MiB. %s",
+    return tool_call_fail(reading->call, "Cannot read %s: the answer would be over %u MiB. %s",
                           buffer_string(&reading->label), MAX_ANSWER_MIB, reading->advice);
 }
 
@@ -164,7 +164,7 @@ add_path(struct reading *reading)
 }
 
 static uint64_t
-count_argument(const struct jail_call *call, const char *name, uint64_t otherwise)
+count_argument(const struct tool_call *call, const char *name, uint64_t otherwise)
 {
     struct span text = jtext_member(call->arguments, name);
 
@@ -196,7 +196,7 @@ add_content(struct reading *reading)
 }
 
 bool
-tool_read(struct jail_call *call)
+tool_read(struct tool_call *call)
 {
     uint64_t offset = count_argument(call, "offset", 1);
     uint64_t limit = count_argument(call, "limit", ALL_LINES);
@@ -216,12 +216,12 @@ tool_read(struct jail_call *call)
     struct span content = buffer_span(&reading.content);
     bool open_line = content.size > 0 && content.data[content.size - 1] != '\n';
     uint64_t lines = limit - reading.lines_to_take + open_line;
-    return jail_call_succeed(call, "Read %" PRIu64 " line%s of %s, from line %" PRIu64 ".", lines,
+    return tool_call_succeed(call, "Read %" PRIu64 " line%s of %s, from line %" PRIu64 ".", lines,
                              lines == 1 ? "" : "s", buffer_string(&reading.label), offset);
 }
 
 bool
-tool_read_json(struct jail_call *call)
+tool_read_json(struct tool_call *call)
 {
     AUTO_READING struct reading reading = {
         .call = call,
@@ -230,7 +230,7 @@ tool_read_json(struct jail_call *call)
     };
 
     if (!read_file(&reading) ||
-        !jail_call_add_parsed(call, buffer_span(&reading.content), buffer_string(&reading.label)))
+        !jail_add_parsed(call, buffer_span(&reading.content), buffer_string(&reading.label)))
         return false;
 
     add_path(&reading);

@@ -3,15 +3,21 @@
 #ifndef MINIAPP_TOOLS_JAIL_TOOLS_H
 #define MINIAPP_TOOLS_JAIL_TOOLS_H
 
-#include "base/buffer.h"
+#include "tools/call.h"
 
 /* A tool that waits gives up when the other end of `socket` closes. */
 void jail_tools_watch(int socket);
 
-/*
- * `arguments` have passed the tool's schema. On success `answer` gets the result as JSON text,
- * and otherwise the payload of FRAME_TOOL_ERROR.
- */
+/* As tool_call_run(). */
 bool jail_tool_run(struct span name, struct span arguments, struct buffer *answer);
+
+/* Adds the member "value", if `text` is JSON. `source` names the text in the message if not. */
+bool jail_add_parsed(struct tool_call *call, struct span text, const char *source);
+
+bool tool_read(struct tool_call *call);
+bool tool_read_json(struct tool_call *call);
+bool tool_exec(struct tool_call *call);
+bool tool_json_parse(struct tool_call *call);
+bool tool_json_stringify(struct tool_call *call);
 
 #endif

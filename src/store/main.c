@@ -1,0 +1,100 @@
+#include "store/clerk.h"
+
+#include "jail/capability.h"
+#include "jail/jail.h"
+#include "protocol/channel.h"
+#include "tools/store_tools.h"
+
+#include <err.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+
+static const struct frame_rule rules[] = {
+    {FRAME_RUN, FRAME_MAX_ENVELOPE, 0},
+    {FRAME_TOOL_CALL, FRAME_MAX_TOOL_CALL, 0},
+    {0},
+};
+
+struct asker asker;
+static struct channel helper;
+
+void
+clerk_log(enum log_level level, const char *format, ...)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    buffer_vprintf(&line, format, arguments);
+    va_end(arguments);
+    channel_send(&helper, FRAME_LOG, level, span_first(buffer_span(&line), FRAME_MAX_NOTE));
+}
+
+bool
+clerk_is_dismissed(void)
+{
+    struct pollfd channel = {.fd = helper.fd};
+
+    return poll(&channel, 1, 0) > 0;
+}
+
+static const char *
+text_in(const json_t *context, const char *key)
+{
+    const char *text = json_string_value(json_object_get(context, key));
+
+    return text ? text : "";
+}
+
+static void
+adopt(const json_t *context)
+{
+    asker = (struct asker){
+        .user = text_in(context, "user"),
+        .workspace = text_in(context, "workspace"),
+        .store = text_in(context, "store"),
+        .databases = json_object_get(context, "databases"),
+    };
+
+    /* libpq would look up the uid that the helper's namespace shows, which is somebody else's. */
+    setenv("PGUSER", text_in(context, "login"), 0);
+    setenv("HOME", text_in(context, "home"), 0);
+}
+
+static bool
+call_tool(struct frame *call)
+{
+    AUTO_BUFFER struct buffer answer = {0};
+    struct span name = span_of(buffer_string(&call->payload));
+    bool ok = store_tool_run(name, span_after(buffer_span(&call->payload), name.size + 1), &answer);
+
+    return channel_send(&helper, ok ? FRAME_TOOL_JSON : FRAME_TOOL_ERROR, 0, buffer_span(&answer));
+}
+
+static bool
+answer_one(void)
+{
+    AUTO_FRAME struct frame envelope = {0};
+    AUTO_FRAME struct frame question = {0};
+
+    if (!channel_await(&helper, &envelope) || !channel_await(&helper, &question))
+        return false;
+
+    json_auto_t *context = json_loadb(envelope.payload.data, envelope.payload.size, 0, NULL);
+    adopt(context);
+    return context && call_tool(&question);
+}
+
+int
+main(void)
+{
+    if (!capability_drop_all())
+        err(1, "cannot drop capabilities");
+
+    signal(SIGPIPE, SIG_IGN);
+    channel_init(&helper, INHERITED_FD, rules);
+    while (answer_one())
+        continue;
+    return 0;
+}

@@ -135,6 +135,7 @@ struct ngx_http_miniapp_ctx_s {
     ngx_http_miniapp_loc_conf_t *conf;
 
     ngx_str_t user;
+    ngx_str_t workspace;
     ngx_str_t app;
     ngx_str_t
         app_folder; /* beneath the base of "miniapp_root"; empty if none */
@@ -239,6 +240,7 @@ ngx_int_t ngx_http_miniapp_identify(ngx_http_miniapp_ctx_t *ctx);
 /* ngx_http_miniapp_path.c */
 
 ngx_flag_t ngx_http_miniapp_is_text(struct span value);
+ngx_flag_t ngx_http_miniapp_is_segment(struct span value);
 
 ngx_int_t ngx_http_miniapp_path_beneath(ngx_http_miniapp_ctx_t  *ctx,
                                         ngx_http_miniapp_path_t *path,
@@ -254,6 +256,11 @@ void ngx_http_miniapp_add_path(struct buffer           *out,
 ngx_int_t ngx_http_miniapp_find_app(ngx_http_miniapp_ctx_t *ctx);
 ngx_int_t ngx_http_miniapp_add_samples(ngx_http_miniapp_ctx_t *ctx,
                                        struct buffer          *out);
+
+/* ngx_http_miniapp_database.c */
+
+ngx_int_t ngx_http_miniapp_add_databases(ngx_http_miniapp_ctx_t *ctx,
+                                         struct buffer          *out);
 
 /* ngx_http_miniapp_body.c */
 

@@ -45,9 +45,10 @@ typedef struct {
     ngx_http_miniapp_entry_t entry;
     ngx_str_t                description;
     json_t                  *schema;
-    ngx_str_t                uri; /* empty for a built-in tool */
+    ngx_str_t                uri; /* empty if the helper serves it */
     ngx_str_t                args;
     ngx_msec_t               timeout;
+    unsigned                 builtin : 1;
 } ngx_http_miniapp_tool_t;
 
 
@@ -101,11 +102,38 @@ typedef struct {
 
 /* The rows of the tables in ngx_http_miniapp_conf_settings.c. */
 
-#define NGX_HTTP_MINIAPP_LIMIT_TIME       0
-#define NGX_HTTP_MINIAPP_LIMITS           8
-#define NGX_HTTP_MINIAPP_POOL_WAIT        0
-#define NGX_HTTP_MINIAPP_POOL_SETTINGS    5
-#define NGX_HTTP_MINIAPP_SESSION_SETTINGS 2
+#define NGX_HTTP_MINIAPP_LIMIT_TIME        0
+#define NGX_HTTP_MINIAPP_LIMITS            8
+#define NGX_HTTP_MINIAPP_POOL_WAIT         0
+#define NGX_HTTP_MINIAPP_POOL_SETTINGS     5
+#define NGX_HTTP_MINIAPP_SESSION_SETTINGS  2
+#define NGX_HTTP_MINIAPP_DATABASE_SETTINGS 2
+
+
+/* How libpq or the server reads a value, and so what a variable may supply. */
+
+typedef enum {
+    NGX_HTTP_MINIAPP_OPTION_TEXT = 0,
+    NGX_HTTP_MINIAPP_OPTION_NAME,
+    NGX_HTTP_MINIAPP_OPTION_PATH,
+    NGX_HTTP_MINIAPP_OPTION_LIST,
+    NGX_HTTP_MINIAPP_OPTION_WORDS
+} ngx_http_miniapp_option_e;
+
+
+typedef struct {
+    ngx_http_miniapp_entry_t  entry; /* libpq's keyword */
+    ngx_http_miniapp_option_e kind;
+    ngx_array_t               value; /* pieces, as of a path */
+} ngx_http_miniapp_option_t;
+
+
+typedef struct {
+    ngx_http_miniapp_entry_t entry; /* the ID */
+    ngx_http_complex_value_t name;
+    ngx_array_t             *options;
+    off_t                    settings[NGX_HTTP_MINIAPP_DATABASE_SETTINGS];
+} ngx_http_miniapp_database_t;
 
 
 typedef struct {
@@ -115,6 +143,9 @@ typedef struct {
     ngx_str_t program; /* empty if the helper is a service of its own */
     ngx_str_t socket;
     ngx_http_miniapp_entry_t state;
+
+    ngx_str_t  store;
+    ngx_flag_t needs_store; /* set, while merging, by whatever uses the store */
 
     ngx_array_t *allowed_tools; /* of all levels */
     ngx_array_t *defined_tools;
@@ -144,8 +175,10 @@ struct ngx_http_miniapp_loc_conf_s {
 
     ngx_array_t *allowed_tools;
     ngx_array_t *defined_tools;
+    ngx_array_t *databases;
 
     ngx_array_t *mounts;
+    ngx_array_t *network;
     ngx_array_t *env;
     off_t        limits[NGX_HTTP_MINIAPP_LIMITS];
 
@@ -180,6 +213,21 @@ static ngx_inline ngx_str_t
 ngx_http_miniapp_str(struct span span)
 {
     return (ngx_str_t){ span.size, (u_char *) span.data };
+}
+
+
+/* Drops "prefix" from the start of "text", if it is there. */
+
+static ngx_inline ngx_flag_t
+ngx_http_miniapp_take(struct span *text, const char *prefix)
+{
+    if (!span_is(span_first(*text, ngx_strlen(prefix)), prefix)) {
+        return 0;
+    }
+
+    *text = span_after(*text, ngx_strlen(prefix));
+
+    return 1;
 }
 
 
@@ -241,6 +289,7 @@ extern ngx_http_miniapp_setting_t ngx_http_miniapp_limits[];
 extern ngx_http_miniapp_setting_t ngx_http_miniapp_pool[];
 extern ngx_http_miniapp_setting_t ngx_http_miniapp_session_settings[];
 extern ngx_http_miniapp_setting_t ngx_http_miniapp_artifact_settings[];
+extern ngx_http_miniapp_setting_t ngx_http_miniapp_database_settings[];
 
 char *ngx_http_miniapp_set(ngx_conf_t *cf, ngx_http_miniapp_setting_t *table,
                            off_t *values, ngx_str_t *arg);
@@ -305,6 +354,15 @@ ngx_int_t ngx_http_miniapp_build_scope(ngx_conf_t                  *cf,
 
 char *ngx_http_miniapp_mount(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_http_miniapp_env(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_http_miniapp_network(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+
+/* ngx_http_miniapp_conf_database.c */
+
+char *ngx_http_miniapp_database(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_http_miniapp_store(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+
+ngx_int_t ngx_http_miniapp_default_store(ngx_conf_t                   *cf,
+                                         ngx_http_miniapp_main_conf_t *mmcf);
 
 /* ngx_http_miniapp_conf_helper.c */
 

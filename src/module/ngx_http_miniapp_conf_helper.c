@@ -236,12 +236,13 @@ ngx_http_miniapp_build_hello(ngx_conf_t *cf, ngx_http_miniapp_main_conf_t *mmcf)
     tp = ngx_timeofday();
 
     hello = json_pack(
-        "{s:I, s:s, s:[s], s:o, s:o}", "generation",
+        "{s:I, s:s, s:[s], s:o, s:o, s:s*}", "generation",
         (json_int_t) tp->sec * 1000 + (json_int_t) tp->msec, "cgroup",
         ngx_http_miniapp_cgroup_modes[mmcf->cgroup].name.data, "hidden",
         folder.data, "pool",
         ngx_http_miniapp_settings_json(ngx_http_miniapp_pool, mmcf->pool),
-        "policies", ngx_http_miniapp_names_json(&warm));
+        "policies", ngx_http_miniapp_names_json(&warm), "store",
+        mmcf->store.data);
 
     return ngx_http_miniapp_dump(cf, hello, &mmcf->hello);
 }
@@ -271,6 +272,10 @@ ngx_http_miniapp_configure_helper(ngx_conf_t                   *cf,
 
     if (mmcf->program.len
         && ngx_http_miniapp_add_state_path(cf, mmcf) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    if (ngx_http_miniapp_default_store(cf, mmcf) != NGX_OK) {
         return NGX_ERROR;
     }
 

@@ -1,7 +1,9 @@
 
-/* "miniapp_mount" and "miniapp_env": what a jail gets from the host. */
+/* "miniapp_mount", "miniapp_env" and "miniapp_network": a jail's ways out. */
 
 #include "module/ngx_http_miniapp_conf.h"
+
+#include "protocol/network_rule.h"
 
 
 /* The jail's own folders; a mount may not be in, at or above any of them. */
@@ -122,6 +124,52 @@ ngx_http_miniapp_env(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         || ngx_http_miniapp_compile(cf, &value[2], &env->value) != NGX_OK)
     {
         return NGX_CONF_ERROR;
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+char *
+ngx_http_miniapp_network(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_http_miniapp_loc_conf_t *mlcf = conf;
+
+    ngx_int_t           rc;
+    ngx_str_t          *value;
+    ngx_uint_t          i;
+    const char         *fault;
+    struct network_rule rule;
+
+    rc = ngx_http_miniapp_list_off(cf, &mlcf->network);
+
+    if (rc != NGX_DECLINED) {
+        return rc == NGX_OK ? NGX_CONF_OK : NGX_CONF_ERROR;
+    }
+
+    value = cf->args->elts;
+
+    for (i = 1; i < cf->args->nelts; i++) {
+
+        /* both would pass for the names of hosts */
+
+        if (ngx_strcmp(value[i].data, "off") == 0
+            || ngx_strcmp(value[i].data, "on") == 0)
+        {
+            return "takes either \"off\" or the destinations to open";
+        }
+
+        fault = network_rule_parse(ngx_http_miniapp_span(&value[i]), &rule);
+
+        if (fault) {
+            return ngx_http_miniapp_conf_error(
+                cf, "invalid destination \"%V\": %s", &value[i], fault);
+        }
+
+        if (ngx_http_miniapp_add_name(cf, &mlcf->network, &value[i]) != NGX_OK)
+        {
+            return NGX_CONF_ERROR;
+        }
     }
 
     return NGX_CONF_OK;

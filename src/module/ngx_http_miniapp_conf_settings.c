@@ -44,6 +44,15 @@ ngx_http_miniapp_setting_t  ngx_http_miniapp_artifact_settings[2] = {
     { "keep", "keepMs", NGX_HTTP_MINIAPP_MSEC, "1ms", "3650d", "24h" },
 };
 
+
+ngx_http_miniapp_setting_t
+    ngx_http_miniapp_database_settings[NGX_HTTP_MINIAPP_DATABASE_SETTINGS + 1] =
+{
+    { "max_rows", "maxRows", NGX_HTTP_MINIAPP_NUMBER, "1", "10000000",
+      "10000" },
+    { "timeout", "timeoutMs", NGX_HTTP_MINIAPP_MSEC, "1ms", "24h", "10s" },
+};
+
 /* clang-format on */
 
 

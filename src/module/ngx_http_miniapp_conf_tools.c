@@ -250,11 +250,37 @@ ngx_http_miniapp_builtin_tool(ngx_conf_t *cf, ngx_http_miniapp_entry_t *allowed,
     ngx_memzero(tool, sizeof(ngx_http_miniapp_tool_t));
 
     tool->entry = *allowed;
+    tool->builtin = 1;
     tool->description = ngx_http_miniapp_str(span_of(builtin->description));
     tool->schema =
         ngx_http_miniapp_conf_json(cf, json_loads(builtin->schema, 0, NULL));
 
     return tool->schema ? NGX_OK : NGX_ERROR;
+}
+
+
+/* Provides what a built-in tool needs to work in a handler's location. */
+
+static ngx_int_t
+ngx_http_miniapp_equip_tool(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
+                            ngx_http_miniapp_tool_t *tool)
+{
+    static const char *const record_tools[] = { "document_read", "todo_list",
+                                                "observation_query",
+                                                "signal_events_csv" };
+
+    ngx_uint_t                    i;
+    struct span                   name;
+    ngx_http_miniapp_main_conf_t *mmcf;
+
+    mmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_miniapp_module);
+    name = ngx_http_miniapp_span(&tool->entry.name);
+
+    for (i = 0; i < COUNT_OF(record_tools); i++) {
+        mmcf->needs_store |= span_is(name, record_tools[i]);
+    }
+
+    return NGX_OK;
 }
 
 
@@ -289,7 +315,9 @@ ngx_http_miniapp_resolve_tools(ngx_conf_t                  *cf,
         if (defined) {
             *tool = *defined;
 
-        } else if (ngx_http_miniapp_builtin_tool(cf, allowed, tool) != NGX_OK) {
+        } else if (ngx_http_miniapp_builtin_tool(cf, allowed, tool) != NGX_OK
+                   || ngx_http_miniapp_equip_tool(cf, mlcf, tool) != NGX_OK)
+        {
             return NGX_ERROR;
         }
     }

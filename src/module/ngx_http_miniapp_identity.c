@@ -165,6 +165,7 @@ ngx_http_miniapp_identify(ngx_http_miniapp_ctx_t *ctx)
     rc = ngx_http_miniapp_identify_user(ctx);
 
     if (rc == NGX_OK) {
+        ctx->workspace = ctx->user;
         rc = ngx_http_miniapp_identify_app(ctx);
     }
 

@@ -105,6 +105,20 @@ static ngx_command_t  ngx_http_miniapp_commands[] = {
       0,
       NULL },
 
+    { ngx_string("miniapp_network"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_1MORE,
+      ngx_http_miniapp_network,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      NULL },
+
+    { ngx_string("miniapp_database"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_2MORE,
+      ngx_http_miniapp_database,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      NULL },
+
     { ngx_string("miniapp_limit"),
       NGX_HTTP_MINIAPP_CONF|NGX_CONF_1MORE,
       ngx_http_miniapp_settings_slot,
@@ -150,6 +164,13 @@ static ngx_command_t  ngx_http_miniapp_commands[] = {
     { ngx_string("miniapp_state"),
       NGX_HTTP_MAIN_CONF|NGX_CONF_TAKE1,
       ngx_http_miniapp_state,
+      NGX_HTTP_MAIN_CONF_OFFSET,
+      0,
+      NULL },
+
+    { ngx_string("miniapp_store"),
+      NGX_HTTP_MAIN_CONF|NGX_CONF_TAKE1,
+      ngx_http_miniapp_store,
       NGX_HTTP_MAIN_CONF_OFFSET,
       0,
       NULL },
@@ -273,6 +294,7 @@ ngx_http_miniapp_inherit(ngx_http_miniapp_loc_conf_t *conf,
     conf->app = conf->app ? conf->app : prev->app;
     conf->origins = conf->origins ? conf->origins : prev->origins;
     conf->languages = conf->languages ? conf->languages : prev->languages;
+    conf->network = conf->network ? conf->network : prev->network;
 
     if (conf->allowed_tools == NULL) {
         conf->allowed_tools = prev->allowed_tools;
@@ -291,6 +313,8 @@ ngx_http_miniapp_inherit(ngx_http_miniapp_loc_conf_t *conf,
         || ngx_http_miniapp_merge_by_name(&conf->preloads, prev->preloads)
                != NGX_OK
         || ngx_http_miniapp_merge_by_name(&conf->mounts, prev->mounts) != NGX_OK
+        || ngx_http_miniapp_merge_by_name(&conf->databases, prev->databases)
+               != NGX_OK
         || ngx_http_miniapp_merge_by_name(&conf->env, prev->env) != NGX_OK)
     {
         return NGX_ERROR;

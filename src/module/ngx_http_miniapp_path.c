@@ -15,7 +15,7 @@ ngx_http_miniapp_is_text(struct span value)
 }
 
 
-static ngx_flag_t
+ngx_flag_t
 ngx_http_miniapp_is_segment(struct span value)
 {
     return value.size && value.size <= NAME_MAX && !span_is(value, ".")

@@ -30,7 +30,7 @@ ngx_http_miniapp_tools_json(ngx_http_miniapp_loc_conf_t *mlcf,
             json_pack("{s:s, s:s, s:O, s:o*}", "name", tool[i].entry.name.data,
                       "description", tool[i].description.data, "inputSchema",
                       tool[i].schema, "builtin",
-                      for_helper ? json_boolean(tool[i].uri.len == 0) : NULL));
+                      for_helper ? json_boolean(tool[i].builtin) : NULL));
     }
 
     return tools;
@@ -123,13 +123,17 @@ ngx_http_miniapp_build_policy(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf)
     }
 
     policy = json_pack(
-        "{s:o, s:o, s:o, s:o, s:o*}", "runtimes", runtimes, "limits",
+        "{s:o, s:o, s:o, s:o, s:o*, s:o*}", "runtimes", runtimes, "limits",
         ngx_http_miniapp_settings_json(ngx_http_miniapp_limits, mlcf->limits),
         "tools", ngx_http_miniapp_tools_json(mlcf, 1), "mounts",
         ngx_http_miniapp_mounts_json(mlcf->mounts), "sessions",
         mlcf->sessions ? ngx_http_miniapp_settings_json(
             ngx_http_miniapp_session_settings, mlcf->sessions)
-                       : NULL);
+                       : NULL,
+        "network",
+        ngx_http_miniapp_count(mlcf->network)
+            ? ngx_http_miniapp_names_json(mlcf->network)
+            : NULL);
 
     if (ngx_http_miniapp_dump(cf, policy, &mlcf->policy) != NGX_OK) {
         return NGX_ERROR;

@@ -268,6 +268,9 @@ ngx_http_miniapp_describe_run(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
     ngx_http_miniapp_add_tools(ctx, out);
     ngx_http_miniapp_add_inputs(ctx, out);
 
+    buffer_add_string(out, ",\"workspace\":");
+    jtext_add_quoted(out, ngx_http_miniapp_span(&ctx->workspace));
+
     if (ctx->run.format) {
         buffer_printf(out, ",\"format\":\"%s\"", ctx->run.format);
     }
@@ -280,6 +283,10 @@ ngx_http_miniapp_describe_run(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
 
     if (rc == NGX_OK) {
         rc = ngx_http_miniapp_add_artifacts(ctx, out);
+    }
+
+    if (rc == NGX_OK) {
+        rc = ngx_http_miniapp_add_databases(ctx, out);
     }
 
     if (rc == NGX_OK) {

@@ -332,7 +332,8 @@ ngx_http_miniapp_set_tool_headers(ngx_http_miniapp_subrequest_t *s,
         || !ngx_http_miniapp_add_header_in(r, "X-Miniapp-User", user)
         || !ngx_http_miniapp_add_header_in(r, "X-Miniapp-App",
                                            ngx_http_miniapp_span(&ctx->app))
-        || !ngx_http_miniapp_add_header_in(r, "X-Miniapp-Workspace", user))
+        || !ngx_http_miniapp_add_header_in(
+            r, "X-Miniapp-Workspace", ngx_http_miniapp_span(&ctx->workspace)))
     {
         return NGX_ERROR;
     }

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "guest/bash/session.h"
 #include "protocol/channel.h"
+#include "json/quote.h"
 #include "json/walk.h"
 
 #include <err.h>
@@ -15,6 +16,7 @@
 #include <unistd.h>
 
 #define CHANNEL_FD 3
+#define SCRIPTS    "/opt/scripts"
 
 /* What bash exits with after a syntax error. Scripts and programs use it too. */
 #define STATUS_MISUSE 2
@@ -23,6 +25,7 @@ struct job {
     struct buffer code;
     struct buffer params;
     struct buffer run;
+    struct buffer path; /* of the file that holds the code */
 };
 
 static const struct frame_rule rules[] = {
@@ -80,10 +83,28 @@ job_setting(const char *name)
 }
 
 static bool
+is_stored_script(void)
+{
+    return jtext_type_of(job_setting("script")) == JTEXT_STRING;
+}
+
+static const char *
+code_path(void)
+{
+    if (!is_stored_script())
+        return SCRIPT_PATH;
+
+    job.path.size = 0;
+    buffer_add_string(&job.path, SCRIPTS "/");
+    jtext_add_unquoted(&job.path, job_setting("script"));
+    return buffer_string(&job.path);
+}
+
+static bool
 report_syntax_error(bool extglob)
 {
     AUTO_BUFFER struct buffer message = {0};
-    bool is_rejected = shell_rejects_script(&shell, extglob, &message);
+    bool is_rejected = shell_rejects_script(&shell, code_path(), extglob, &message);
 
     if (is_rejected)
         channel_queue(&channel, FRAME_ERROR, ERROR_SYNTAX, buffer_span(&message));
@@ -132,6 +153,22 @@ end_as_shell_does(void)
     exit(WEXITSTATUS(status));
 }
 
+/*
+ * Nothing can change the name that bash gives its script in BASH_SOURCE and in messages. So the
+ * waiting shell gives way to another, which finds `commands` in a file.
+ */
+static bool
+hand_over_to_script(struct buffer *commands)
+{
+    bool is_written = shell_write_script("unset BASH_ENV\n", buffer_span(commands));
+
+    commands->size = 0;
+    buffer_add_string(commands, "BASH_ENV=" SCRIPT_PATH " exec \"$BASH\" ");
+    shell_add_quoted(commands, span_of(code_path()));
+    buffer_add_byte(commands, '\n');
+    return is_written && !commands->failed;
+}
+
 static _Noreturn void
 serve_once(void)
 {
@@ -141,7 +178,8 @@ serve_once(void)
     buffer_add_string(&commands, ": \"$BASH\"\n"); /* as $_ is when a script begins */
     if (commands.failed)
         abort();
-    if (!shell_write_script("", buffer_span(&job.code))) {
+    if (is_stored_script() ? !hand_over_to_script(&commands)
+                           : !shell_write_script("", buffer_span(&job.code))) {
         say_not_started();
         exit(EXIT_FAILURE);
     }
@@ -167,7 +205,7 @@ serve_call(void)
     } else if (may_exit_on_error() && report_syntax_error(true)) {
         channel_send(&channel, FRAME_DONE, STATUS_MISUSE, NO_BYTES);
     } else {
-        int status = session_call(&session, buffer_span(&job.params));
+        int status = session_call(&session, code_path(), buffer_span(&job.params));
 
         if (status == SESSION_ENDED)
             end_as_shell_does();

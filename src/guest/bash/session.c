@@ -194,7 +194,7 @@ add_interrupt_trap(struct buffer *commands, const struct session *session)
  * ERR trap. With a bare "." it would turn both off inside the script too; "builtin" prevents that.
  */
 static void
-add_call(struct buffer *line, const struct session *session, int preparation)
+add_call(struct buffer *line, const struct session *session, const char *path, int preparation)
 {
     buffer_add_string(line, "{ builtin . ");
     add_path(line, preparation);
@@ -202,8 +202,9 @@ add_call(struct buffer *line, const struct session *session, int preparation)
     add_path(line, STDIN_FILENO);
     buffer_add_string(line, "; ");
     add_report(line, session, REPORT_BEGUN);
-    buffer_add_string(line, "; } >/dev/null; builtin . " SCRIPT_PATH " && { builtin :; } "
-                            "&>/dev/null; { ");
+    buffer_add_string(line, "; } >/dev/null; builtin . ");
+    shell_add_quoted(line, span_of(path));
+    buffer_add_string(line, " && { builtin :; } &>/dev/null; { ");
     add_report(line, session, REPORT_DONE);
     buffer_add_string(line, "; builtin set +xv; } &>/dev/null\n");
 }
@@ -226,7 +227,7 @@ end_unwinding(struct session *session, const struct shell_state *before)
 }
 
 int
-session_call(struct session *session, struct span params)
+session_call(struct session *session, const char *path, struct span params)
 {
     AUTO_BUFFER struct buffer commands = {0};
     struct call call = {0};
@@ -235,11 +236,13 @@ session_call(struct session *session, struct span params)
     /* Bash reads its script a byte at a time, so what may be long takes a pipe of its own. */
     if (pipe2(preparation, O_CLOEXEC) < 0)
         abort();
-    add_call(&commands, session, preparation[0]);
+    add_call(&commands, session, path, preparation[0]);
     send_commands(session, session->commands[1], &commands);
 
     add_interrupt_trap(&commands, session);
     shell_add_params(&commands, params);
+    buffer_add_string(&commands, "BASH_ARGV0=");
+    shell_add_quoted(&commands, span_of(path));
     send_commands(session, preparation[1], &commands);
     close(preparation[1]);
 

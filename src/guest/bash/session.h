@@ -26,7 +26,7 @@ bool session_open(struct session *session, struct shell *shell, struct span env)
 
 bool session_write_script(const struct session *session, struct span code);
 
-/* Runs the script. Returns its status, or SESSION_ENDED if the shell is no more. */
-int session_call(struct session *session, struct span params);
+/* Runs the script at `path`. Returns its status, or SESSION_ENDED if the shell is no more. */
+int session_call(struct session *session, const char *path, struct span params);
 
 #endif

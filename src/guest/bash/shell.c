@@ -184,10 +184,11 @@ shell_wait(const struct shell *shell)
 }
 
 bool
-shell_rejects_script(const struct shell *shell, bool extglob, struct buffer *message)
+shell_rejects_script(const struct shell *shell, const char *path, bool extglob,
+                     struct buffer *message)
 {
     const char *const arguments[] = {
-        shell->program, "-n", extglob ? "-O" : "+O", "extglob", SCRIPT_PATH, NULL,
+        shell->program, "-n", extglob ? "-O" : "+O", "extglob", path, NULL,
     };
     char chunk[4096];
     int ends[2];

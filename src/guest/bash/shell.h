@@ -32,8 +32,9 @@ bool shell_take_signal(const struct shell *shell);
 /* Waits for its end, and returns the wait status. */
 int shell_wait(const struct shell *shell);
 
-/* Whether bash rejects the script's syntax. Then `message` has its words. */
-bool shell_rejects_script(const struct shell *shell, bool extglob, struct buffer *message);
+/* Whether bash rejects the syntax of the script at `path`. Then `message` has its words. */
+bool shell_rejects_script(const struct shell *shell, const char *path, bool extglob,
+                          struct buffer *message);
 
 /* The script is `prefix`, then `code`. */
 bool shell_write_script(const char *prefix, struct span code);

@@ -136,6 +136,23 @@ check_arguments(struct span arguments, const char *name, const char *source)
              jtext_type_name(jtext_type_of(arguments)));
 }
 
+/* Rows that are missing must not go unnoticed by a script that ignores `truncated`. */
+static void
+warn_if_cut(const char *name, struct span answer)
+{
+    AUTO_BUFFER struct buffer text = {0};
+
+    if (strcmp(name, "psql_query") != 0 || jtext_type_of(answer) != JTEXT_OBJECT)
+        return;
+
+    struct span warning = jtext_member(answer, "warning");
+    if (jtext_type_of(warning) == JTEXT_STRING &&
+        span_is(jtext_member(answer, "truncated"), "true")) {
+        jtext_add_unquoted(&text, warning);
+        warnx("%s", buffer_string(&text));
+    }
+}
+
 static void
 call(char **operands)
 {
@@ -163,6 +180,7 @@ call(char **operands)
     ask(FRAME_TOOL_CALL, buffer_span(&request), &answer);
 
     if (answer.type == FRAME_TOOL_JSON) {
+        warn_if_cut(name, buffer_span(&answer.payload));
         print_json(buffer_span(&answer.payload));
     } else {
         jtext_add_quoted(&text, buffer_span(&answer.payload));

@@ -140,9 +140,11 @@ function compile(code, name, scope) {
         isAsync: syntax.hasAwait,
     });
 
+    const parameters = modules.mainParameters();
+
     /** @param {unknown[]} values Of the imported names. */
-    const enter = (values) => bind(...modules.mainParameters(), values, scope)
-        .call(isModule ? undefined : modules.main.exports);
+    const enter = (values) => bind(...parameters, values, scope)
+        .call(isModule ? undefined : parameters[0]);
 
     return imports.length === 0
         ? { start: () => enter([]), isAsync: syntax.hasAwait }

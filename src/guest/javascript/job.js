@@ -15,6 +15,7 @@ const values = require('./values');
  * @property {string} code
  * @property {string} params JSON text.
  * @property {string[]} tools
+ * @property {string | null} [script] The name of the stored script that the code is.
  * @property {Record<string, string>} env
  * @property {number} output
  * @property {boolean} session

@@ -13,11 +13,11 @@ const errors = require('./errors');
 
 // Not in the working directory, where it would be one of the program's outputs.
 const MAIN_PATH = '/tmp/main.js';
+const SCRIPTS = '/opt/scripts';
 const SYSTEM_PACKAGES = '/usr/share/nodejs';
 
-const folder = process.cwd();
-const main = Object.assign(new Module('.'), { filename: MAIN_PATH, path: path.dirname(MAIN_PATH) });
-const requireHere = Module.createRequire(path.join(folder, 'main.js'));
+const inline = createMain(MAIN_PATH, process.cwd());
+let current = inline;
 
 /** @type {Map<string, Importer>} */
 const importers = new Map();
@@ -39,14 +39,61 @@ function updateSearchPath() {
     }
 }
 
+/**
+ * @param {string} filename
+ * @param {string} folder Where its relative specifiers start.
+ */
+function createMain(filename, folder, dirname = path.dirname(filename)) {
+    const module = Object.assign(new Module('.'), {
+        filename,
+        path: dirname,
+        paths: /** @type {any} */ (Module)._nodeModulePaths(folder),
+        require: Module.createRequire(path.join(folder, 'main.js')),
+    });
+    const meta = {
+        dirname,
+        filename,
+        main: true,
+        resolve: (/** @type {string} */ specifier) => resolve(folder, specifier),
+        url: pathToFileURL(filename).href,
+    };
+
+    module.require.main = module;
+    return { module, meta, folder };
+}
+
+/** @param {ReturnType<typeof createMain>} main */
+function enter(main) {
+    const { module } = current = main;
+
+    process.mainModule = require.cache[MAIN_PATH] = module;
+    process.argv[1] = module.filename;
+}
+
 function becomeMain() {
-    main.require = requireHere;
-    main.paths = /** @type {any} */ (Module)._nodeModulePaths(folder);
-    process.mainModule = requireHere.main = require.cache[MAIN_PATH] = main;
     if (process.argv[1] !== MAIN_PATH) {
-        process.argv.splice(1, Infinity, MAIN_PATH);
+        process.argv.splice(1);
     }
+    enter(inline);
     updateSearchPath();
+}
+
+/** @param {string} script */
+function scriptPath(script) {
+    return path.join(SCRIPTS, script);
+}
+
+/**
+ * Makes a stored script the main module, or else inline code again.
+ * @param {string | null | undefined} script
+ * @param {boolean} isSaved Whether MAIN_PATH stands for it.
+ */
+function select(script, isSaved) {
+    if (script) {
+        enter(createMain(isSaved ? MAIN_PATH : scriptPath(script), SCRIPTS, SCRIPTS));
+    } else if (current !== inline) {
+        enter(inline);
+    }
 }
 
 /**
@@ -69,23 +116,26 @@ function isPackage(specifier) {
 }
 
 /**
+ * @param {string} folder
  * @param {string} specifier
  * @returns {string} A URL.
  */
-function resolve(specifier) {
+function resolve(folder, specifier) {
     if (!isPackage(specifier)) {
         return new URL(specifier, pathToFileURL(`${folder}/`)).href;
     }
     return Module.isBuiltin(specifier)
         ? `node:${specifier}`
-        : pathToFileURL(requireHere.resolve(specifier)).href;
+        : pathToFileURL(Module.createRequire(`${folder}/`).resolve(specifier)).href;
 }
 
 /**
  * import(), which unlike Node's own also finds the packages that require() does.
- * @type {Importer}
+ * @param {string} folder
+ * @param {string} specifier
+ * @param {object} [options]
  */
-async function load(specifier, options) {
+async function load(folder, specifier, options) {
     const text = String(specifier);
     const beside = searchPath().filter((entry) => path.basename(entry) === 'node_modules');
     let firstError;
@@ -103,7 +153,7 @@ async function load(specifier, options) {
 
     let url;
     try {
-        url = resolve(text);
+        url = resolve(folder, text);
     } catch {
         throw firstError;
     }
@@ -114,7 +164,9 @@ async function load(specifier, options) {
 async function importValues({ specifier, attributes, bindings }) {
     // The loader of ES modules takes milliseconds to start, and these can do without it.
     const isPlain = Module.isBuiltin(specifier) && bindings.every(({ imported }) => imported);
-    const exports = isPlain ? require(specifier) : await load(specifier, { with: attributes });
+    const exports = isPlain
+        ? require(specifier)
+        : await load(current.folder, specifier, { with: attributes });
 
     return bindings.map(({ imported }) => {
         if (imported === null || (isPlain && imported === 'default')) {
@@ -149,12 +201,12 @@ async function link(imports, source) {
 /** @param {string} name */
 async function preload(name) {
     try {
-        requireHere(name);
+        inline.module.require(name);
     } catch (error) {
         if (!/^ERR_REQUIRE_|_NOT_EXPORTED$/.test(/** @type {any} */ (error)?.code)) {
             throw error;
         }
-        await load(name);
+        await load(inline.folder, name);
     }
 }
 
@@ -174,24 +226,20 @@ function listPackages(base = SYSTEM_PACKAGES) {
     }
 }
 
-const meta = {
-    dirname: main.path,
-    filename: MAIN_PATH,
-    main: true,
-    resolve,
-    url: `file://${MAIN_PATH}`,
-};
-
 /** What a CommonJS module gets, then what stands for import() and import.meta. */
 function mainParameters() {
-    return [main.exports, requireHere, main, MAIN_PATH, main.path, load, meta];
+    const { module, meta, folder } = current;
+    const { exports, require, filename } = module;
+
+    return [exports, require, module, filename, module.path, load.bind(null, folder), meta];
 }
 
 module.exports = {
     MAIN_PATH,
-    main,
     mainParameters,
     becomeMain,
+    scriptPath,
+    select,
     updateSearchPath,
     link,
     preload,

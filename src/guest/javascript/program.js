@@ -2,7 +2,7 @@
 'use strict';
 
 const { writeFileSync } = require('node:fs');
-const { nextTick } = require('node:process');
+const { env, nextTick } = require('node:process');
 const { isPromise } = require('node:util').types;
 
 const { compile } = require('./compile');
@@ -10,26 +10,35 @@ const modules = require('./modules');
 const tools = require('./tools');
 
 /**
- * @typedef {Pick<import('./job').Job, 'code' | 'params' | 'tools'>} Program
+ * @typedef {Pick<import('./job').Job, 'code' | 'params' | 'tools' | 'script'>} Program
  *
  * @typedef {object} Options
  * @property {(value: unknown) => void} onValue Gets the last expression's value, once settled.
  * @property {() => boolean} [isWanted] Once false, a late value or failure is dropped.
- * @property {string} [name] The file that stack traces name.
+ * @property {string} [name] The file that stack traces name, but for a stored script.
  * @property {import('./scope').Scope} [scope] Keeps the program's declarations.
  */
 
 const MAY_START_ITSELF = /worker_threads|child_process|cluster/;
+
+// Narrower, since for a stored script it costs `__filename` the script's own name.
+const SCRIPT_MAY_START_ITSELF = /worker_threads|\bfork\s*\(/;
+
+/** @param {Program} program */
+function mayStartItself({ code, script }) {
+    return (script ? SCRIPT_MAY_START_ITSELF : MAY_START_ITSELF).test(code);
+}
 
 /**
  * Node alone could not run the program again in a worker or a child, so where that may happen,
  * `__filename` holds a call to this module.
  * @param {Program} program
  */
-function save({ code, params, tools: names }) {
-    const text = MAY_START_ITSELF.test(code)
+function save(program) {
+    const { code, params, tools: names, script } = program;
+    const text = mayStartItself(program)
         ? `require(${JSON.stringify(__filename)})` +
-          `.runAgain(${JSON.stringify({ code, params, tools: names })});\n`
+          `.runAgain(${JSON.stringify({ code, params, tools: names, script })});\n`
         : code;
 
     try {
@@ -61,7 +70,14 @@ function throwUncaught(error) {
  */
 function run(program, options, progress = { isAwaiting: false }) {
     const { onValue, isWanted = () => true, name = modules.MAIN_PATH, scope } = options;
-    const { start, isAsync } = compile(program.code, name, scope);
+    const { code, script } = program;
+
+    modules.select(script, Boolean(script) && mayStartItself(program));
+    if (env.http_proxy || env.https_proxy) {
+        require('./proxy');
+    }
+
+    const { start, isAsync } = compile(code, script ? modules.scriptPath(script) : name, scope);
 
     defineGlobals({ params: JSON.parse(program.params), ...tools.globals(program.tools) });
 

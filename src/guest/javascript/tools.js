@@ -2,6 +2,7 @@
 'use strict';
 
 const { Buffer } = require('node:buffer');
+const process = require('node:process');
 
 const frames = require('./frames');
 const socket = require('./tool-socket');
@@ -43,6 +44,18 @@ function decode({ type, payload }, origin) {
 }
 
 /**
+ * Rows that are missing must not go unnoticed by code that ignores `truncated`.
+ * @param {string} name
+ * @param {any} answer
+ */
+function warnIfCut(name, answer) {
+    if (name === 'psql_query' && answer?.truncated === true && typeof answer.warning === 'string') {
+        process.stderr.write(`${answer.warning}\n`);
+    }
+    return answer;
+}
+
+/**
  * @param {string} name
  * @param {unknown} args
  */
@@ -67,7 +80,7 @@ async function call(name, args) {
         return refuse(`${name}: the arguments are over 16 MiB or nested too deeply.`);
     }
     return socket.request(frames.pack(frames.TOOL_CALL, Buffer.concat([label, bytes]))).then(
-        (answer) => decode(answer, origin),
+        (answer) => warnIfCut(name, decode(answer, origin)),
         (error) => refuse(`The tool call was lost: ${error.message}.`),
     );
 }

@@ -8,6 +8,7 @@ begin_job <- function(payloads) {
   job$output_limit <- settings[["output"]]
   job$in_session <- isTRUE(settings[["session"]])
   job$schemas <- NULL
+  name_script(settings[["script"]])
   if (length(settings[["env"]]) > 0) do.call(Sys.setenv, settings[["env"]])
 
   # An earlier call may have assigned to it.
@@ -15,6 +16,13 @@ begin_job <- function(payloads) {
   process$bindings$params <- from_json(payloads[[2]])
   process$bindings$tools <- make_tools(settings[["tools"]])
   TRUE
+}
+
+# A script finds its own folder through commandArgs().
+name_script <- function(name) {
+  path <- if (!is.null(name)) file.path("/opt/scripts", name)
+  if (!identical(path, job$script)) .Call(native$name_program, path)
+  job$script <- path
 }
 
 in_session <- function() job$in_session
@@ -44,8 +52,9 @@ read_source <- function(code) {
   if (startsWith(text, "\ufeff")) text <- substring(text, 2, nchar(text))
   lines <- strsplit(gsub("\r\n", "\n", text, fixed = TRUE), "\n", fixed = TRUE)[[1]]
 
+  filename <- if (is.null(job$script)) "main.R" else job$script
   source <- list2env(parent = emptyenv(), list(
-    filename = "main.R", lines = lines, fixedNewlines = TRUE, isFile = FALSE,
+    filename = filename, lines = lines, fixedNewlines = TRUE, isFile = FALSE,
     Enc = "unknown", is_program = TRUE
   ))
   class(source) <- c("srcfilecopy", "srcfile")

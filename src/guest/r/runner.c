@@ -7,6 +7,7 @@
 #include "protocol/channel.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
@@ -177,12 +178,23 @@ end(int exit_code)
     _exit(exit_code);
 }
 
+/* `path` is that of a stored script, or NULL. */
+NATIVE
+miniapp_name_program(SEXP path)
+{
+    char file[PATH_MAX];
+    char *arguments[] = {"R", "--no-echo", "--no-restore", file};
+
+    snprintf(file, sizeof file, "--file=%s",
+             path == R_NilValue ? PROGRAM_PATH : R_CHAR(STRING_ELT(path, 0)));
+    R_set_command_line_arguments(COUNT_OF(arguments), arguments);
+    return R_NilValue;
+}
+
 NATIVE
 miniapp_serve(void)
 {
-    char *arguments[] = {"R", "--no-echo", "--no-restore", ("--file=" PROGRAM_PATH)};
-
-    R_set_command_line_arguments(COUNT_OF(arguments), arguments);
+    miniapp_name_program(R_NilValue);
     ptr_R_ReadConsole = read_console;
     R_Srcref = R_NilValue; /* .Call() leaves it NULL, on which compiling a top-level loop crashes */
     owner = getpid();

@@ -20,6 +20,7 @@ NATIVE miniapp_decode(SEXP bytes);
 NATIVE miniapp_text(SEXP bytes);
 NATIVE miniapp_forget_sources(SEXP expressions);
 NATIVE miniapp_may_exec(void);
+NATIVE miniapp_name_program(SEXP path);
 
 /* Calls a function of the runner's R half. Arguments that it does not take are NULL. */
 SEXP call_runner(const char *name, SEXP first, SEXP second);

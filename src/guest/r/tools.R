@@ -2,7 +2,7 @@
 # tools$read for read_json.
 
 # Functions that give a tool's answer a more natural shape in R, by the tool's name.
-answer_shapes <- list()
+answer_shapes <- list(psql_query = function(answer) shape_query(answer))
 
 make_tools <- function(names) {
   tools <- new.env(parent = emptyenv())

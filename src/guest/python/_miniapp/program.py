@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # A real file serves inspect, warnings, tracebacks and `__file__`. It is not in the working
 # directory, where it would be one of the program's outputs.
 PATH = "/tmp/main.py"
+SCRIPTS = "/opt/scripts"
 
 _FLAGS: int = getattr(_ast, "PyCF_ALLOW_TOP_LEVEL_AWAIT")
 _CO_COROUTINE = 0x80
@@ -32,17 +33,20 @@ _RESULT = "<result>"
 
 
 class Main:
-    """The `__main__` module, as for `python3 PATH`."""
+    """The `__main__` module, as for `python3 PATH`, or for a stored script's own path."""
 
     def __init__(self) -> None:
         self.path = PATH
         self.namespace: dict[str, Any] = {}
         self.first_hook = sys.excepthook
+        self._displaced: list[str] | None = None
         self._file: int | None = os.open(PATH, _WRITE, 0o666)  # ahead of the request
 
     def enter(self, request: Request) -> None:
         """Sets up all that the request's code finds when it starts."""
         _apply_environment(request.env)
+        if os.access(SCRIPTS, os.F_OK):
+            sys.path.append(SCRIPTS)  # last, so that a script hides no library from inline code
         self.namespace = _install_module()
         self._load(request)
 
@@ -57,12 +61,26 @@ class Main:
         return self.namespace.pop(_RESULT, None)
 
     def _load(self, request: Request) -> None:
-        self._save(request.source)
+        self._search_scripts_first(request.script is not None)
+        if request.script is None:
+            self._save(request.source)
+        else:
+            self.path = f"{SCRIPTS}/{request.script}"
         sys.argv[:] = [self.path]
         spawned.remember(request.params, request.tools)
         self._bind(tools.bindings(request.tools))
         self.namespace.update(__loader__=SourceFileLoader("__main__", self.path),
                               __file__=self.path, params=values.decode(request.params))
+
+    def _search_scripts_first(self, is_script: bool) -> None:
+        """The interpreter puts a script's folder where inline code has the working directory."""
+        if is_script and self._displaced is None:
+            self._displaced, sys.path[:1] = sys.path[:1], [SCRIPTS]
+        elif not is_script and self._displaced is not None:
+            if SCRIPTS in sys.path:
+                at = sys.path.index(SCRIPTS)
+                sys.path[at:at + 1] = self._displaced
+            self._displaced = None
 
     def _save(self, source: bytes) -> None:
         fd, self._file = self._file, None

@@ -25,6 +25,7 @@ class Session(program.Main):
         vars(self).update(vars(spare))  # with the file that it has opened
         self._streams = Streams()
         self._calls = 0
+        self._inline_path = self.path
         self._bound: dict[str, object] = {}
         self._loop: Any = None
 
@@ -45,7 +46,8 @@ class Session(program.Main):
 
     def compile(self, source: bytes) -> CodeType:
         code = super().compile(source)
-        self._users[self.path] = [ref(each) for each in _code_within(code)]
+        if self.path == self._inline_path:
+            self._users[self.path] = [ref(each) for each in _code_within(code)]
         return code
 
     def _bind(self, bindings: dict[str, object]) -> None:
@@ -72,8 +74,9 @@ class Session(program.Main):
                 task.exception()  # or the loop would log it as never retrieved
 
     def _choose_path(self) -> None:
-        if _any_alive(self._users.get(self.path, [])):
-            self.path = program.PATH.replace(".py", f"-{self._calls}.py")
+        if _any_alive(self._users.get(self._inline_path, [])):
+            self._inline_path = program.PATH.replace(".py", f"-{self._calls}.py")
+        self.path = self._inline_path
         getattr(sys.modules.get("linecache"), "cache", {}).pop(self.path, None)
         if len(self._users) >= self._next_sweep:
             self._sweep()

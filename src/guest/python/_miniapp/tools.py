@@ -126,7 +126,17 @@ def _call(name: str, arguments: Mapping[str, object]) -> Any:
     text, whole = values.encode(arguments, frames.MAX_TOOL)
     if not whole:
         raise ToolError(f"{name}: the arguments are over 16 MiB or nested too deeply.")
-    return _ask(frames.TOOL_CALL, label + b"\0" + text)
+    answer = _ask(frames.TOOL_CALL, label + b"\0" + text)
+    if name == "psql_query" and isinstance(answer, dict):
+        _warn_if_cut(answer)
+    return answer
+
+
+def _warn_if_cut(answer: Mapping[str, object]) -> None:
+    """Rows that are missing must not go unnoticed by code that ignores `truncated`."""
+    warning = answer.get("warning")
+    if answer.get("truncated") is True and isinstance(warning, str) and sys.stderr:
+        sys.stderr.write(warning + "\n")
 
 
 def _list() -> Any:

@@ -7,7 +7,7 @@ import platform
 from typing import NamedTuple
 
 MB = 1024 * 1024
-COLUMNS = {"Work": 10, "Measure": 30, "miniapp": 10, "Cold": 10, "Ratio": 7, "Goal": 30}
+COLUMNS = {"Work": 10, "Measure": 30, "miniapp": 10, "Baseline": 10, "Ratio": 7, "Goal": 30}
 
 
 class Row(NamedTuple):

@@ -67,6 +67,7 @@ typedef struct {
     ngx_msec_t             time;
     u_char *tools; /* a flag for each allowed tool; NULL stands for all */
 
+    ngx_str_t   script; /* null-terminated */
     ngx_str_t   session;
     const char *format;
 
@@ -79,6 +80,7 @@ typedef struct {
 
     ngx_http_miniapp_handler_pt handler;
 
+    unsigned is_inline : 1;
     unsigned has_code : 1;
     unsigned hashed : 1;
 } ngx_http_miniapp_run_t;
@@ -183,6 +185,19 @@ struct ngx_http_miniapp_subrequest_s {
 };
 
 
+/* Exa's answer, on its way to being the result of "exa_search". */
+
+typedef struct {
+    struct jtext_slicer slicer;
+    json_t             *list;  /* of bulk values, once the answer is sliced */
+    size_t              count; /* of those that are in "result" */
+    struct buffer       result;
+    struct buffer       summary;
+    const char         *fault;
+    unsigned            slicing : 1;
+} ngx_http_miniapp_search_t;
+
+
 static ngx_inline ngx_flag_t
 ngx_http_miniapp_is_success(ngx_uint_t status)
 {
@@ -257,6 +272,35 @@ ngx_int_t ngx_http_miniapp_find_app(ngx_http_miniapp_ctx_t *ctx);
 ngx_int_t ngx_http_miniapp_add_samples(ngx_http_miniapp_ctx_t *ctx,
                                        struct buffer          *out);
 
+ngx_fd_t ngx_http_miniapp_open_app(ngx_http_miniapp_ctx_t *ctx);
+
+int ngx_libc_cdecl ngx_http_miniapp_cmp_paths(const void *one, const void *two);
+
+/* ngx_http_miniapp_script.c */
+
+ngx_int_t ngx_http_miniapp_load_script(ngx_http_miniapp_ctx_t *ctx);
+ngx_int_t ngx_http_miniapp_add_scripts(ngx_http_miniapp_ctx_t *ctx,
+                                       struct buffer          *out);
+
+void ngx_http_miniapp_add_scripts_mount(ngx_http_miniapp_ctx_t *ctx,
+                                        struct buffer          *out);
+
+ngx_flag_t ngx_http_miniapp_is_script_name(struct span name);
+
+/* ngx_http_miniapp_comment.c */
+
+struct span ngx_http_miniapp_script_description(struct span text);
+
+/* ngx_http_miniapp_search.c */
+
+void ngx_http_miniapp_search_request(struct buffer *out, struct span arguments);
+void ngx_http_miniapp_explain_search(struct buffer                 *out,
+                                     ngx_http_miniapp_subrequest_t *s);
+void ngx_http_miniapp_free_search(ngx_http_miniapp_search_t *search);
+
+ngx_int_t ngx_http_miniapp_search_step(ngx_http_miniapp_search_t     *search,
+                                       ngx_http_miniapp_subrequest_t *s);
+
 /* ngx_http_miniapp_database.c */
 
 ngx_int_t ngx_http_miniapp_add_databases(ngx_http_miniapp_ctx_t *ctx,
@@ -273,6 +317,8 @@ void ngx_http_miniapp_free_body(ngx_http_miniapp_body_t *body);
 
 ngx_int_t ngx_http_miniapp_parse_fields(ngx_http_miniapp_ctx_t *ctx,
                                         json_t                 *fields);
+ngx_int_t ngx_http_miniapp_choose_language(ngx_http_miniapp_ctx_t *ctx,
+                                           struct span             name);
 
 /* ngx_http_miniapp_files.c */
 

@@ -20,7 +20,7 @@ typedef struct {
 
 /* The operator's part of the path may hold links; the rest may not. */
 
-static ngx_fd_t
+ngx_fd_t
 ngx_http_miniapp_open_app(ngx_http_miniapp_ctx_t *ctx)
 {
     ngx_fd_t base, fd;
@@ -201,7 +201,7 @@ ngx_http_miniapp_walk_samples(ngx_http_miniapp_samples_t *samples,
 }
 
 
-static int ngx_libc_cdecl
+int ngx_libc_cdecl
 ngx_http_miniapp_cmp_paths(const void *one, const void *two)
 {
     const ngx_str_t *first = one;

@@ -1,5 +1,8 @@
 
-/* A run's tool calls: the allowlist, and the answers of location tools. */
+/*
+ * A run's tool calls: the allowlist, and the answers of location tools.  The
+ * one built-in tool that has a location is "exa_search".
+ */
 
 #include "module/ngx_http_miniapp.h"
 
@@ -22,6 +25,8 @@ typedef struct {
 
     struct jtext_scanner scanner;
     size_t               scanned;
+
+    ngx_http_miniapp_search_t search;
 } ngx_http_miniapp_call_t;
 
 
@@ -61,6 +66,7 @@ ngx_http_miniapp_close_call(ngx_http_miniapp_call_t *call)
     ngx_queue_remove(&call->queue);
     call->ctx->job.ncalls--;
 
+    ngx_http_miniapp_free_search(&call->search);
     ngx_http_miniapp_subrequest_close(call->subrequest);
     ngx_free(call);
 }
@@ -82,6 +88,27 @@ ngx_http_miniapp_cancel_calls(ngx_http_miniapp_ctx_t *ctx)
 }
 
 
+static ngx_int_t
+ngx_http_miniapp_queue_search(ngx_http_miniapp_call_t *call)
+{
+    ngx_int_t rc;
+
+    rc = ngx_http_miniapp_search_step(&call->search, call->subrequest);
+
+    if (rc == NGX_OK) {
+        channel_queue_owned(&call->ctx->job.link->channel, FRAME_TOOL_JSON,
+                            call->id, &call->search.result);
+
+    } else if (rc == NGX_DECLINED) {
+        ngx_http_miniapp_tool_error(
+            call->ctx, call->id, NGX_HTTP_BAD_GATEWAY, "Tool %V failed: %s",
+            &call->subrequest->tool->entry.name, call->search.fault);
+    }
+
+    return rc;
+}
+
+
 /* Finds out in steps whether the answer is JSON, then queues it. */
 
 static ngx_int_t
@@ -90,6 +117,10 @@ ngx_http_miniapp_queue_result(ngx_http_miniapp_call_t *call)
     ngx_flag_t     json;
     struct span    text, piece;
     struct buffer *answer;
+
+    if (call->subrequest->tool->builtin) {
+        return ngx_http_miniapp_queue_search(call);
+    }
 
     answer = &call->subrequest->answer;
 
@@ -119,9 +150,35 @@ ngx_http_miniapp_queue_result(ngx_http_miniapp_call_t *call)
 
 
 static void
+ngx_http_miniapp_queue_status(ngx_http_miniapp_call_t *call)
+{
+    ngx_str_t                      detail;
+    ngx_http_miniapp_subrequest_t *s;
+    AUTO_BUFFER struct buffer      text = { 0 };
+
+    s = call->subrequest;
+
+    if (s->tool->builtin) {
+        ngx_http_miniapp_explain_search(&text, s);
+
+    } else {
+        buffer_add(&text, utf8_whole(buffer_span(&s->answer)));
+    }
+
+    detail = ngx_http_miniapp_str(buffer_span(&text));
+
+    ngx_http_miniapp_tool_error(call->ctx, call->id, s->status,
+                                detail.len
+                                    ? "Tool %V failed with status %ui: %V"
+                                    : "Tool %V failed with status %ui",
+                                &s->tool->entry.name, s->status, &detail);
+}
+
+
+static void
 ngx_http_miniapp_queue_failure(ngx_http_miniapp_call_t *call)
 {
-    ngx_str_t                     *name, start;
+    ngx_str_t                     *name;
     ngx_http_miniapp_ctx_t        *ctx;
     ngx_http_miniapp_subrequest_t *s;
 
@@ -130,13 +187,7 @@ ngx_http_miniapp_queue_failure(ngx_http_miniapp_call_t *call)
     name = &s->tool->entry.name;
 
     if (s->status && !ngx_http_miniapp_is_success(s->status)) {
-        start = ngx_http_miniapp_str(utf8_whole(buffer_span(&s->answer)));
-
-        ngx_http_miniapp_tool_error(ctx, call->id, s->status,
-                                    start.len
-                                        ? "Tool %V failed with status %ui: %V"
-                                        : "Tool %V failed with status %ui",
-                                    name, s->status, &start);
+        ngx_http_miniapp_queue_status(call);
 
     } else if (s->state == NGX_HTTP_MINIAPP_RUNNING) {
         ngx_log_error(NGX_LOG_ERR, call->event.log, NGX_ETIMEDOUT,
@@ -187,6 +238,25 @@ ngx_http_miniapp_call_handler(ngx_event_t *ev)
 
 
 static ngx_int_t
+ngx_http_miniapp_take_arguments(ngx_http_miniapp_subrequest_t *s,
+                                struct frame                  *frame)
+{
+    s->arguments =
+        span_after(buffer_span(&frame->payload), s->tool->entry.name.len + 1);
+
+    if (s->tool->builtin) {
+        ngx_http_miniapp_search_request(&s->storage, s->arguments);
+        s->arguments = buffer_span(&s->storage);
+
+    } else {
+        s->storage = buffer_take(&frame->payload);
+    }
+
+    return s->storage.failed ? NGX_ERROR : NGX_OK;
+}
+
+
+static ngx_int_t
 ngx_http_miniapp_open_call(ngx_http_miniapp_ctx_t  *ctx,
                            ngx_http_miniapp_tool_t *tool, struct frame *frame)
 {
@@ -221,11 +291,10 @@ ngx_http_miniapp_open_call(ngx_http_miniapp_ctx_t  *ctx,
 
     s->tool = tool;
     s->done = &call->event;
-    s->storage = buffer_take(&frame->payload);
-    s->arguments =
-        span_after(buffer_span(&s->storage), tool->entry.name.len + 1);
 
-    if (ngx_http_miniapp_subrequest_run(s, ctx) != NGX_OK) {
+    if (ngx_http_miniapp_take_arguments(s, frame) != NGX_OK
+        || ngx_http_miniapp_subrequest_run(s, ctx) != NGX_OK)
+    {
         ngx_http_miniapp_close_call(call);
         return NGX_ERROR;
     }

@@ -172,10 +172,13 @@ struct ngx_http_miniapp_loc_conf_s {
     ngx_array_t *languages;
     ngx_array_t *runtimes;
     ngx_array_t *preloads;
+    ngx_flag_t   inline_code;
 
     ngx_array_t *allowed_tools;
     ngx_array_t *defined_tools;
     ngx_array_t *databases;
+
+    ngx_http_miniapp_tool_t *search; /* its URI and timeout */
 
     ngx_array_t *mounts;
     ngx_array_t *network;
@@ -196,6 +199,10 @@ struct ngx_http_miniapp_loc_conf_s {
     ngx_str_t scope; /* a JSON string that names the server and the location */
 };
 
+
+/* An app's stored scripts, in its folder and in a jail. */
+#define NGX_HTTP_MINIAPP_SCRIPTS       "scripts"
+#define NGX_HTTP_MINIAPP_GUEST_SCRIPTS "/opt/scripts"
 
 #define NGX_HTTP_MINIAPP_CGROUP_AUTO     0
 #define NGX_HTTP_MINIAPP_CGROUP_REQUIRED 1
@@ -319,6 +326,7 @@ json_t *ngx_http_miniapp_runtimes_json(ngx_conf_t                  *cf,
 char *ngx_http_miniapp_tools(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_http_miniapp_define_tool(ngx_conf_t *cf, ngx_command_t *cmd,
                                    void *conf);
+char *ngx_http_miniapp_search(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
 ngx_int_t ngx_http_miniapp_resolve_tools(ngx_conf_t                  *cf,
                                          ngx_http_miniapp_loc_conf_t *mlcf);

@@ -1,5 +1,5 @@
 
-/* "miniapp_tools" and "miniapp_define_tool". */
+/* "miniapp_tools", "miniapp_define_tool" and "miniapp_search". */
 
 #include "module/ngx_http_miniapp_conf.h"
 
@@ -9,6 +9,9 @@
 
 
 #define NGX_HTTP_MINIAPP_TOOL_TIMEOUT 30000
+
+/* Below the default "time" limit, so that the code can handle a stall. */
+#define NGX_HTTP_MINIAPP_SEARCH_TIMEOUT 20000
 
 
 /* What these mean in a run, or to "miniapp_tools", no tool may take over. */
@@ -234,6 +237,43 @@ ngx_http_miniapp_define_tool(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 }
 
 
+char *
+ngx_http_miniapp_search(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_http_miniapp_loc_conf_t *mlcf = conf;
+
+    ngx_str_t *value, timeout;
+
+    if (mlcf->search) {
+        return "is duplicate";
+    }
+
+    value = cf->args->elts;
+
+    mlcf->search = ngx_pcalloc(cf->pool, sizeof(ngx_http_miniapp_tool_t));
+
+    if (mlcf->search == NULL
+        || ngx_http_miniapp_tool_uri(cf, mlcf->search, &value[1])
+               != NGX_CONF_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    mlcf->search->timeout = NGX_HTTP_MINIAPP_SEARCH_TIMEOUT;
+
+    if (cf->args->nelts == 2) {
+        return NGX_CONF_OK;
+    }
+
+    if (!ngx_http_miniapp_parameter(&value[2], "timeout", &timeout)) {
+        return ngx_http_miniapp_conf_error(cf, "invalid parameter \"%V\"",
+                                           &value[2]);
+    }
+
+    return ngx_http_miniapp_tool_parameter(cf, mlcf->search, &value[2]);
+}
+
+
 static ngx_int_t
 ngx_http_miniapp_builtin_tool(ngx_conf_t *cf, ngx_http_miniapp_entry_t *allowed,
                               ngx_http_miniapp_tool_t *tool)
@@ -279,6 +319,20 @@ ngx_http_miniapp_equip_tool(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
     for (i = 0; i < COUNT_OF(record_tools); i++) {
         mmcf->needs_store |= span_is(name, record_tools[i]);
     }
+
+    if (!span_is(name, "exa_search")) {
+        return NGX_OK;
+    }
+
+    if (mlcf->search == NULL) {
+        return ngx_http_miniapp_entry_error(
+            cf, &tool->entry,
+            "no \"miniapp_search\" is defined for the tool \"exa_search\"");
+    }
+
+    tool->uri = mlcf->search->uri;
+    tool->args = mlcf->search->args;
+    tool->timeout = mlcf->search->timeout;
 
     return NGX_OK;
 }

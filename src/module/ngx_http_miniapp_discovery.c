@@ -19,6 +19,12 @@ ngx_http_miniapp_discovery_body(ngx_http_miniapp_ctx_t *ctx)
         return NULL;
     }
 
+    buffer_add_string(rest, ",\"scripts\":");
+
+    if (ngx_http_miniapp_add_scripts(ctx, rest) != NGX_OK) {
+        return NULL;
+    }
+
     buffer_add(rest, ngx_http_miniapp_span(&ctx->conf->discovery));
 
     if (rest->failed) {

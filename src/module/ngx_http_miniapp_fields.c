@@ -34,6 +34,12 @@ ngx_http_miniapp_parse_code(ngx_http_miniapp_ctx_t *ctx, json_t *value)
 {
     struct span code;
 
+    if (!ctx->conf->inline_code) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_FORBIDDEN, "inline_off",
+            "This location runs only stored scripts; send \"script\" instead of \"code\".");
+    }
+
     code = jtext_slice(&ctx->body.slicer, value);
 
     if (jtext_type_of(code) != JTEXT_STRING) {
@@ -41,13 +47,28 @@ ngx_http_miniapp_parse_code(ngx_http_miniapp_ctx_t *ctx, json_t *value)
     }
 
     ctx->run.quoted = jtext_string_inside(code);
+    ctx->run.is_inline = 1;
 
     return NGX_OK;
 }
 
 
 static ngx_int_t
-ngx_http_miniapp_parse_language(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+ngx_http_miniapp_parse_script(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    if (!ngx_http_miniapp_is_script_name(ngx_http_miniapp_string(value))) {
+        return ngx_http_miniapp_invalid_field(ctx, "script",
+                                              "a file name, without folders");
+    }
+
+    ctx->run.script = ngx_http_miniapp_str(ngx_http_miniapp_string(value));
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_miniapp_choose_language(ngx_http_miniapp_ctx_t *ctx, struct span name)
 {
     u_char                   *p;
     ngx_str_t                 shown;
@@ -56,11 +77,7 @@ ngx_http_miniapp_parse_language(ngx_http_miniapp_ctx_t *ctx, json_t *value)
     ngx_http_miniapp_entry_t *listed;
     u_char                    names[128];
 
-    if (!json_is_string(value)) {
-        return ngx_http_miniapp_invalid_field(ctx, "language", "a string");
-    }
-
-    language = language_find(ngx_http_miniapp_string(value));
+    language = language_find(name);
 
     if (language
         && ngx_http_miniapp_find(ctx->conf->languages, span_of(language->name)))
@@ -77,12 +94,24 @@ ngx_http_miniapp_parse_language(ngx_http_miniapp_ctx_t *ctx, json_t *value)
                          &listed[i].name);
     }
 
-    shown = ngx_http_miniapp_excerpt(ngx_http_miniapp_string(value));
+    shown = ngx_http_miniapp_excerpt(name);
 
     return ngx_http_miniapp_refuse(
         ctx, NGX_HTTP_BAD_REQUEST, "unsupported_language",
         "The language \"%V\" is not available; this location has %*s.", &shown,
         p - names, names);
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_parse_language(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    if (!json_is_string(value)) {
+        return ngx_http_miniapp_invalid_field(ctx, "language", "a string");
+    }
+
+    return ngx_http_miniapp_choose_language(ctx,
+                                            ngx_http_miniapp_string(value));
 }
 
 
@@ -235,6 +264,7 @@ ngx_http_miniapp_parse_format(ngx_http_miniapp_ctx_t *ctx, json_t *value)
 
 static ngx_http_miniapp_field_t ngx_http_miniapp_fields[] = {
     { "code", ngx_http_miniapp_parse_code },
+    { "script", ngx_http_miniapp_parse_script },
     { "language", ngx_http_miniapp_parse_language },
     { "params", ngx_http_miniapp_parse_params },
     { "stdin", ngx_http_miniapp_parse_stdin },
@@ -267,15 +297,44 @@ ngx_http_miniapp_parse_field(ngx_http_miniapp_ctx_t *ctx, const char *name,
 }
 
 
+static ngx_int_t
+ngx_http_miniapp_choose_program(ngx_http_miniapp_ctx_t *ctx)
+{
+    ngx_http_miniapp_entry_t *first;
+
+    if (ctx->run.script.len && ctx->run.is_inline) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_BAD_REQUEST, "invalid_field",
+            "The fields \"code\" and \"script\" cannot both be given.");
+    }
+
+    if (ctx->run.script.len) {
+        return ngx_http_miniapp_load_script(ctx);
+    }
+
+    if (!ctx->conf->inline_code) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_BAD_REQUEST, "script_required",
+            "The field \"script\" is required, since this location runs only stored scripts.");
+    }
+
+    if (ctx->run.language == NULL) {
+        first = ctx->conf->languages->elts;
+        ctx->run.language = language_find(ngx_http_miniapp_span(&first->name));
+    }
+
+    return NGX_OK;
+}
+
+
 /* "code", "params", "stdin", "timeoutMs" and each file must be bulk values. */
 
 ngx_int_t
 ngx_http_miniapp_parse_fields(ngx_http_miniapp_ctx_t *ctx, json_t *fields)
 {
-    json_t                   *value;
-    ngx_int_t                 rc;
-    const char               *name;
-    ngx_http_miniapp_entry_t *first;
+    json_t     *value;
+    ngx_int_t   rc;
+    const char *name;
 
     if (!json_is_object(fields)) {
         return ngx_http_miniapp_refuse(
@@ -293,10 +352,5 @@ ngx_http_miniapp_parse_fields(ngx_http_miniapp_ctx_t *ctx, json_t *fields)
         }
     }
 
-    if (ctx->run.language == NULL) {
-        first = ctx->conf->languages->elts;
-        ctx->run.language = language_find(ngx_http_miniapp_span(&first->name));
-    }
-
-    return NGX_OK;
+    return ngx_http_miniapp_choose_program(ctx);
 }

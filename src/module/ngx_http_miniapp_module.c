@@ -91,6 +91,20 @@ static ngx_command_t  ngx_http_miniapp_commands[] = {
       0,
       NULL },
 
+    { ngx_string("miniapp_search"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE12,
+      ngx_http_miniapp_search,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      NULL },
+
+    { ngx_string("miniapp_inline"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_FLAG,
+      ngx_conf_set_flag_slot,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      offsetof(ngx_http_miniapp_loc_conf_t, inline_code),
+      NULL },
+
     { ngx_string("miniapp_mount"),
       NGX_HTTP_MINIAPP_CONF|NGX_CONF_2MORE,
       ngx_http_miniapp_mount,
@@ -279,6 +293,7 @@ ngx_http_miniapp_create_loc_conf(ngx_conf_t *cf)
     mlcf->artifacts = NGX_CONF_UNSET_PTR;
     mlcf->sessions = NGX_CONF_UNSET_PTR;
     mlcf->heartbeat = NGX_CONF_UNSET_MSEC;
+    mlcf->inline_code = NGX_CONF_UNSET;
 
     ngx_http_miniapp_settings_init(ngx_http_miniapp_limits, mlcf->limits);
 
@@ -295,6 +310,7 @@ ngx_http_miniapp_inherit(ngx_http_miniapp_loc_conf_t *conf,
     conf->origins = conf->origins ? conf->origins : prev->origins;
     conf->languages = conf->languages ? conf->languages : prev->languages;
     conf->network = conf->network ? conf->network : prev->network;
+    conf->search = conf->search ? conf->search : prev->search;
 
     if (conf->allowed_tools == NULL) {
         conf->allowed_tools = prev->allowed_tools;
@@ -304,6 +320,7 @@ ngx_http_miniapp_inherit(ngx_http_miniapp_loc_conf_t *conf,
     ngx_conf_merge_ptr_value(conf->artifacts, prev->artifacts, NULL);
     ngx_conf_merge_ptr_value(conf->sessions, prev->sessions, NULL);
     ngx_conf_merge_msec_value(conf->heartbeat, prev->heartbeat, 5000);
+    ngx_conf_merge_value(conf->inline_code, prev->inline_code, 1);
 
     ngx_http_miniapp_settings_merge(ngx_http_miniapp_limits, conf->limits,
                                     prev->limits);

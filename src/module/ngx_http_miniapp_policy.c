@@ -48,30 +48,43 @@ ngx_http_miniapp_cmp_mounts(const void *one, const void *two)
 
 
 static json_t *
-ngx_http_miniapp_mounts_json(ngx_array_t *list)
+ngx_http_miniapp_mount_json(const char *guest, int writable, int optional)
+{
+    return json_pack("{s:s, s:b, s:b}", "guest", guest, "writable", writable,
+                     "optional", optional);
+}
+
+
+static json_t *
+ngx_http_miniapp_mounts_json(ngx_http_miniapp_loc_conf_t *mlcf)
 {
     json_t                   *mounts;
     ngx_uint_t                i;
+    ngx_array_t              *list;
     ngx_http_miniapp_mount_t *mount;
 
     mounts = json_array();
-
-    if (list == NULL) {
-        return mounts;
-    }
+    list = mlcf->mounts;
 
     /* a folder is mounted before those inside it */
 
-    ngx_qsort(list->elts, list->nelts, list->size, ngx_http_miniapp_cmp_mounts);
+    if (list) {
+        ngx_qsort(list->elts, list->nelts, list->size,
+                  ngx_http_miniapp_cmp_mounts);
+    }
 
-    mount = list->elts;
-
-    for (i = 0; i < list->nelts; i++) {
+    for (i = 0; i < ngx_http_miniapp_count(list); i++) {
+        mount = ngx_http_miniapp_item(list, i);
         mounts = ngx_http_miniapp_append(
             mounts,
-            json_pack("{s:s, s:b, s:b}", "guest", mount[i].entry.name.data,
-                      "writable", (int) mount[i].writable, "optional",
-                      (int) mount[i].optional));
+            ngx_http_miniapp_mount_json((char *) mount->entry.name.data,
+                                        mount->writable, mount->optional));
+    }
+
+    if (mlcf->root) {
+        mounts = ngx_http_miniapp_append(
+            mounts,
+            ngx_http_miniapp_mount_json(NGX_HTTP_MINIAPP_GUEST_SCRIPTS, 0, 1));
     }
 
     return mounts;
@@ -85,8 +98,7 @@ ngx_http_miniapp_build_discovery(ngx_conf_t                  *cf,
     json_t *json;
 
     json = json_pack(
-        "{s:o, s:[], s:o}", "tools", ngx_http_miniapp_tools_json(mlcf, 0),
-        "scripts", "limits",
+        "{s:o, s:o}", "tools", ngx_http_miniapp_tools_json(mlcf, 0), "limits",
         ngx_http_miniapp_settings_json(ngx_http_miniapp_limits, mlcf->limits));
 
     if (ngx_http_miniapp_dump(cf, json, &mlcf->discovery) != NGX_OK) {
@@ -107,10 +119,13 @@ ngx_http_miniapp_build_policy(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf)
     json_t                       *runtimes, *policy;
     ngx_http_miniapp_main_conf_t *mmcf;
 
-    if (ngx_http_miniapp_count(mlcf->mounts) > NGX_HTTP_MINIAPP_MAX_MOUNTS) {
+    if (ngx_http_miniapp_count(mlcf->mounts) + (mlcf->root != NULL)
+        > NGX_HTTP_MINIAPP_MAX_MOUNTS)
+    {
         return ngx_http_miniapp_entry_error(
-            cf, &mlcf->directive, "the location has more than %d mounts",
-            NGX_HTTP_MINIAPP_MAX_MOUNTS);
+            cf, &mlcf->directive, "the location has more than %d mounts%s",
+            NGX_HTTP_MINIAPP_MAX_MOUNTS,
+            mlcf->root ? ", counting that of its scripts" : "");
     }
 
     if (ngx_http_miniapp_resolve_tools(cf, mlcf) != NGX_OK) {
@@ -126,7 +141,7 @@ ngx_http_miniapp_build_policy(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf)
         "{s:o, s:o, s:o, s:o, s:o*, s:o*}", "runtimes", runtimes, "limits",
         ngx_http_miniapp_settings_json(ngx_http_miniapp_limits, mlcf->limits),
         "tools", ngx_http_miniapp_tools_json(mlcf, 1), "mounts",
-        ngx_http_miniapp_mounts_json(mlcf->mounts), "sessions",
+        ngx_http_miniapp_mounts_json(mlcf), "sessions",
         mlcf->sessions ? ngx_http_miniapp_settings_json(
             ngx_http_miniapp_session_settings, mlcf->sessions)
                        : NULL,

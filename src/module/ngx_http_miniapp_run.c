@@ -71,6 +71,11 @@ ngx_http_miniapp_add_mounts(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
         buffer_add_byte(out, '}');
     }
 
+    if (ctx->conf->root) {
+        buffer_add_string(out, i ? "," : "");
+        ngx_http_miniapp_add_scripts_mount(ctx, out);
+    }
+
     buffer_add_byte(out, ']');
 
     return NGX_OK;
@@ -246,6 +251,11 @@ ngx_http_miniapp_add_inputs(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
         buffer_add_string(out, ",\"files\":[");
         buffer_add(out, buffer_span(&ctx->run.files.text));
         buffer_add_byte(out, ']');
+    }
+
+    if (ctx->run.script.len) {
+        buffer_add_string(out, ",\"script\":");
+        jtext_add_quoted(out, ngx_http_miniapp_span(&ctx->run.script));
     }
 
     if (ctx->app_folder.len) {

@@ -6,29 +6,7 @@ use v5.30;
 use warnings;
 
 use Test::Miniapp;
-use IO::Socket::UNIX ();
-
-my %FRAME = (hello => 1, refused => 2, welcome => 3, log => 4, run => 14, reply => 21, call => 40, error => 44, permit => 45);
-
-sub send_frame {
-    my ($socket, $type, $id, $payload) = @_;
-    return syswrite $socket, pack('LSSL', length($payload // ''), $FRAME{$type}, 0, $id) . ($payload // '');
-}
-
-# Skips to a frame of that type, and returns its payload.
-sub await_frame {
-    my ($socket, $wanted) = @_;
-    local $SIG{ALRM} = sub { die "no $wanted frame arrived\n" };
-    alarm 60;
-    my ($size, $type, $payload) = (0, 0);
-    while ($type != $FRAME{$wanted}) {
-        read $socket, my $header, 12 or die "the link closed before $wanted\n";
-        ($size, $type) = unpack 'LS', $header;
-        read $socket, $payload, $size;
-    }
-    alarm 0;
-    return $payload;
-}
+use Test::Miniapp::Frames;
 
 # These wait out the same few seconds, while the rest goes on.
 my $missing = start_server(http_config => 'miniapp_helper @ROOT@/nowhere;');
@@ -41,8 +19,7 @@ my $server = start_server(
 );
 eventually 'a service that is down is logged', sub { $server->error_log =~ /\[error\].*own[.]sock" failed/ };
 
-my $listener = IO::Socket::UNIX->new(Local => $server->path('own.sock'), Listen => 8, Timeout => 60);
-chmod 0666, $server->path('own.sock');
+my $listener = listen_as_helper($server->path('own.sock'));
 
 sub greeted {
     my $control = $listener->accept or die "the worker did not connect\n";

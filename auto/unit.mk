@@ -6,6 +6,7 @@ UNIT_TESTS = $(patsubst t/unit/%.c,$(BUILD)/unit/%.t,$(wildcard t/unit/*.c))
 unit: $(UNIT_TESTS)
 
 $(BUILD)/unit/tools.t: $(call objects,src/tools/call.c src/tools/jail_*.c)
+$(BUILD)/unit/network.t: $(call objects,$(patsubst %,src/proxy/%.c,body guard head request response))
 $(BUILD)/unit/no-memory.t: UNIT_LDFLAGS = -Wl,--wrap=malloc,--wrap=realloc
 
 $(UNIT_TESTS): $(BUILD)/unit/%.t: $(BUILD)/obj/t/unit/%.o $(COMMON)

@@ -145,6 +145,8 @@ on_built(struct cell *cell, struct frame *frame)
     cell->proc = fd_take(&frame->fds[BUILT_FD_PROC]);
     cell->tmp = fd_take(&frame->fds[BUILT_FD_TMP]);
     watch_open(&cell->tools, fd_take(&frame->fds[BUILT_FD_TOOLS]), on_tool_socket);
+    if (cell->shape.has_network)
+        egress_open(&cell->egress, fd_take(&frame->fds[BUILT_FD_EGRESS]));
     check_ready(cell);
 }
 
@@ -158,7 +160,8 @@ on_init_frame(struct peer *peer, struct frame *frame)
 
     if (frame->type == FRAME_FAILED)
         fail_to_build(cell, buffer_string(&frame->payload));
-    else if (frame->type == FRAME_BUILT && frame->fd_count == BUILT_FD_COUNT && cell->pidfd < 0)
+    else if (frame->type == FRAME_BUILT && frame->fd_count == built_fd_count(&cell->shape) &&
+             cell->pidfd < 0)
         on_built(cell, frame);
     else if (cell->is_ready)
         TELL(cell, on_frame, frame);
@@ -353,6 +356,7 @@ tear_down(struct timer *timer)
 
     /* These go first: whoever holds the jail's files last has the work of freeing them. */
     watch_close(&cell->tools);
+    egress_close(&cell->egress);
     fd_close(&cell->proc);
     fd_close(&cell->tmp);
 

@@ -3,6 +3,7 @@
 #ifndef MINIAPP_HELPER_CELL_H
 #define MINIAPP_HELPER_CELL_H
 
+#include "helper/egress.h"
 #include "helper/runtime.h"
 #include "jail/cgroup.h"
 
@@ -44,6 +45,7 @@ struct cell {
     struct peer_kind runner_kind;
     struct capture streams[STREAM_COUNT];
     struct watch tools;
+    struct egress egress;
     int pidfd;
     int proc;
     int tmp;

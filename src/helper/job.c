@@ -123,6 +123,7 @@ describe_jail(const struct job *job, struct buffer *identity)
     buffer_add(identity, (struct span){(char *)&shape, sizeof shape});
     buffer_add_string(identity, job->request.runtime->key);
     buffer_add_json(identity, json_object_get(job->request.run, "env"));
+    buffer_add_json(identity, job->request.policy->network);
     buffer_add(identity, buffer_span(&job->delivery.identity));
 }
 

@@ -66,6 +66,8 @@ parse(struct policy *policy)
                     &limits->artifacts) != 0)
         return false;
 
+    policy->network = json_object_get(policy->tree, "network");
+
     json_array_foreach (runtimes, index, runtime) {
         if (!add_runtime(policy, runtime))
             return false;

@@ -37,6 +37,7 @@ struct policy {
     struct limits limits;
     const json_t *tools;
     const json_t *mounts;
+    const json_t *network; /* may be NULL */
     size_t runtime_count;
     struct policy_runtime runtimes[POLICY_MAX_RUNTIMES];
 };

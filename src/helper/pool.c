@@ -64,6 +64,7 @@ pool_shape(const struct policy *policy, const struct policy_runtime *runtime, bo
     shape.processes = (uint32_t)policy->limits.processes;
     shape.has_cgroup = settings.use_cgroups;
     shape.may_exec = may_exec || runtime->language->is_shell;
+    shape.has_network = json_array_size(policy->network) > 0;
 
     json_array_foreach (policy->mounts, index, mount) {
         shape.has_mounts = true;

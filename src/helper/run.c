@@ -470,6 +470,7 @@ run_start(struct run *run, struct link *link)
     cell->events = &run_events;
     cell->owner = run;
     cell_begin_run(cell, (size_t)limits_of(run)->output);
+    egress_begin_run(&cell->egress, run->request);
     send_job(run->request, peer_out(&cell->runner));
 
     if (feed_is_wanted(run->request))

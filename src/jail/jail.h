@@ -16,6 +16,10 @@
 #define JAIL_TOOLS   "/run/miniapp/tools"
 #define JAIL_STDIN   "/run/miniapp/stdin"
 
+/* On the jail's own loopback interface. */
+#define JAIL_PROXY_PORT 3128
+#define JAIL_PROXY_URL  "http://127.0.0.1:3128"
+
 /* A runner's channel, a template's socket and a jailer's control channel. */
 #define INHERITED_FD 3
 
@@ -31,6 +35,8 @@ struct jail_shape {
     bool may_exec;
     bool has_mounts;
     bool has_writable_mounts;
+    bool has_network;
+    bool unused[7]; /* shapes are compared as bytes, and a copy need not keep padding */
 };
 
 /* The payload of FRAME_BUILD. */
@@ -60,9 +66,16 @@ enum {
     BUILT_FD_INIT, /* a pidfd */
     BUILT_FD_TOOLS,
     BUILT_FD_PROC,
-    BUILT_FD_TMP, /* without what is mounted beneath it */
+    BUILT_FD_TMP,    /* without what is mounted beneath it */
+    BUILT_FD_EGRESS, /* only if the shape has a network */
     BUILT_FD_COUNT,
 };
+
+static inline unsigned
+built_fd_count(const struct jail_shape *shape)
+{
+    return shape->has_network ? BUILT_FD_COUNT : BUILT_FD_EGRESS;
+}
 
 /* The id of FRAME_FURNISHED. The payload of a refusal is a sentence for the client. */
 enum furnishing {

@@ -7,8 +7,6 @@
 #include "jail/rlimit.h"
 #include "protocol/frame.h"
 
-#include <linux/seccomp.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 void
@@ -22,14 +20,12 @@ seal_join_cgroups(const int *members, size_t count)
 void
 seal_process(const struct seal *seal)
 {
-    struct sock_fprog filter = {seal->filter.length, (struct sock_filter *)seal->filter.program};
-
     /* Code that has removed the folder can still call tools. */
     must(chdir(JAIL_OUTPUTS) == 0 || chdir("/tmp") == 0 || chdir("/") == 0, "enter a folder");
     must(rlimit_apply(&seal->order.shape), "set resource limits");
     must(capability_drop_all(), "drop capabilities");
     must(landlock_confine_to_root(), "apply Landlock");
-    must(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter) == 0, "load the seccomp seal");
+    must(seccomp_load_seal(&seal->filter), "load the seccomp seal");
 }
 
 void

@@ -7,8 +7,11 @@
 #define MINIAPP_JAIL_SECCOMP_H
 
 #include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define SECCOMP_MAX_SEAL 160
 
@@ -24,5 +27,14 @@ bool seccomp_load_allowlist(void);
  * argument. An interpreter that is executed can so start sealed, and never learns the pass.
  */
 bool seccomp_compile_seal(struct seccomp_seal *seal, bool may_exec, uint64_t pass);
+
+/* Inline, so that a template library, which only loads a seal, needs no libseccomp. */
+static inline bool
+seccomp_load_seal(const struct seccomp_seal *seal)
+{
+    struct sock_fprog filter = {seal->length, (struct sock_filter *)seal->program};
+
+    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter) == 0;
+}
 
 #endif

@@ -225,7 +225,13 @@ init_run(const struct runtime *runtime, struct frame *build)
                         built[1], built[2],        built[3]};
     must(fd_close_others(kept, COUNT_OF(kept)), "close descriptors");
 
-    channel_queue_fds(&init.control, FRAME_BUILT, 0, NO_BYTES, built, COUNT_OF(built));
+    if (seal.order.shape.has_network) {
+        built[BUILT_FD_EGRESS] = network_listen(JAIL_PROXY_PORT);
+        must(built[BUILT_FD_EGRESS] >= 0, "listen for the egress proxy");
+    }
+
+    channel_queue_fds(&init.control, FRAME_BUILT, 0, NO_BYTES, built,
+                      built_fd_count(&seal.order.shape));
     must(channel_flush(&init.control) == CHANNEL_OK, "reach the helper");
     supervise(&init);
 }

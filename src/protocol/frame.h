@@ -70,6 +70,9 @@ enum frame_type {
     /* From the helper to a store process, which answers as a tool does. */
     FRAME_PREPARE_STORE = 50,
 
+    /* From the helper to an egress proxy: the rules, and the listener. */
+    FRAME_EGRESS = 55,
+
     /* Between the helper and a jailer or an init. */
     FRAME_RUNTIME = 60,
     FRAME_BUILD = 61,

@@ -1,0 +1,90 @@
+/* Chunks pass unchanged, so this takes only what every server reads alike: no bare CR or LF. */
+
+#include "proxy/body.h"
+
+#include <ctype.h>
+
+#define MAX_CHUNK ((uint64_t)1 << 31)
+
+static enum body_state
+after_line(struct body *body, enum body_state next)
+{
+    body->needs_lf = true;
+    return next;
+}
+
+static enum body_state
+after_size(struct body *body)
+{
+    return after_line(body, body->left > 0 ? BODY_CHUNK_DATA : BODY_TRAILER_START);
+}
+
+static enum body_state
+add_digit(struct body *body, unsigned char byte)
+{
+    if (!isxdigit(byte))
+        return BODY_MALFORMED;
+
+    body->left =
+        body->left * 16 + (unsigned)(isdigit(byte) ? byte - '0' : tolower(byte) - 'a' + 10);
+    return body->left < MAX_CHUNK ? BODY_CHUNK_SIZE : BODY_MALFORMED;
+}
+
+static enum body_state
+next_state(struct body *body, unsigned char byte)
+{
+    bool is_text = !iscntrl(byte) || byte == '\t';
+
+    if (body->needs_lf) {
+        body->needs_lf = false;
+        return byte == '\n' ? body->state : BODY_MALFORMED;
+    }
+    if (!is_text && byte != '\r')
+        return BODY_MALFORMED;
+
+    switch (body->state) {
+    case BODY_CHUNK_START:
+        return add_digit(body, byte);
+    case BODY_CHUNK_SIZE:
+        if (byte == ';')
+            return BODY_CHUNK_EXTENSION;
+        return is_text ? add_digit(body, byte) : after_size(body);
+    case BODY_CHUNK_EXTENSION:
+        return is_text ? BODY_CHUNK_EXTENSION : after_size(body);
+    case BODY_CHUNK_END:
+        return is_text ? BODY_MALFORMED : after_line(body, BODY_CHUNK_START);
+    case BODY_TRAILER_START:
+        return is_text ? BODY_TRAILER : after_line(body, BODY_ENDED);
+    default:
+        return is_text ? BODY_TRAILER : after_line(body, BODY_TRAILER_START);
+    }
+}
+
+static size_t
+take_data(struct body *body, size_t size)
+{
+    if (size < body->left) {
+        body->left -= size;
+        return size;
+    }
+    size = (size_t)body->left;
+    *body = (struct body){body->state == BODY_COUNTED ? BODY_ENDED : BODY_CHUNK_END};
+    return size;
+}
+
+size_t
+body_take(struct body *body, struct span piece)
+{
+    size_t taken = 0;
+
+    while (taken < piece.size && body->state != BODY_MALFORMED &&
+           (body->needs_lf || body->state != BODY_ENDED)) {
+        if (!body->needs_lf && (body->state == BODY_COUNTED || body->state == BODY_CHUNK_DATA)) {
+            taken += take_data(body, piece.size - taken);
+        } else {
+            body->state = next_state(body, (unsigned char)piece.data[taken]);
+            taken += body->state != BODY_MALFORMED;
+        }
+    }
+    return taken;
+}

@@ -61,8 +61,8 @@ subtest 'without a list there is no network' => sub {
         gives "$uri: no names",     'get("http://api.test/hello")',  qr/Errno -[23]/, uri => $uri;
         gives "$uri: no proxy",     'get("http://127.0.0.1:3128/")', qr/refused/,     uri => $uri;
     }
-    like config_error(location => "miniapp_network $_;"), qr/miniapp_network/, "an empty list ($_) is a mistake"
-        for '', '""';
+    like config_error(location => 'miniapp_network;'),    qr/number of arguments/, 'an empty list is a mistake';
+    like config_error(location => 'miniapp_network "";'), qr/host is missing/,     'and so is an empty rule';
 };
 
 subtest 'a list gives the jail no route and no names' => sub {

@@ -110,8 +110,10 @@ destination_parse(struct span text, struct destination *destination)
 {
     *destination = (struct destination){0};
 
-    if (text.size == 0 || memchr(text.data, '\0', text.size))
-        return "the host is missing, or holds a NUL";
+    if (text.size == 0)
+        return "the host is missing";
+    if (memchr(text.data, '\0', text.size))
+        return "a destination cannot hold a NUL";
     if (memchr(text.data, '/', text.size))
         return "a destination is HOST or HOST:PORT, without a scheme, a path or a prefix length";
 

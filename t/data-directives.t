@@ -6,7 +6,7 @@ use v5.30;
 use warnings;
 
 use Test::Miniapp;
-use Test::Miniapp::Frames;
+use Test::Miniapp::Frames qw(listen_as_helper send_frame await_frame);
 
 for (
     [ 'miniapp_database a pasword=hunter2;'                  => 'unknown "miniapp_database" parameter "pasword"' ],
@@ -73,8 +73,8 @@ has_fields(
     {   'policy.network' => [ 'example.com', '*.example.org:8443' ],
         'run.workspace'  => 'a\\ -c b=c',
         'run.databases'  => [
-            { %own, options => { user => "app_x' host=evil", host => 'h', options => '-c app.user=a\\\\\\ -c\\ b=c' } },
-            { %shared, options => { host => '/run/pg', password => "a b'c" } },
+            +{ %own, options => { user => "app_x' host=evil", host => 'h', options => '-c app.user=a\\\\\\ -c\\ b=c' } },
+            +{ %shared, options => { host => '/run/pg', password => "a b'c" } },
         ],
     },
     'databases merge by ID, and a variable supplies one value'

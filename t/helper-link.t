@@ -6,7 +6,7 @@ use v5.30;
 use warnings;
 
 use Test::Miniapp;
-use Test::Miniapp::Frames;
+use Test::Miniapp::Frames qw(listen_as_helper send_frame await_frame);
 
 # These wait out the same few seconds, while the rest goes on.
 my $missing = start_server(http_config => 'miniapp_helper @ROOT@/nowhere;');

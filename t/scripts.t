@@ -59,8 +59,9 @@ sub run_script {
 sub is_refused {
     my ($fields, $status, $error_code, $words) = @_;
     my $call = $server->submit(undef, %$fields);
+    my %got  = ($call->reply->%*, http => 0 + $call->status);
     return has_fields(
-        { $call->reply->%*, http => 0 + $call->status },
+        \%got,
         { http => $status, errorCode => $error_code, error => qr/\Q$words/ },
         "$status for " . substr(to_json($fields), 0, 70)
     );

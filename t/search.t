@@ -60,7 +60,8 @@ for (
 }
 
 sub options {
-    my (%given) = (certificate => 'exa', timeout => '20s', @_);
+    my (%changes) = @_;
+    my %given   = (certificate => 'exa', timeout => '20s', %changes);
     my $shipped = read_file('conf/search.conf') =~ s{/srv/miniapp}{\@ROOT\@}gr =~ s/:8080;/:\@PORT2\@;/r;
     $shipped =~ s/^( *server +)api[.]exa[.]ai:443;/${1}127.0.0.1:\@PORT3\@;/m or die 'the upstream is not the mock';
     $shipped =~ s{/etc/ssl/certs/ca-certificates[.]crt}{$keys/ca.crt};

@@ -8,7 +8,7 @@ use warnings;
 use Exporter qw(import);
 use IO::Socket::UNIX ();
 
-our @EXPORT = qw(listen_as_helper send_frame await_frame);
+our @EXPORT_OK = qw(listen_as_helper send_frame await_frame);
 
 my %FRAME = (
     hello => 1, refused => 2, welcome => 3, log => 4, policy => 10, run => 14, reply => 21,

@@ -7,7 +7,7 @@ use v5.30;
 use warnings;
 use utf8;
 
-use List::Util qw(sum);
+use List::Util qw(max sum);
 use Test::Miniapp;
 use Test::Miniapp::Postgres;
 
@@ -224,6 +224,9 @@ subtest 'limits' => sub {
         has_fields($server->run($tally, params => "SELECT $list"),
             { 'result.0' => $count, 'result.1' => sum(1 .. $count), 'result.2' => $warning }, $list);
     }
+    my @peaks = map { read_file("/proc/$_/status") =~ /^VmHWM:\s+(\d+) kB/m }
+        grep { command_line($_) =~ /^miniapp-store/ } children($server->helper);
+    ok(@peaks && max(@peaks) < 100_000, 'the row of 140 MB was never held');
 };
 
 done_testing;

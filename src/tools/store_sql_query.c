@@ -78,7 +78,6 @@ struct query {
     PGresult *error;       /* the first */
     PGresult *description; /* of the statement's parameters and columns */
     int param_count;
-    struct sql_type *types; /* of the parameters, then of the columns */
     struct sql_params params;
     struct sql_rows rows;
     bool spoiled; /* the connection is not to be kept */
@@ -166,30 +165,26 @@ begin(struct query *query)
 }
 
 static bool
-look_up_types(struct query *query, int count, const char *oids)
+look_up_types(struct query *query, struct sql_type *types, int count, const char *oids)
 {
     if (!postgres_send(query->db, sql_type_lookup, 1, &oids) || !end_step(query))
         return false;
 
     AUTO_RESULT PGresult *found = settle(query);
     for (int i = 0; found && i < count; i++)
-        sql_type_learn(&query->types[i], found);
+        sql_type_learn(&types[i], found);
     return found != NULL;
 }
 
+/* Those of the parameters, then those of the columns. */
 static bool
-find_types(struct query *query)
+find_types(struct query *query, struct sql_type *types, int count)
 {
     AUTO_BUFFER struct buffer unknown = {0};
-    int params = query->param_count = PQnparams(query->description);
-    int count = params + PQnfields(query->description);
-
-    query->types = calloc((size_t)count + 1, sizeof *query->types);
-    if (!query->types)
-        return false;
+    int params = query->param_count;
 
     for (int i = 0; i < count; i++) {
-        struct sql_type *type = &query->types[i];
+        struct sql_type *type = &types[i];
 
         type->oid = i < params ? PQparamtype(query->description, i)
                                : PQftype(query->description, i - params);
@@ -200,7 +195,7 @@ find_types(struct query *query)
         return !unknown.failed;
 
     buffer_add_byte(&unknown, '}');
-    return look_up_types(query, count, buffer_string(&unknown));
+    return look_up_types(query, types, count, buffer_string(&unknown));
 }
 
 static bool
@@ -337,6 +332,21 @@ run(struct query *query)
     return run_cursor(query);
 }
 
+static bool
+answer(struct query *query)
+{
+    int params = query->param_count = PQnparams(query->description);
+    int count = params + PQnfields(query->description);
+    struct sql_type *types = calloc((size_t)count + 1, sizeof *types);
+
+    bool ok = types && find_types(query, types, count) &&
+              sql_params_bind(&query->params, query->call, types, params) &&
+              sql_rows_begin(&query->rows, query->description, types + params) && run(query) &&
+              sql_rows_end(&query->rows, query->call);
+    free(types);
+    return ok;
+}
+
 static void
 add_error_part(struct query *query, const char *label, int field)
 {
@@ -406,7 +416,6 @@ clean_up(struct query *query)
     PQclear(query->description);
     sql_params_free(&query->params);
     sql_rows_free(&query->rows);
-    free(query->types);
 }
 
 bool
@@ -428,11 +437,7 @@ sql_query(struct tool_call *call, const json_t *database, const char *sql)
     query.db = sql_pool_find(query.options);
     postgres_allow(query.db, query.timeout_ms);
 
-    bool ok = begin(&query) && find_types(&query) &&
-              sql_params_bind(&query.params, call, query.types, query.param_count) &&
-              sql_rows_begin(&query.rows, query.description, query.types + query.param_count) &&
-              run(&query) && sql_rows_end(&query.rows, call);
-
+    bool ok = begin(&query) && answer(&query);
     if (!ok && call->message.size == 0)
         report_failure(&query);
     clean_up(&query);

@@ -44,7 +44,7 @@ add_json(struct buffer *out, struct span text)
         !(jtext_scan(&scanner, span_of(DEEPEST_PLACE)) && jtext_scan(&scanner, text)))
         return false;
 
-    while (isspace((unsigned char)text.data[0]))
+    while (text.size > 0 && isspace((unsigned char)text.data[0]))
         text = span_after(text, 1);
     jtext_add_formatted(out, text, 0);
     return true;

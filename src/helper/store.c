@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+/* For each kind of question, so that a slow database leaves processes for the store. */
 #define MAX_CLERKS          32
 #define MAX_CLERKS_PER_USER 8
 #define IDLE_MS             60000
@@ -24,7 +25,6 @@ struct clerk {
 static struct list waiting = LIST_INIT(waiting);
 static struct list busy = LIST_INIT(busy);
 static struct list idle = LIST_INIT(idle); /* last used last, with the warmest connections */
-static size_t clerk_count;
 static struct timer dispatch_timer;
 
 static void dispatch(struct timer *timer);
@@ -37,8 +37,6 @@ dismiss(struct clerk *clerk)
     timer_stop(&clerk->idle);
     list_remove(&clerk->node);
     free(clerk);
-
-    clerk_count--;
     timer_start(&dispatch_timer, 0, dispatch);
 }
 
@@ -105,10 +103,9 @@ hire(void)
 {
     struct clerk *clerk = allocate(sizeof *clerk);
 
-    if (program_start(&clerk->program, "miniapp-store", 0, &clerk_kind)) {
-        clerk_count++;
+    if (program_start(&clerk->program, "miniapp-store", 0, &clerk_kind))
         return clerk;
-    }
+
     log_line(LEVEL_ERROR, "cannot start miniapp-store: %s", strerror(errno));
     free(clerk);
     return NULL;
@@ -136,23 +133,25 @@ assign(struct question *question)
 }
 
 static bool
-has_share_left(const char *user)
+has_share_left(const struct question *question)
 {
-    size_t held = 0;
+    size_t all = 0;
+    size_t own = 0;
 
-    LIST_EACH (clerk, &busy, struct clerk, node)
-        held += strcmp(clerk->question->user, user) == 0;
-    return held < MAX_CLERKS_PER_USER;
+    LIST_EACH (clerk, &busy, struct clerk, node) {
+        if (clerk->question->is_for_database == question->is_for_database) {
+            all++;
+            own += strcmp(clerk->question->user, question->user) == 0;
+        }
+    }
+    return all < MAX_CLERKS && own < MAX_CLERKS_PER_USER;
 }
 
 static struct question *
 next_question(void)
 {
-    if (list_empty(&idle) && clerk_count == MAX_CLERKS)
-        return NULL;
-
     LIST_EACH (question, &waiting, struct question, node) {
-        if (has_share_left(question->user))
+        if (has_share_left(question))
             return question;
     }
     return NULL;
@@ -178,10 +177,12 @@ store_ask(struct question *question, const json_t *caller, uint16_t type, struct
 
     *question = (struct question){
         .user = user ? user : "",
+        .is_for_database =
+            type == FRAME_TOOL_CALL && strcmp(buffer_string(payload), "psql_query") == 0,
         .type = type,
-        .payload = buffer_take(payload),
         .on_answer = on_answer,
     };
+    question->payload = buffer_take(payload);
     buffer_add_json(&question->context, context);
     list_append(&waiting, &question->node);
     timer_start(&dispatch_timer, 0, dispatch);

@@ -14,7 +14,8 @@
 struct question {
     struct list node;
     struct clerk *clerk;
-    const char *user; /* nobody gets more than a share of the processes */
+    const char *user;     /* nobody gets more than a share of the processes */
+    bool is_for_database; /* one of miniapp_database, and not the store */
     uint16_t type;
     struct buffer context;
     struct buffer payload;

@@ -37,6 +37,7 @@ wait_until 'the demo speaks', sub { read_file($output) =~ /curl .*\n/ || !is_ali
 my ($curl) = read_file($output) =~ /(curl .*)/ or die 'the demo said: ', read_file($output);
 has_fields(from_json(scalar qx{$curl --silent --noproxy '*'}), { result => 42 }, 'the line that it prints works');
 has_fields(post('server_time()')->reply, { 'result.time' => qr/^\d{4}-/ }, 'so does its tool');
+has_fields(send_fields({ script => 'revenue.py' })->reply, { output => qr{"north","revenue":555[.]0} }, 'and its script, on its sample');
 
 my %programs = (
     python     => [ 'import pandas as pd; x = pd.Series([40, 2])', 'x.sum()' ],

@@ -3,6 +3,7 @@
 #include "jail/capability.h"
 #include "jail/jail.h"
 #include "protocol/channel.h"
+#include "store/schema.h"
 #include "tools/store_tools.h"
 
 #include <err.h>
@@ -13,6 +14,7 @@
 static const struct frame_rule rules[] = {
     {FRAME_RUN, FRAME_MAX_ENVELOPE, 0},
     {FRAME_TOOL_CALL, FRAME_MAX_TOOL_CALL, 0},
+    {FRAME_PREPARE_STORE, 0, 0},
     {0},
 };
 
@@ -73,6 +75,13 @@ call_tool(struct frame *call)
 }
 
 static bool
+prepare_store(void)
+{
+    return channel_send(&helper, store_open() ? FRAME_TOOL_JSON : FRAME_TOOL_ERROR, 0,
+                        span_of("{}"));
+}
+
+static bool
 answer_one(void)
 {
     AUTO_FRAME struct frame envelope = {0};
@@ -83,7 +92,7 @@ answer_one(void)
 
     json_auto_t *context = json_loadb(envelope.payload.data, envelope.payload.size, 0, NULL);
     adopt(context);
-    return context && call_tool(&question);
+    return context && (question.type == FRAME_TOOL_CALL ? call_tool(&question) : prepare_store());
 }
 
 int

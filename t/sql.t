@@ -186,6 +186,7 @@ subtest 'nothing is written' => sub {
         'SET TRANSACTION READ WRITE',
         q{SELECT set_config('transaction_read_only', 'off', true), wipe()},
         q{SELECT set_config('transaction_read_only', NULL, true), wipe()},
+        q{SELECT set_config('transaction_read_only', NULL, true), setval('item_id_seq', 1)},
         q{DO 'BEGIN COMMIT; DELETE FROM item; END'},
         'CALL escape()',
         "COPY item TO '$file'",

@@ -2,12 +2,21 @@
 
 #include "tools/store_sql.h"
 
+#include "store/clerk.h"
+
 /* Few, since each of the helper's store processes has as many, and a server allows about 100. */
 #define MAX_CONNECTIONS 2
 #define MAX_OPTIONS     64
 
+/*
+ * DISCARD ALL leaves the names of custom settings. So no two users share a connection, even with
+ * one role, and none lasts for ever.
+ */
+#define MAX_USES 1000
+
 static struct slot {
-    json_t *options;
+    json_t *key;
+    unsigned uses;
     uint64_t last_use;
     struct postgres db;
 } slots[MAX_CONNECTIONS];
@@ -17,9 +26,12 @@ sql_pool_find(const json_t *options)
 {
     static uint64_t uses;
     struct slot *chosen = slots;
+    json_auto_t *key = json_pack("[s, O]", asker.user, options);
 
     for (struct slot *slot = slots; slot < slots + MAX_CONNECTIONS; slot++) {
-        if (json_equal(slot->options, options)) {
+        if (json_equal(slot->key, key)) {
+            if (++slot->uses % MAX_USES == 0)
+                postgres_close(&slot->db);
             slot->last_use = ++uses;
             return &slot->db;
         }
@@ -28,8 +40,8 @@ sql_pool_find(const json_t *options)
     }
 
     postgres_close(&chosen->db);
-    json_decref(chosen->options);
-    *chosen = (struct slot){.options = json_deep_copy(options), .last_use = ++uses};
+    json_decref(chosen->key);
+    *chosen = (struct slot){.key = json_deep_copy(key), .last_use = ++uses};
     return &chosen->db;
 }
 

@@ -434,6 +434,10 @@ sql_query(struct tool_call *call, const json_t *database, const char *sql)
         .spoiled = strcasestr(sql, "set_config") || call->arguments.size > LARGE_MESSAGE,
     };
 
+    /* Before version 16 this could lift read-only for a moment, and no rollback undoes these. */
+    if (strcasestr(sql, "set_config") && (strcasestr(sql, "setval") || strcasestr(sql, "nextval")))
+        return tool_call_fail(call, "A read-only statement cannot change a sequence.");
+
     query.db = sql_pool_find(query.options);
     postgres_allow(query.db, query.timeout_ms);
 

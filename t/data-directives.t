@@ -21,6 +21,7 @@ for (
     [ 'miniapp_store mysql://u:hunter2@h/d;'                 => 'must be "sqlite:PATH" or' ],
     [ 'miniapp_store sqlite:;'                               => 'must be "sqlite:PATH" or' ],
     [ 'miniapp_network https://example.com/;'                => 'invalid destination "https://example.com/": ' ],
+    [ 'miniapp_store sqlite:/usr/share/../a.db;'             => 'cannot lie directly in "/usr"' ],
     [ 'miniapp_network on;'                                  => 'takes either "off" or' ],
     [ 'miniapp_network example.com off;'                     => 'takes either "off" or' ],
     [ 'miniapp_network off; miniapp_network example.com;'    => 'conflicts' ],
@@ -101,5 +102,26 @@ for (
     $server->reload(http_config => "miniapp_helper unix:\@ROOT\@/own.sock; $_->[0]");
     has_fields(hello(), { store => $_->[1] }, "the store after $_->[0]");
 }
+
+# A runtime's folder stands for /usr here.
+my @private = qw(db apps out users);
+my $shown   = start_server(
+    http_config => 'miniapp_store sqlite:@ROOT@/shown/db/store.sqlite;',
+    location    => <<~'END',
+        miniapp_runtime   python /usr/bin/python3 mount=@ROOT@/shown;
+        miniapp_root      @ROOT@/shown/apps;
+        miniapp_artifacts @ROOT@/shown/out/$http_x_user;
+        miniapp_mount     @ROOT@/shown/users/$http_x_user /data;
+        END
+    files => { map { ("shown/$_" => '') } qw(db/ db/a apps/demo/scripts/a out/ out/a users/ada/a public/a) },
+);
+has_fields(
+    $shown->run(
+        'import glob; [len(glob.glob(p + "/*")) for p in params]',
+        params => [ (map { $shown->path("shown/$_") } @private, 'public'), '/data', '/opt/scripts' ]
+    ),
+    { result => [ 0, 0, 0, 0, 1, 1, 1 ] },
+    "private folders are hidden within a runtime's, but still mounted"
+);
 
 done_testing;

@@ -150,6 +150,7 @@ typedef struct {
     ngx_array_t *allowed_tools; /* of all levels */
     ngx_array_t *defined_tools;
 
+    ngx_array_t *hidden; /* folders that no runtime may show to a jail */
     ngx_array_t *scopes;
     ngx_array_t *policies; /* NULL if no location has a handler */
     ngx_str_t    hello;
@@ -344,6 +345,8 @@ ngx_int_t ngx_http_miniapp_compile_pieces(ngx_conf_t *cf, ngx_str_t *text,
 
 char *ngx_http_miniapp_compile_path(ngx_conf_t *cf, ngx_str_t *text,
                                     ngx_http_miniapp_path_t *path);
+char *ngx_http_miniapp_private_path(ngx_conf_t *cf, ngx_str_t *text,
+                                    ngx_http_miniapp_path_t *path);
 
 /* ngx_http_miniapp_conf_files.c */
 
@@ -378,6 +381,8 @@ extern ngx_conf_enum_t ngx_http_miniapp_cgroup_modes[];
 
 char *ngx_http_miniapp_helper(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_http_miniapp_state(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+
+char *ngx_http_miniapp_hide(ngx_conf_t *cf, ngx_str_t *folder);
 
 ngx_int_t ngx_http_miniapp_configure_helper(ngx_conf_t                   *cf,
                                             ngx_http_miniapp_main_conf_t *mmcf);

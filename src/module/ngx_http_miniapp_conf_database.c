@@ -200,21 +200,59 @@ ngx_http_miniapp_database(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 }
 
 
-static ngx_int_t
-ngx_http_miniapp_sqlite_store(ngx_conf_t *cf, ngx_str_t *store,
-                              struct span path, const char *rest)
+/* With its final slash.  "path" is absolute. */
+
+static ngx_str_t
+ngx_http_miniapp_folder_of(ngx_str_t path)
 {
-    store->data = ngx_pnalloc(cf->pool, sizeof(NGX_HTTP_MINIAPP_SQLITE)
-                                            + path.size + ngx_strlen(rest));
-    if (store->data == NULL) {
-        return NGX_ERROR;
+    while (path.data[path.len - 1] != '/') {
+        path.len--;
     }
 
-    store->len = ngx_sprintf(store->data, NGX_HTTP_MINIAPP_SQLITE "%*s%s%Z",
-                             path.size, path.data, rest)
-                 - store->data - 1;
+    return path;
+}
 
-    return NGX_OK;
+
+static ngx_flag_t
+ngx_http_miniapp_is_usr(ngx_str_t *folder)
+{
+    ngx_file_info_t fi, usr;
+
+    return ngx_file_info(folder->data, &fi) == 0
+           && ngx_file_info("/usr", &usr) == 0 && fi.st_dev == usr.st_dev
+           && fi.st_ino == usr.st_ino;
+}
+
+
+/* SQLite keeps journals beside the file, so the whole folder is hidden. */
+
+static char *
+ngx_http_miniapp_sqlite_store(ngx_conf_t *cf, ngx_str_t *store, ngx_str_t path,
+                              const char *rest)
+{
+    ngx_str_t folder;
+
+    folder = ngx_http_miniapp_folder_of(path);
+
+    store->data = ngx_pnalloc(cf->pool, sizeof(NGX_HTTP_MINIAPP_SQLITE)
+                                            + path.len + ngx_strlen(rest));
+
+    if (store->data == NULL
+        || ngx_http_miniapp_full_path(cf, &folder) != NGX_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    if (ngx_http_miniapp_is_usr(&folder)) {
+        return ngx_http_miniapp_conf_error(
+            cf,
+            "the store cannot lie directly in \"/usr\", which every jail can read");
+    }
+
+    store->len =
+        ngx_sprintf(store->data, NGX_HTTP_MINIAPP_SQLITE "%V%s%Z", &path, rest)
+        - store->data - 1;
+
+    return ngx_http_miniapp_hide(cf, &folder);
 }
 
 
@@ -250,15 +288,11 @@ ngx_http_miniapp_store(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     path = ngx_http_miniapp_str(url);
 
-    if (ngx_http_miniapp_full_path(cf, &path) != NGX_OK
-        || ngx_http_miniapp_sqlite_store(cf, &mmcf->store,
-                                         ngx_http_miniapp_span(&path), "")
-               != NGX_OK)
-    {
+    if (ngx_http_miniapp_full_path(cf, &path) != NGX_OK) {
         return NGX_CONF_ERROR;
     }
 
-    return NGX_CONF_OK;
+    return ngx_http_miniapp_sqlite_store(cf, &mmcf->store, path, "");
 }
 
 
@@ -268,18 +302,15 @@ ngx_int_t
 ngx_http_miniapp_default_store(ngx_conf_t                   *cf,
                                ngx_http_miniapp_main_conf_t *mmcf)
 {
-    struct span folder;
+    char *rv;
 
     if (mmcf->store.data || !mmcf->needs_store) {
         return NGX_OK;
     }
 
-    folder = ngx_http_miniapp_span(&mmcf->socket);
+    rv = ngx_http_miniapp_sqlite_store(cf, &mmcf->store,
+                                       ngx_http_miniapp_folder_of(mmcf->socket),
+                                       NGX_HTTP_MINIAPP_STORE_FILE);
 
-    while (folder.data[folder.size - 1] != '/') {
-        folder.size--;
-    }
-
-    return ngx_http_miniapp_sqlite_store(cf, &mmcf->store, folder,
-                                         NGX_HTTP_MINIAPP_STORE_FILE);
+    return rv == NGX_CONF_OK ? NGX_OK : NGX_ERROR;
 }

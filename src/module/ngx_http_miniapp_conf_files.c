@@ -28,7 +28,7 @@ ngx_http_miniapp_root(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     value = cf->args->elts;
 
-    return ngx_http_miniapp_compile_path(cf, &value[1], mlcf->root);
+    return ngx_http_miniapp_private_path(cf, &value[1], mlcf->root);
 }
 
 
@@ -96,5 +96,5 @@ ngx_http_miniapp_artifacts(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     ngx_http_miniapp_settings_merge(ngx_http_miniapp_artifact_settings,
                                     &artifacts->keep, NULL);
 
-    return ngx_http_miniapp_compile_path(cf, &value[1], &artifacts->folder);
+    return ngx_http_miniapp_private_path(cf, &value[1], &artifacts->folder);
 }

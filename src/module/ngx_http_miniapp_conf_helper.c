@@ -203,21 +203,51 @@ ngx_http_miniapp_add_state_path(ngx_conf_t                   *cf,
 }
 
 
+/* Every jail can read /usr, which is where nginx's prefix usually lies. */
+
+char *
+ngx_http_miniapp_hide(ngx_conf_t *cf, ngx_str_t *folder)
+{
+    ngx_http_miniapp_main_conf_t *mmcf;
+
+    mmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_miniapp_module);
+
+    return ngx_http_miniapp_add_name(cf, &mmcf->hidden, folder) == NGX_OK
+               ? NGX_CONF_OK
+               : NGX_CONF_ERROR;
+}
+
+
 static ngx_int_t
 ngx_http_miniapp_build_hello(ngx_conf_t *cf, ngx_http_miniapp_main_conf_t *mmcf)
 {
     size_t                    size;
     json_t                   *hello;
     ngx_str_t                 folder;
+    ngx_uint_t                i;
     ngx_time_t               *tp;
     ngx_array_t               warm;
-    ngx_http_miniapp_entry_t *policy;
+    ngx_http_miniapp_entry_t *policy, *hidden;
+
+    folder = cf->cycle->conf_prefix;
+
+    if (ngx_http_miniapp_nginx_path(cf, &folder) != NGX_OK
+        || ngx_http_miniapp_hide(cf, &folder) != NGX_CONF_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    size = 0;
+
+    for (i = 0; i < mmcf->hidden->nelts; i++) {
+        hidden = ngx_http_miniapp_item(mmcf->hidden, i);
+        size += 2 * hidden->name.len;
+    }
 
     /* policies are only a hint; quoting at most doubles those that are sent */
 
     warm = *mmcf->policies;
     policy = warm.elts;
-    size = 0;
 
     for (warm.nelts = 0; warm.nelts < mmcf->policies->nelts; warm.nelts++) {
         size += 2 * policy[warm.nelts].name.len;
@@ -227,19 +257,13 @@ ngx_http_miniapp_build_hello(ngx_conf_t *cf, ngx_http_miniapp_main_conf_t *mmcf)
         }
     }
 
-    folder = cf->cycle->conf_prefix;
-
-    if (ngx_http_miniapp_nginx_path(cf, &folder) != NGX_OK) {
-        return NGX_ERROR;
-    }
-
     tp = ngx_timeofday();
 
     hello = json_pack(
-        "{s:I, s:s, s:[s], s:o, s:o, s:s*}", "generation",
+        "{s:I, s:s, s:o, s:o, s:o, s:s*}", "generation",
         (json_int_t) tp->sec * 1000 + (json_int_t) tp->msec, "cgroup",
         ngx_http_miniapp_cgroup_modes[mmcf->cgroup].name.data, "hidden",
-        folder.data, "pool",
+        ngx_http_miniapp_names_json(mmcf->hidden), "pool",
         ngx_http_miniapp_settings_json(ngx_http_miniapp_pool, mmcf->pool),
         "policies", ngx_http_miniapp_names_json(&warm), "store",
         mmcf->store.data);

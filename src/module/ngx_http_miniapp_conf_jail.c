@@ -97,6 +97,12 @@ ngx_http_miniapp_mount(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         }
     }
 
+    /* a variable chooses among folders that are each somebody's own */
+
+    if (ngx_strchr(value[1].data, '$')) {
+        return ngx_http_miniapp_private_path(cf, &value[1], &mount->host);
+    }
+
     return ngx_http_miniapp_compile_path(cf, &value[1], &mount->host);
 }
 

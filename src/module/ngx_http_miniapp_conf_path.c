@@ -147,3 +147,17 @@ ngx_http_miniapp_compile_path(ngx_conf_t *cf, ngx_str_t *text,
 
     return NGX_CONF_OK;
 }
+
+
+/* The same, for a folder that a jail must not reach by its host path. */
+
+char *
+ngx_http_miniapp_private_path(ngx_conf_t *cf, ngx_str_t *text,
+                              ngx_http_miniapp_path_t *path)
+{
+    if (ngx_http_miniapp_compile_path(cf, text, path) != NGX_CONF_OK) {
+        return NGX_CONF_ERROR;
+    }
+
+    return ngx_http_miniapp_hide(cf, &path->base);
+}

@@ -7,10 +7,50 @@
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 const struct language languages[] = {
-#include "guest/python/language.def"
-#include "guest/bash/language.def"
-#include "guest/javascript/language.def"
-#include "guest/r/language.def"
+    {
+        .name = "python",
+        .title = "Python",
+        .aliases = LIST("py", "python3"),
+        .program = "python3",
+        .arguments = LIST(GUEST_FILES "/python/main.py"),
+        .environment = LIST("OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1", "MPLBACKEND=agg"),
+        .host_files = LIST("/etc/python3*", "/etc/matplotlibrc"),
+        .forks = true,
+    },
+    {
+        .name = "javascript",
+        .title = "JavaScript",
+        .aliases = LIST("js", "node", "nodejs"),
+        .program = "node",
+        .arguments = LIST(GUEST_FILES "/javascript/main.js"),
+        /* An interrupt unwinds a callback in a way that these checks take for corruption. */
+        .environment = LIST("NODE_OPTIONS=--no-force-async-hooks-checks"),
+        .host_files = LIST(NULL),
+    },
+    {
+        .name = "r",
+        .title = "R",
+        .aliases = LIST("r"),
+        .program = "R",
+        /* R and Rscript both take these. source() returns first, so no frame lies under a job. */
+        .arguments = LIST("--no-echo", "--no-restore", "--no-save", "-e",
+                          ".Call(source('" GUEST_FILES
+                          "/r/main.R',new.env(parent=.BaseNamespaceEnv))$value)",
+                          "--args"),
+        .environment = LIST("OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1"),
+        .host_files = LIST("/etc/R"),
+        .forks = true,
+    },
+    {
+        .name = "bash",
+        .title = "Bash",
+        .aliases = LIST("sh", "shell"),
+        .program = "bash",
+        .arguments = LIST("-c", "exec " GUEST_FILES "/bash/runner \"$BASH\" \"$BASH_VERSION\""),
+        .environment = LIST(NULL),
+        .host_files = LIST(NULL),
+        .is_shell = true,
+    },
     {0},
 };
 

@@ -7,9 +7,11 @@ unit: $(UNIT_TESTS)
 
 $(BUILD)/unit/tools.t: $(call objects,src/tools/call.c src/tools/jail_*.c)
 $(BUILD)/unit/network.t: $(call objects,$(patsubst %,src/proxy/%.c,body guard head request response))
+$(BUILD)/unit/db.t: $(call objects,src/store/db*.c src/store/postgres.c)
+$(BUILD)/unit/db.t: UNIT_LIBS = -lpq -lsqlite3
 $(BUILD)/unit/no-memory.t: UNIT_LDFLAGS = -Wl,--wrap=malloc,--wrap=realloc
 
 $(UNIT_TESTS): $(BUILD)/unit/%.t: $(BUILD)/obj/t/unit/%.o $(COMMON)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) $(UNIT_LDFLAGS) -pie -o $@ $(filter %.o,$^) $(filter %.a,$^) \
-		-ljansson -lpcre2-8 -lm
+		$(UNIT_LIBS) -ljansson -lpcre2-8 -lm

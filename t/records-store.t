@@ -53,17 +53,17 @@ sub failed_migration {
 
 sub views {
     my ($store) = @_;
-    my ($json, $lenient, $loose) = $store->file ? ('TEXT', 'NOCASE', '') : ('jsonb', 'human', 'INTEGER');
+    my ($json, $loose) = $store->file ? ('TEXT', '') : ('jsonb', 'INTEGER');
     $store->sql(<<~"END");
         CREATE TABLE tasks (owner INTEGER, id INTEGER, parent INTEGER, title TEXT, place REAL);
         INSERT INTO tasks VALUES (7, 1, NULL, 'Top', 1), (7, 2, 1, 'Late', 2.5), (7, 3, 1, 'Early', 0.5);
         CREATE VIEW miniapp_todos AS SELECT owner AS user_id, id, parent AS parent_id, title,
             'draft' AS status, place AS rank FROM tasks;
         CREATE TABLE miniapp_documents (user_id $loose, id $loose, parent_id $loose,
-            slug TEXT COLLATE $lenient, title TEXT, description TEXT, body TEXT);
+            slug TEXT COLLATE nocase, title TEXT, description TEXT, body TEXT);
         INSERT INTO miniapp_documents VALUES (7, 1, NULL, 'a', 'A', '', ''), (7, 2, 1, 'b', 'B', '', ''),
             (7, 3, 1, 'C', 'C', '', '');
-        CREATE TABLE events (owner TEXT COLLATE $lenient, id INTEGER, data $json, scopes $json, at INTEGER);
+        CREATE TABLE events (owner TEXT COLLATE nocase, id INTEGER, data $json, scopes $json, at INTEGER);
         INSERT INTO events VALUES ('ada', 1, '{"a": 1}', '["s"]', 5);
         END
     my $server = $store->serve;
@@ -77,12 +77,13 @@ sub views {
 
     $store->sql(<<~'END');
         DROP TABLE miniapp_observations;
-        CREATE VIEW miniapp_observations AS SELECT owner AS user_id, id, 't' AS type, 's' AS source,
+        CREATE VIEW miniapp_observations AS SELECT owner AS user_id, id, owner AS type, owner AS source,
             'm' AS message, NULL AS details, data, scopes AS scope_ids, at AS created_at FROM events
         END
-    my @query = (observation_query => { scopeIds => ['s'], type => 't', source => 's', beforeDate => 1e12 });
+    my @query = (observation_query => { scopeIds => ['s'], type => 'ada', source => 'ad', beforeDate => 1e12 });
     has_fields(call($server, @query), { count => 1, 'observations.0.data' => { a => 1 } }, 'a view that came later');
     has_fields(call($server, @query, user => 'Ada'), { count => 0 }, 'a collation does not merge users');
+    has_fields(call($server, observation_query => { $_ => 'ADA' }), { count => 0 }, "nor ${_}s") for qw(type source);
     return;
 }
 
@@ -107,6 +108,14 @@ for my $engine (@Test::Miniapp::Store::ENGINES) {
     for my $part (qw(versions failed_migration views slow_view)) {
         subtest "$engine: $part" => __PACKAGE__->can($part), Test::Miniapp::Store->new($engine);
     }
+}
+
+SKIP: {
+    my $unit = build_dir() . '/unit/db.t';
+    skip 'the unit tests are not built', 1 if !-x $unit;
+    my $uri    = Test::Miniapp::Store->new('postgres')->uri;
+    my $output = qx{'$unit' '$uri' 2>&1};
+    is($?, 0, 'the unit test of db.h passes on PostgreSQL too') or diag $output;
 }
 
 subtest 'SQLite files' => sub {

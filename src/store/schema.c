@@ -40,25 +40,33 @@ add_table(const char *name, const char *columns)
     return look_up(name, &relation) && (relation != ABSENT || execute(&sql));
 }
 
-/* On the user, then `leading`, then `last` in the order of its bytes. */
+/* On the user, then `columns`, which end with NULL, spelt as the queries spell them. */
 static bool
-add_index(const char *table, const char *name, const char *leading, const char *last)
+add_index(const char *table, const char *name, const char *const *columns)
 {
     AUTO_BUFFER struct buffer sql = {0};
     const struct db_dialect *dialect = db_dialect();
     int64_t relation;
 
-    buffer_printf(&sql, "CREATE INDEX IF NOT EXISTS %s_%s ON %s (%s, %s%s(%s) %s)", table, name,
-                  table, dialect->is_sqlite ? "user_id" : "CAST(user_id AS TEXT)",
-                  leading ? leading : "", leading ? ", " : "", last, dialect->bytewise);
+    buffer_printf(&sql, "CREATE INDEX IF NOT EXISTS %s_%s ON %s (%s", table, name, table,
+                  dialect->is_sqlite ? "user_id" : "CAST(user_id AS TEXT)");
+    for (; *columns; columns++) {
+        if (strcmp(*columns, "created_at") == 0)
+            buffer_add_string(&sql, ", created_at");
+        else
+            buffer_printf(&sql, ", " KEY("%s") " %s", *columns, dialect->bytewise);
+    }
+    buffer_add_byte(&sql, ')');
     return look_up(table, &relation) && (relation != OURS || execute(&sql));
 }
+
+#define ON(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static bool
 add_log(const char *table, const char *columns)
 {
-    return add_table(table, columns) && add_index(table, "by_time", "created_at", KEY("id")) &&
-           add_index(table, "by_type", "CAST(type AS TEXT), created_at", KEY("id"));
+    return add_table(table, columns) && add_index(table, "by_time", ON("created_at", "id")) &&
+           add_index(table, "by_type", ON("type", "created_at", "id"));
 }
 
 /* No constraints: these rows are the host application's, and it may write what it likes. */
@@ -67,12 +75,12 @@ add_records(void)
 {
     return add_table("miniapp_documents", "user_id TEXT, id TEXT, parent_id TEXT, slug TEXT,"
                                           " title TEXT, description TEXT, body TEXT") &&
-           add_index("miniapp_documents", "by_id", NULL, KEY("id")) &&
-           add_index("miniapp_documents", "by_parent", KEY("parent_id"), KEY("slug")) &&
+           add_index("miniapp_documents", "by_id", ON("id")) &&
+           add_index("miniapp_documents", "by_parent", ON("parent_id", "slug")) &&
            add_table("miniapp_todos",
                      "user_id TEXT, id TEXT, parent_id TEXT, title TEXT, status TEXT, rank TEXT") &&
-           add_index("miniapp_todos", "by_id", NULL, KEY("id")) &&
-           add_index("miniapp_todos", "by_parent", NULL, KEY("parent_id")) &&
+           add_index("miniapp_todos", "by_id", ON("id")) &&
+           add_index("miniapp_todos", "by_parent", ON("parent_id")) &&
            add_log("miniapp_observations",
                    "user_id TEXT, id TEXT, type TEXT, source TEXT, message TEXT, details TEXT,"
                    " data TEXT, scope_ids TEXT, created_at BIGINT") &&

@@ -36,10 +36,8 @@ reading_free(struct reading *reading)
 static struct db_rows
 select_by_slug(struct query *query, int64_t limit)
 {
-    const char *bytewise = db_dialect()->bytewise;
-
-    buffer_printf(&query->sql, " ORDER BY " KEY("slug") " %s, " KEY("id") " %s", bytewise,
-                  bytewise);
+    query_add_key(query, " ORDER BY ", "slug");
+    query_add_key(query, ", ", "id");
     query_add_integer(query, " LIMIT ", limit);
     return query_run(query);
 }
@@ -48,7 +46,7 @@ static void
 begin_children(struct query *query, const char *columns, const struct reading *reading)
 {
     query_begin(query, columns, "miniapp_documents");
-    query_add_text(query, " AND " KEY("parent_id") " = ", buffer_span(&reading->id));
+    query_match(query, "parent_id", buffer_span(&reading->id));
 }
 
 static bool

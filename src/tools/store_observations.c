@@ -156,21 +156,27 @@ is_in_scope(const struct search *search, const struct span *cells)
     return false;
 }
 
-/* A match has the scope's text in it, unless that is written with an escape. */
+/* Appends `sql`, then where in `column` a JSON string's text starts: from 1, or 0 for nowhere. */
+static void
+add_position(struct query *query, const char *sql, const char *column, struct span string)
+{
+    buffer_printf(&query->sql, "%s%s", sql, db_dialect()->position);
+    query_add_key(query, "(", column);
+    query_add_string(query, ", ", string);
+    buffer_add_byte(&query->sql, ')');
+}
+
+/* A match has the scope's text in it, unless that is written with a backslash. */
 static void
 filter_by_scopes(struct query *query, struct span scopes)
 {
-    const char *position = db_dialect()->position;
     struct jtext_cursor cursor = jtext_enter(scopes);
     struct span scope;
 
-    buffer_printf(&query->sql, " AND (0 < %s(CAST(scope_ids AS TEXT)", position);
-    query_add_text(query, ", ", span_of("\\"));
-    while (jtext_next_element(&cursor, &scope)) {
-        buffer_printf(&query->sql, ") OR 0 < %s(CAST(scope_ids AS TEXT)", position);
-        query_add_string(query, ", ", scope);
-    }
-    buffer_add_string(&query->sql, "))");
+    add_position(query, " AND (0 < ", "scope_ids", span_of("\"\\\\\""));
+    while (jtext_next_element(&cursor, &scope))
+        add_position(query, " OR 0 < ", "scope_ids", scope);
+    buffer_add_byte(&query->sql, ')');
 }
 
 static void
@@ -182,12 +188,13 @@ filter(struct query *query, const struct search *search)
     struct span after = jtext_member(arguments, "afterDate");
     struct span before = jtext_member(arguments, "beforeDate");
 
-    if (type.data)
-        query_add_string(query, " AND CAST(type AS TEXT) = ", type);
+    if (type.data) {
+        query_add_key(query, " AND ", "type");
+        query_add_string(query, " = ", type);
+    }
     if (source.data) {
-        buffer_printf(&query->sql, " AND 1 = %s(" KEY("source"), db_dialect()->position);
-        query_add_string(query, ", ", source);
-        buffer_add_byte(&query->sql, ')');
+        add_position(query, " AND " TEST_BEGIN "1 = ", "source", source);
+        buffer_add_string(&query->sql, TEST_END);
     }
     if (after.data)
         query_add_integer(query, " AND created_at >= ", query_whole_number(after, ceil));

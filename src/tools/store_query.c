@@ -51,48 +51,51 @@ query_add_integer(struct query *query, const char *sql, int64_t integer)
 }
 
 /*
- * Lets SQLite use a plain index on user_id, which the cast hides from it. A column without a type
- * keeps 7 apart from '7', so a name that could be either is tried as both.
+ * Lets the engine use a plain index on user_id. In SQLite, a column without a type keeps 7 apart
+ * from '7', so a name that could be either is tried as both.
  */
 static void
-add_sqlite_hint(struct query *query, const char *table)
+add_index_hint(struct query *query, const char *table)
 {
-    if (asker.user[strspn(asker.user, "0123456789")] != '\0') {
+    if (!db_dialect()->is_sqlite)
+        buffer_add_string(&query->sql, " AND CAST(user_id AS TEXT) = $1");
+    else if (asker.user[strspn(asker.user, "0123456789")] != '\0')
         buffer_add_string(&query->sql, " AND user_id = $1");
-        return;
-    }
-    buffer_printf(&query->sql,
-                  " AND user_id = COALESCE((SELECT user_id FROM %s WHERE user_id = $1 LIMIT 1),"
-                  " CAST($1 AS INTEGER))",
-                  table);
+    else
+        buffer_printf(&query->sql,
+                      " AND user_id = COALESCE((SELECT user_id FROM %s WHERE user_id = $1 LIMIT 1),"
+                      " CAST($1 AS INTEGER))",
+                      table);
 }
 
 /* Users are compared as bytes: by a column's own rules, "007" could be 7 and "Ada" be "ada". */
 void
 query_begin(struct query *query, const char *columns, const char *table)
 {
-    buffer_printf(&query->sql, "SELECT %s FROM %s WHERE CAST(user_id AS TEXT)", columns, table);
-    if (!db_dialect()->is_sqlite) {
-        query_add_text(query, " = ", span_of(asker.user));
-        return;
-    }
-    /* A cast keeps the column's collation, and a concatenation does not. */
-    query_add_text(query, " || '' = ", span_of(asker.user));
-    add_sqlite_hint(query, table);
+    buffer_printf(&query->sql, "SELECT %s FROM %s WHERE " TEST_BEGIN "CAST(user_id AS TEXT) %s",
+                  columns, table, db_dialect()->bytewise);
+    query_add_text(query, " = ", span_of(asker.user));
+    buffer_add_string(&query->sql, TEST_END);
+    add_index_hint(query, table);
+}
+
+void
+query_add_key(struct query *query, const char *sql, const char *column)
+{
+    buffer_printf(&query->sql, "%s" KEY("%s") " %s", sql, column, db_dialect()->bytewise);
 }
 
 void
 query_match(struct query *query, const char *column, struct span key)
 {
-    buffer_printf(&query->sql, " AND " KEY("%s") " %s", column, db_dialect()->bytewise);
+    query_add_key(query, " AND ", column);
     query_add_text(query, " = ", key);
 }
 
 void
 query_order_by_time(struct query *query)
 {
-    buffer_printf(&query->sql, " ORDER BY created_at NULLS LAST, " KEY("id") " %s",
-                  db_dialect()->bytewise);
+    query_add_key(query, " ORDER BY created_at NULLS LAST, ", "id");
 }
 
 struct db_rows

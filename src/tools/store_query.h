@@ -9,6 +9,13 @@
 
 #define QUERY_MAX_LIST 500
 
+/*
+ * Around an equality that no index serves. PostgreSQL would expect almost no rows to pass it, and
+ * then read and sort them all rather than take the first few from an index.
+ */
+#define TEST_BEGIN "CASE WHEN "
+#define TEST_END   " THEN TRUE END"
+
 struct query {
     struct buffer sql;
     struct buffer texts; /* what the values of type DB_TEXT hold, one after another */
@@ -23,6 +30,9 @@ void query_begin(struct query *query, const char *columns, const char *table);
 void query_add_text(struct query *query, const char *sql, struct span text);
 void query_add_string(struct query *query, const char *sql, struct span string);
 void query_add_integer(struct query *query, const char *sql, int64_t integer);
+
+/* Appends `sql`, then the KEY() of `column`, to be compared by its bytes. */
+void query_add_key(struct query *query, const char *sql, const char *column);
 
 /* " AND", and that `column` has this KEY(). */
 void query_match(struct query *query, const char *column, struct span key);

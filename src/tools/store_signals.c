@@ -24,8 +24,11 @@ filter_by_types(struct query *query, struct span types)
     struct span type;
     size_t count = 0;
 
-    while (jtext_next_element(&cursor, &type))
-        query_add_string(query, count++ == 0 ? " AND CAST(type AS TEXT) IN (" : ", ", type);
+    for (; jtext_next_element(&cursor, &type); count++) {
+        if (count == 0)
+            query_add_key(query, " AND ", "type");
+        query_add_string(query, count == 0 ? " IN (" : ", ", type);
+    }
     if (count > 0)
         buffer_add_byte(&query->sql, ')');
 }

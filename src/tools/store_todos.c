@@ -149,7 +149,7 @@ prune(struct tree *tree)
 {
     struct pile *fetched = &tree->fetched;
 
-    qsort(fetched->todos, fetched->count, sizeof *fetched->todos, compare_ranks);
+    qsort(fetched->todos, fetched->count, sizeof(struct todo *), compare_ranks);
     while (fetched->count > MAX_TODOS || (fetched->count > 1 && fetched->bytes > MAX_BYTES)) {
         drop_last(fetched);
         tree->listing.truncated = true;
@@ -233,13 +233,13 @@ fetch_children(struct tree *tree, size_t *next, int64_t depth)
     size_t count = 0;
 
     query_begin(&query, COLUMNS, "miniapp_todos");
-    buffer_printf(&query.sql, " AND " KEY("parent_id") " %s IN (", db_dialect()->bytewise);
+    query_add_key(&query, " AND ", "parent_id");
     for (; *next < tree->taken.count && count < QUERY_MAX_LIST; ++*next) {
         const struct todo *todo = tree->taken.todos[*next];
         struct span id = todo->cells[ID];
 
         if (todo->depth + 1 < depth && id.size > 0 && !memchr(id.data, '\0', id.size))
-            query_add_text(&query, count++ > 0 ? ", " : "", id);
+            query_add_text(&query, count++ > 0 ? ", " : " IN (", id);
     }
     buffer_add_byte(&query.sql, ')');
     return count == 0 || fetch(tree, &query, false);

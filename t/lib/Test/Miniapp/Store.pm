@@ -19,7 +19,7 @@ sub new_database {
     my $name = 'store' . ++$databases;
     $cluster //= Test::Miniapp::Postgres->new;
     $cluster->psql("CREATE DATABASE $name TEMPLATE template0");
-    $cluster->psql('CREATE COLLATION human (provider = icu, locale = "en")', database => $name);
+    $cluster->psql(q{CREATE COLLATION nocase (provider = icu, locale = '@colStrength=secondary', deterministic = false)}, database => $name);
     return $name;
 }
 

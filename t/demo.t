@@ -36,6 +36,7 @@ sub post {
 wait_until 'the demo speaks', sub { read_file($output) =~ /curl .*\n/ || !is_alive($demo) };
 my ($curl) = read_file($output) =~ /(curl .*)/ or die 'the demo said: ', read_file($output);
 has_fields(from_json(scalar qx{$curl --silent --noproxy '*'}), { result => 42 }, 'the line that it prints works');
+has_fields(post('todo_list()')->reply,   { 'result.todoCount' => 5 }, 'it has sample records');
 has_fields(post('server_time()')->reply, { 'result.time' => qr/^\d{4}-/ }, 'so does its tool');
 has_fields(send_fields({ script => 'revenue.py' })->reply, { output => qr{"north","revenue":555[.]0} }, 'and its script, on its sample');
 

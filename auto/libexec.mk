@@ -16,7 +16,7 @@ JAIL   = $(BUILD)/obj/jail.a
 
 GUEST_SCRIPTS = $(patsubst src/%,$(LIBEXEC)/%,$(wildcard src/guest/python/*.py src/guest/python/*/*.py))
 
-PROGRAMS = $(addprefix $(LIBEXEC)/,miniappd miniapp-jailer miniapp-store $(if $(wildcard src/proxy/main.c),miniapp-proxy))
+PROGRAMS = $(addprefix $(LIBEXEC)/,miniappd miniapp-jailer miniapp-store miniapp-proxy)
 
 .PHONY: libexec
 libexec: $(PROGRAMS) $(LIBEXEC)/guest/libtemplate.so $(GUEST_SCRIPTS)
@@ -32,11 +32,11 @@ $(COMMON) $(JAIL):
 
 $(LIBEXEC)/miniappd: $(call objects,src/helper/*.c) $(JAIL) $(COMMON)
 $(LIBEXEC)/miniapp-jailer: $(call objects,src/jailer/*.c src/tools/call.c src/tools/jail_*.c) $(JAIL) $(COMMON)
-$(LIBEXEC)/miniapp-store: $(call objects,src/store/*.c src/tools/call.c src/tools/store_*.c) $(JAIL) $(COMMON)
+$(LIBEXEC)/miniapp-store: $(call objects,src/store/*.c src/sandbox/*.c src/tools/call.c src/tools/store_*.c) $(JAIL) $(COMMON)
 $(LIBEXEC)/miniapp-proxy: $(call objects,src/proxy/*.c) $(JAIL) $(COMMON)
 $(PROGRAMS):
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) -pie -o $@ $^ -ljansson -lpcre2-8 -lseccomp -lcap -lpq -lsqlite3 -lm
+	$(CC) $(ALL_LDFLAGS) -pie -o $@ $^ -ljansson -lpcre2-8 -lseccomp -lcap -lpq -lsqlite3 -lssl -lcrypto -lm
 
 $(LIBEXEC)/guest/libtemplate.so: $(call objects,src/guest/template.c) $(JAIL) $(COMMON)
 	@mkdir -p $(@D)

@@ -5,6 +5,8 @@
 
 #include "base/file.h"
 
+#include <stdint.h>
+
 DIR *folder_open_beneath(int parent, const char *path);
 
 /* Makes what is missing of `path`, and returns an O_PATH descriptor of it. */
@@ -12,6 +14,13 @@ int folder_make_beneath(int parent, const char *path);
 
 /* The same for the folder that holds `path`, and then creates the file, which must be new. */
 int file_create_beneath(int parent, const char *path);
+
+/*
+ * Copies files, folders and links, with modes of our own choosing. Each entry takes its size and a
+ * block from `*room`, and the copy fails with EFBIG when that is used up.
+ */
+bool tree_copy_within(int from_folder, const char *from, int to_folder, const char *to,
+                      uint64_t *room);
 
 /* Removes the entry `name`, and all beneath it. What is not there counts as removed. */
 bool tree_remove(int parent, const char *name);

@@ -168,7 +168,8 @@ admission_submit(struct ticket *ticket, const char *name)
     } else if (!ticket->is_held && has_room_for(user) && !next_user()) {
         admit(ticket);
     } else if (exceeds(&total, ticket->bytes, MAX_QUEUED_BYTES) ||
-               (total.queued >= settings.queue && !displace_for(user))) {
+               (total.queued >= settings.queue && !(ticket->is_held && has_room_for(user)) &&
+                !displace_for(user))) {
         refuse(ticket, REFUSED_QUEUE_FULL);
     } else {
         list_append(&user->queue, &ticket->node);

@@ -4,6 +4,7 @@
 #include "base/url.h"
 #include "helper/ledger.h"
 #include "helper/log.h"
+#include "helper/mcp.h"
 #include "helper/media_type.h"
 #include "helper/outputs.h"
 #include "json/quote.h"
@@ -99,7 +100,7 @@ add_content(struct buffer *reply, int tmp, const struct output_file *file)
         base64_encode(reply, (struct span){bytes, size});
         left -= size;
     }
-    buffer_add_string(reply, "\"}");
+    buffer_add_byte(reply, '"');
     return source >= 0;
 }
 
@@ -111,6 +112,7 @@ add_inline(struct buffer *reply, int tmp, struct outputs *outputs)
 
         begin_entry(reply, &outputs->files[i], i);
         if (add_content(reply, tmp, &outputs->files[i])) {
+            buffer_add_byte(reply, '}');
             i++;
         } else {
             reply->size = start;
@@ -196,6 +198,16 @@ add_expiry(struct buffer *reply, uint64_t unix_time_ms)
     buffer_printf(reply, ",\"expiresAt\":\"%s.%03uZ\"", text, (unsigned)(unix_time_ms % 1000));
 }
 
+/* A model cannot follow a URL to see a chart. */
+static void
+add_picture(struct buffer *reply, int tmp, const struct output_file *file)
+{
+    size_t start = reply->size;
+
+    if (mcp_shows(span_of(media_type_of(file->name)), file->size) && !add_content(reply, tmp, file))
+        reply->size = start;
+}
+
 static void
 add_saved(struct buffer *reply, const struct artifacts *artifacts, const struct batch *batch,
           const struct outputs *outputs)
@@ -212,6 +224,8 @@ add_saved(struct buffer *reply, const struct artifacts *artifacts, const struct 
         url_add_path(reply, span_of(outputs->files[i].name));
         buffer_add_byte(reply, '"');
         add_expiry(reply, artifacts->expiry_ms);
+        if (mcp_is_wanted(artifacts->request))
+            add_picture(reply, artifacts->tmp, &outputs->files[i]);
         buffer_add_byte(reply, '}');
     }
 }

@@ -4,6 +4,7 @@
 #include "helper/host.h"
 #include "helper/log.h"
 #include "jail/proc.h"
+#include "json/scan.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -206,7 +207,9 @@ on_runner_frame(struct peer *peer, struct frame *frame)
 
     /* No stranger's code has run here yet, so this much can be believed. */
     if (cell->runtime->description.size == 0)
-        cell->runtime->description = buffer_take(&frame->payload);
+        buffer_add(&cell->runtime->description, jtext_valid(buffer_span(&frame->payload), NULL)
+                                                    ? buffer_span(&frame->payload)
+                                                    : span_of("{}"));
     cell->has_guest = true;
     check_ready(cell);
 }
@@ -337,6 +340,7 @@ remove_remains(struct timer *timer)
 
     if (cell->runtime)
         runtime_put(cell->runtime);
+    builds_put(cell->build);
     list_remove(&cell->node);
     free(cell);
 }

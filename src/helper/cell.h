@@ -3,6 +3,7 @@
 #ifndef MINIAPP_HELPER_CELL_H
 #define MINIAPP_HELPER_CELL_H
 
+#include "helper/builds.h"
 #include "helper/egress.h"
 #include "helper/runtime.h"
 #include "jail/cgroup.h"
@@ -36,6 +37,7 @@ struct cell {
     void *owner;
 
     struct runtime *runtime;
+    struct build *build; /* the sandbox that is mounted in it, if any */
     struct jail_shape shape;
     char cgroup[CGROUP_NAME_SIZE];
 

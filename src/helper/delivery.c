@@ -121,6 +121,24 @@ delivery_open_mounts(struct delivery *delivery, const struct request *request,
     return true;
 }
 
+bool
+delivery_add_build(struct delivery *delivery, const struct build *build)
+{
+    AUTO_FD int folder = builds_open_packages(build);
+
+    if (!delivery->mounts)
+        delivery->mounts = json_array();
+    if (folder < 0 || delivery->fd_count + 2 == COUNT_OF(delivery->fds) ||
+        json_array_append_new(delivery->mounts, json_pack("{s:s}", "guest", JAIL_SANDBOX)) < 0) {
+        log_line(LEVEL_ERROR, "cannot mount the build %s: %s", build->name.text, strerror(errno));
+        return false;
+    }
+
+    buffer_add_string(&delivery->identity, build->name.text);
+    delivery->fds[delivery->fd_count++] = fd_take(&folder);
+    return true;
+}
+
 static int
 open_samples(const json_t *description)
 {

@@ -21,6 +21,8 @@ struct delivery {
 bool delivery_open_mounts(struct delivery *delivery, const struct request *request,
                           struct buffer *refusal);
 
+bool delivery_add_build(struct delivery *delivery, const struct build *build);
+
 /* Opens what else this cell lacks. False if that is nothing, and init need not be asked. */
 bool delivery_prepare(struct delivery *delivery, const struct request *request,
                       const struct cell *cell);

@@ -4,6 +4,7 @@
 
 #include "helper/admission.h"
 #include "helper/delivery.h"
+#include "helper/fetch.h"
 #include "helper/pool.h"
 #include "helper/reply.h"
 #include "helper/run.h"
@@ -22,6 +23,7 @@ struct job {
     uint64_t arrived_us;
 
     struct turn turn;
+    struct fetch fetch;
     struct ticket ticket;
     struct delivery delivery;
     struct claim claim;
@@ -58,6 +60,7 @@ destroy(struct job *job)
     release_cell(job);
     pool_withdraw(&job->claim);
     delivery_clear(&job->delivery);
+    fetch_clear(&job->fetch);
     admission_leave(&job->ticket);
     session_leave(&job->turn);
     request_clear(&job->request);
@@ -108,17 +111,21 @@ on_session_deleted(struct turn *turn)
 }
 
 static struct jail_shape
-shape_for(const struct request *request)
+shape_for(const struct job *job)
 {
-    return pool_shape(request->policy, request->runtime,
-                      tool_starts_programs(request_tool(request, "exec")));
+    const struct request *request = &job->request;
+    struct jail_shape shape = pool_shape(request->policy, request->runtime,
+                                         tool_starts_programs(request_tool(request, "exec")));
+
+    shape.has_mounts |= job->fetch.build != NULL;
+    return shape;
 }
 
 /* All that is fixed when a jail is built or first used. */
 static void
 describe_jail(const struct job *job, struct buffer *identity)
 {
-    struct jail_shape shape = shape_for(&job->request);
+    struct jail_shape shape = shape_for(job);
 
     buffer_add(identity, (struct span){(char *)&shape, sizeof shape});
     buffer_add_string(identity, job->request.runtime->key);
@@ -204,6 +211,9 @@ on_cell(struct claim *claim, struct cell *cell)
     struct job *job = OWNER_OF(claim, struct job, claim);
 
     job->cell = cell;
+    if (cell && !cell->has_run)
+        cell->build = builds_hold(job->fetch.build);
+
     if (cell && !delivery_prepare(&job->delivery, &job->request, cell)) {
         start_run(job);
     } else if (cell && delivery_send(&job->delivery, &job->request, cell)) {
@@ -233,6 +243,8 @@ open_folders(struct job *job)
 
     if (!delivery_open_mounts(&job->delivery, &job->request, &refusal))
         link_refuse(link, 403, "mount_unavailable", "%s", buffer_string(&refusal));
+    else if (job->fetch.build && !delivery_add_build(&job->delivery, job->fetch.build))
+        link_refuse_for_no_jail(link);
     else if (!artifacts_open_shelf(&job->run.result.artifacts))
         link_refuse(link, errno == ELOOP ? 403 : 503, "artifacts_unavailable",
                     "The folder for artifacts cannot be used; the server's error log says why.");
@@ -249,13 +261,13 @@ find_cell(struct job *job)
         return;
 
     struct cell *own = job->turn.session ? take_session_cell(job) : NULL;
-    struct jail_shape shape = shape_for(&job->request);
+    struct jail_shape shape = shape_for(job);
 
     job->claim.on_cell = on_cell;
     if (own)
         on_cell(&job->claim, own);
     else
-        pool_claim(&job->claim, job->request.runtime, &shape);
+        pool_claim(&job->claim, fetch_runtime(&job->fetch), &shape);
 }
 
 static void
@@ -279,16 +291,50 @@ on_decision(struct ticket *ticket, enum admission decision)
         break;
 
     case REFUSED_WAITED_TOO_LONG:
-        link_refuse(link, 503, "queue_timeout",
-                    "The server is busy, and the run waited too long in its queue.");
+        if (fetch_awaits_build(&job->fetch))
+            link_refuse(link, 409, "sandbox_building", "The sandbox is still being built.");
+        else
+            link_refuse(link, 503, "queue_timeout",
+                        "The server is busy, and the run waited too long in its queue.");
         break;
     }
 }
 
 static void
+on_fetched(struct fetch *fetch)
+{
+    admission_unhold(&OWNER_OF(fetch, struct job, fetch)->ticket);
+}
+
+/* False if the job must wait for it, which it does in the queue. */
+static bool
+find_sandbox(struct job *job)
+{
+    const struct cell *own = session_cell(&job->turn);
+    const json_t *run = job->request.run;
+    bool names_one = json_object_get(run, "sandbox");
+
+    job->fetch = (struct fetch){&job->request, job->errand.link, on_fetched};
+
+    if (own && (!names_one || json_is_true(json_object_get(run, "sandboxIsDefault")))) {
+        job->fetch.build = builds_hold(own->build);
+        return true;
+    }
+    if (!names_one || fetch_at_once(&job->fetch))
+        return true;
+
+    fetch_start(&job->fetch);
+    return false;
+}
+
+/* This comes again when a call behind it leaves. */
+static void
 on_first_in_session(struct turn *turn)
 {
-    admission_unhold(&OWNER_OF(turn, struct job, turn)->ticket);
+    struct job *job = OWNER_OF(turn, struct job, turn);
+
+    if (!job->fetch.request && find_sandbox(job))
+        admission_unhold(&job->ticket);
 }
 
 void
@@ -305,7 +351,8 @@ job_start(struct link *link)
     job->turn.on_deleted = on_session_deleted;
     job->ticket.bytes = request->code.size + request->body_bytes.size;
     job->ticket.on_decision = on_decision;
-    job->ticket.is_held = request->session && !session_join(&job->turn, request);
+    job->ticket.is_held =
+        (request->session && !session_join(&job->turn, request)) || !find_sandbox(job);
 
     link->errand = &job->errand;
     admission_submit(&job->ticket, request->user);

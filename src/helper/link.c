@@ -1,6 +1,7 @@
 #include "helper/link.h"
 
 #include "base/file.h"
+#include "helper/catalogue.h"
 #include "helper/describe.h"
 #include "helper/job.h"
 #include "helper/log.h"
@@ -141,6 +142,9 @@ take_job_frame(struct link *link, struct frame *frame)
     if (link->errand || link->is_control || settings.generation == 0)
         return false;
 
+    if (frame->type == FRAME_SANDBOXES)
+        return catalogue_serve(link, &frame->payload);
+
     if (frame->type == FRAME_DESCRIBE && link->request.policy)
         describe_start(link);
     else if (frame->type == FRAME_END_SESSION && link->request.policy)
@@ -185,6 +189,7 @@ static const struct peer_kind link_kind = {
             {FRAME_CODE, FRAME_MAX_BULK, 0},
             {FRAME_RUN, FRAME_MAX_ENVELOPE, 0},
             {FRAME_DESCRIBE, 0, 0},
+            {FRAME_SANDBOXES, FRAME_MAX_ENVELOPE, 0},
             {FRAME_END_SESSION, FRAME_MAX_NOTE, 0},
             {FRAME_TOOL_PERMIT, 0, 0},
             {FRAME_TOOL_JSON, FRAME_MAX_TOOL, 0},

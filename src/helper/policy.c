@@ -26,8 +26,10 @@ buffer_add_json(struct buffer *out, const json_t *value)
 static void
 destroy(struct policy *policy)
 {
-    for (size_t i = 0; i < policy->runtime_count; i++)
+    for (size_t i = 0; i < policy->runtime_count; i++) {
         free(policy->runtimes[i].key);
+        free(policy->bare_runtimes[i].key);
+    }
     list_remove(&policy->node);
     json_decref(policy->tree);
     buffer_free(&policy->text);
@@ -43,10 +45,16 @@ add_runtime(struct policy *policy, const json_t *description)
     if (!name || policy->runtime_count == POLICY_MAX_RUNTIMES)
         return false;
 
+    struct policy_runtime *bare = &policy->bare_runtimes[policy->runtime_count];
     struct policy_runtime *runtime = &policy->runtimes[policy->runtime_count++];
-    runtime->language = language_find(span_of(name));
+    json_auto_t *without = json_deep_copy(description);
+
+    json_object_set_new(without, "preload", json_array());
+    bare->key = json_dumps(without, JSON_COMPACT | JSON_SORT_KEYS);
+    runtime->bare = bare;
+    runtime->language = bare->language = language_find(span_of(name));
     runtime->key = json_dumps(description, JSON_COMPACT | JSON_SORT_KEYS);
-    return runtime->language && runtime->key;
+    return runtime->language && runtime->key && bare->key;
 }
 
 static bool

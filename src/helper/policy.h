@@ -25,7 +25,8 @@ struct limits {
 
 struct policy_runtime {
     const struct language *language;
-    char *key; /* its JSON text: runtimes with one key share a template */
+    char *key;                   /* its JSON text: runtimes with one key share a template */
+    struct policy_runtime *bare; /* the same without preloads; NULL in that one */
 };
 
 struct policy {
@@ -40,6 +41,7 @@ struct policy {
     const json_t *network; /* may be NULL */
     size_t runtime_count;
     struct policy_runtime runtimes[POLICY_MAX_RUNTIMES];
+    struct policy_runtime bare_runtimes[POLICY_MAX_RUNTIMES];
 };
 
 /* NULL if the text is malformed. */
@@ -54,6 +56,15 @@ static inline bool
 tool_starts_programs(const json_t *exec)
 {
     return json_is_true(json_object_get(exec, "builtin"));
+}
+
+/* A string member, or "". */
+static inline const char *
+text_in(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+
+    return text ? text : "";
 }
 
 /* Appends a tree as compact text. */

@@ -26,8 +26,9 @@ struct stock {
     struct list building;
     struct list claims;
 
-    size_t floor;  /* spares that the configuration keeps */
-    size_t target; /* grows with each miss, and shrinks while there is none */
+    size_t floor;     /* spares that the configuration keeps */
+    size_t target;    /* grows with each miss, and shrinks while there is none */
+    bool was_claimed; /* since it last shrank */
     unsigned failures;
     uint64_t failed_us;
     struct timer retry;
@@ -232,7 +233,10 @@ on_shrink(struct timer *timer)
 {
     struct stock *stock = OWNER_OF(timer, struct stock, shrink);
 
-    stock->target = stock->floor + (stock->target - stock->floor) / 2;
+    if (stock->target > 1 || !stock->was_claimed)
+        stock->target = stock->floor + (stock->target - stock->floor) / 2;
+    stock->was_claimed = false;
+
     for (size_t ready = length_of(&stock->ready); ready > stock->target; ready--)
         drop_spare(LIST_FIRST(&stock->ready, struct cell, node));
 
@@ -265,11 +269,11 @@ stock_for(const struct policy_runtime *runtime, const struct jail_shape *shape)
 }
 
 static void
-wait_for_spare(struct stock *stock)
+wait_for_spare(struct stock *stock, const struct claim *claim)
 {
     if (stock->failures >= MAX_FAILURES)
         stock->failures = MAX_FAILURES - 1;
-    if (stock->target < settings.cpus * SPARES_PER_CPU)
+    if (!claim->is_one_off && stock->target < settings.cpus * SPARES_PER_CPU)
         stock->target++;
 
     timer_start(&stock->shrink, SHRINK_MS, on_shrink);
@@ -289,6 +293,7 @@ pool_claim(struct claim *claim, const struct policy_runtime *runtime,
     struct stock *stock = stock_for(runtime, shape);
     struct cell *spare = LIST_FIRST(&stock->ready, struct cell, node);
 
+    stock->was_claimed = true;
     list_append(&stock->claims, &claim->node);
 
     if (spare) {
@@ -299,7 +304,7 @@ pool_claim(struct claim *claim, const struct policy_runtime *runtime,
                now_us() - stock->failed_us < GIVE_UP_MS * US_PER_MS) {
         answer(claim, NULL);
     } else {
-        wait_for_spare(stock);
+        wait_for_spare(stock, claim);
     }
 }
 

@@ -7,6 +7,7 @@
 
 struct claim {
     struct list node;
+    bool is_one_off; /* no sign of demand, so no spare is kept for it */
     bool only_looks; /* the cell stays in the pool */
 
     /* `cell` is NULL if no jail can be built. Otherwise the callee sets its events and owner. */

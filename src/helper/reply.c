@@ -1,6 +1,7 @@
 #include "helper/reply.h"
 
 #include "helper/host.h"
+#include "helper/mcp.h"
 
 #include <stdio.h>
 
@@ -27,12 +28,25 @@ lose(const struct reply *reply)
 }
 
 static void
+render_for_mcp(const struct run *run, struct buffer *body)
+{
+    AUTO_BUFFER struct buffer plain = {0};
+
+    result_render(&run->result, run->request, &plain);
+    body->failed |= plain.failed;
+    if (!plain.failed)
+        mcp_render(buffer_span(&plain), body);
+}
+
+static void
 render(struct task *task, struct buffer *body)
 {
     const struct run *run = OWNER_OF(task, struct reply, task)->run;
 
     if (feed_is_wanted(run->request))
         feed_render_end(&run->result, run->request, body);
+    else if (mcp_is_wanted(run->request))
+        render_for_mcp(run, body);
     else
         result_render(&run->result, run->request, body);
 }

@@ -423,7 +423,7 @@ on_answered(struct calls *calls, const char *name, bool ok)
 }
 
 static void
-send_job(struct request *request, struct channel *runner)
+send_job(struct request *request, const struct cell *cell, struct channel *runner)
 {
     struct buffer text = {0};
     struct span params = request_slice(request, "params");
@@ -436,7 +436,8 @@ send_job(struct request *request, struct channel *runner)
         buffer_add_json(&text, environment);
     else
         buffer_add_string(&text, "{}");
-    buffer_add_string(&text, ",\"script\":");
+    buffer_printf(&text,
+                  ",\"sandbox\":%s,\"script\":", cell->build ? "\"" JAIL_SANDBOX "\"" : "null");
     buffer_add_json(&text, json_object_get(request->run, "script"));
     buffer_printf(&text, ",\"output\":%lld,\"session\":%s}", request->policy->limits.output,
                   request->session ? "true" : "false");
@@ -471,7 +472,7 @@ run_start(struct run *run, struct link *link)
     cell->owner = run;
     cell_begin_run(cell, (size_t)limits_of(run)->output);
     egress_begin_run(&cell->egress, run->request);
-    send_job(run->request, peer_out(&cell->runner));
+    send_job(run->request, cell, peer_out(&cell->runner));
 
     if (feed_is_wanted(run->request))
         feed_start(&run->feed, link, cell);

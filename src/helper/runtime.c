@@ -4,6 +4,7 @@
 #include "helper/host.h"
 #include "helper/log.h"
 #include "helper/settings.h"
+#include "json/walk.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -123,19 +124,42 @@ start(struct runtime *runtime)
     return true;
 }
 
+static struct runtime *
+find(const struct policy_runtime *wanted)
+{
+    LIST_EACH (runtime, &runtimes, struct runtime, node) {
+        if (!runtime->retired && strcmp(runtime->key, wanted->key) == 0)
+            return runtime;
+    }
+    return NULL;
+}
+
+const struct runtime *
+runtime_find(const struct policy_runtime *wanted)
+{
+    const struct runtime *runtime = find(wanted);
+
+    return runtime && runtime->description.size > 0 ? runtime : NULL;
+}
+
+struct span
+runtime_version(const struct runtime *runtime)
+{
+    return jtext_member(buffer_span(&runtime->description), "version");
+}
+
 struct runtime *
 runtime_get(const struct policy_runtime *wanted)
 {
-    LIST_EACH (runtime, &runtimes, struct runtime, node) {
-        if (!runtime->retired && strcmp(runtime->key, wanted->key) == 0) {
-            timer_stop(&runtime->unused);
-            runtime->jails++;
-            return runtime;
-        }
+    struct runtime *runtime = find(wanted);
+
+    if (runtime) {
+        timer_stop(&runtime->unused);
+        runtime->jails++;
+        return runtime;
     }
 
-    struct runtime *runtime = allocate(sizeof *runtime);
-
+    runtime = allocate(sizeof *runtime);
     runtime->key = strdup(wanted->key);
     runtime->language = wanted->language;
     runtime->jails = 1;

@@ -24,6 +24,12 @@ struct runtime {
 struct runtime *runtime_get(const struct policy_runtime *wanted);
 void runtime_put(struct runtime *runtime);
 
+/* The running one, once a guest has described it; else NULL. */
+const struct runtime *runtime_find(const struct policy_runtime *wanted);
+
+/* As a JSON string. */
+struct span runtime_version(const struct runtime *runtime);
+
 void runtime_retire(struct runtime *runtime);
 void runtime_retire_all(void);
 

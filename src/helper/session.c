@@ -223,6 +223,12 @@ session_keep_cell(struct turn *turn, struct cell *cell)
     timer_start(&session->timer, PAUSE_MS, pause_cell);
 }
 
+const struct cell *
+session_cell(const struct turn *turn)
+{
+    return turn->session ? turn->session->cell : NULL;
+}
+
 struct cell *
 session_take_cell(struct turn *turn, struct span identity)
 {

@@ -19,7 +19,10 @@ struct turn {
 bool session_join(struct turn *turn, const struct request *request);
 void session_leave(struct turn *turn);
 
-/* The session's cell, if it has one that was built for `identity`. */
+/* The session's cell, if it has one. */
+const struct cell *session_cell(const struct turn *turn);
+
+/* Takes it, if it was built for `identity`. */
 struct cell *session_take_cell(struct turn *turn, struct span identity);
 
 /* Code is about to run in a new cell, so what the session had is lost. */

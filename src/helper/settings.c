@@ -1,9 +1,11 @@
 #include "helper/settings.h"
 
+#include "helper/catalogue.h"
 #include "helper/host.h"
 #include "helper/log.h"
 #include "helper/pool.h"
 #include "helper/store.h"
+#include "helper/upkeep.h"
 #include "jail/landlock.h"
 
 #include <sched.h>
@@ -86,6 +88,8 @@ adopt(json_t *hello, const char *cgroup)
 
     json_decref(settings.store);
     settings.store = json_incref(json_object_get(hello, "store"));
+    json_decref(settings.builders);
+    settings.builders = json_incref(json_object_get(hello, "builders"));
     store_prepare();
 
     settings.need_cgroups = strcmp(cgroup, "required") == 0;
@@ -94,6 +98,8 @@ adopt(json_t *hello, const char *cgroup)
     report_isolation(strcmp(cgroup, "off") != 0);
 
     pool_renew();
+    catalogue_forget();
+    upkeep_reconcile();
     json_array_foreach (json_object_get(hello, "policies"), index, text) {
         struct policy *policy =
             policy_get((struct span){json_string_value(text), json_string_length(text)});

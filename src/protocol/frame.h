@@ -45,6 +45,7 @@ enum frame_type {
     FRAME_RUN = 14,
     FRAME_DESCRIBE = 15,
     FRAME_END_SESSION = 16,
+    FRAME_SANDBOXES = 17, /* and on to a store process */
 
     /* Its course and end, from helper to module. */
     FRAME_OUTCOME = 20,

@@ -15,6 +15,7 @@ const struct language languages[] = {
         .arguments = LIST(GUEST_FILES "/python/main.py"),
         .environment = LIST("OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1", "MPLBACKEND=agg"),
         .host_files = LIST("/etc/python3*", "/etc/matplotlibrc"),
+        .installer = "from _miniapp import install\ninstall.main(params)",
         .forks = true,
     },
     {
@@ -25,6 +26,7 @@ const struct language languages[] = {
         .arguments = LIST(GUEST_FILES "/javascript/main.js"),
         /* An interrupt unwinds a callback in a way that these checks take for corruption. */
         .environment = LIST("NODE_OPTIONS=--no-force-async-hooks-checks"),
+        .installer = "require('" GUEST_FILES "/javascript/install.js').main(params)",
         .host_files = LIST(NULL),
     },
     {

@@ -19,6 +19,9 @@ struct language {
     const char *const *environment; /* NAME=VALUE */
     const char *const *host_files;  /* patterns under /etc and /var that the runtime needs */
 
+    /* A program that installs the set in its `params`; NULL if there are no sandboxes. */
+    const char *installer;
+
     bool forks;    /* guests are forked from a template, else executed ahead of time */
     bool is_shell; /* it always may start programs, and its result is its standard output */
 };

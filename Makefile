@@ -20,6 +20,7 @@ include auto/lint.mk
 
 packages:
 	@auto/install-packages build runtime
+	@command -v npm > /dev/null || auto/install-packages npm
 
 demo: packages
 	@$(MAKE) -s $(PARALLEL) all

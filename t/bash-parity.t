@@ -6,36 +6,10 @@ use v5.30;
 use warnings;
 
 use Encode qw(decode);
-use File::Temp qw(tempdir);
-use POSIX ();
 use Test::Miniapp;
+use Test::Miniapp::Plain qw(run_plain);
 
 my $STDIN = "first\r\nsecond \xc3\xa9\nno line end";
-
-sub run_plain {
-    my ($code) = @_;
-    my $dir = tempdir(CLEANUP => 1);
-    write_file("$dir/main.sh", $code);
-    write_file("$dir/stdin",   $STDIN);
-    mkdir "$dir/outputs";
-
-    my $pid = fork // die "fork: $!\n";
-    if ($pid == 0) {
-        local %ENV = (PATH => '/usr/bin:/bin', LANG => 'C.UTF-8', TZ => 'UTC', TMPDIR => $dir, PARAMS => 'null');
-        local @SIG{qw(INT PIPE QUIT)} = ('DEFAULT') x 3;
-        setpgrp
-            and chdir "$dir/outputs"
-            and open STDIN,  '<', "$dir/stdin"
-            and open STDOUT, '>>', "$dir/stdout"
-            and open STDERR, '>>', "$dir/stderr"
-            and exec 'bash', "$dir/main.sh";
-        POSIX::_exit(127);
-    }
-    waitpid $pid, 0;
-    my %seen = (exitCode => $? & 127 ? 128 + ($? & 127) : $? >> 8);
-    $seen{$_} = decode('UTF-8', read_file("$dir/$_") =~ s/\Q$dir\E/\/tmp/gr) for qw(stdout stderr);
-    return \%seen;
-}
 
 my $server = start_server(location => 'miniapp_languages bash; miniapp_tools exec;');
 my (undef, @scripts) = split /^=== (.+)\n/m, do { local $/ = undef; <DATA> };
@@ -43,7 +17,7 @@ my (undef, @scripts) = split /^=== (.+)\n/m, do { local $/ = undef; <DATA> };
 while (my ($title, $code) = splice @scripts, 0, 2) {
     my ($name, $exit_code) = $title =~ /^(.+?)(?: \[exit (\d+)\])?$/;
     my $call  = $server->submit(decode('UTF-8', $code), stdin => decode('UTF-8', $STDIN));
-    my $plain = run_plain($code);
+    my $plain = run_plain('bash', 'main.sh', $code, $STDIN);
 
     # So that a mistake in a script cannot pass by failing alike on both sides.
     is($plain->{exitCode}, $exit_code // 0, "$name: on its own") or diag($plain->{stderr});

@@ -6,37 +6,12 @@ use v5.30;
 use warnings;
 
 use Encode qw(decode);
-use File::Temp qw(tempdir);
 use FindBin qw($Bin);
-use POSIX ();
 use Test::Miniapp;
+use Test::Miniapp::Plain qw(run_plain);
 
 my $PYTHON = '/usr/bin/python3';
 my $STDIN  = "first\r\nsecond \xc3\xa9\nno line end";
-
-sub run_plain {
-    my ($code) = @_;
-    my $dir = tempdir(CLEANUP => 1);
-    write_file("$dir/main.py", $code);
-    write_file("$dir/stdin",   $STDIN);
-    mkdir "$dir/outputs";
-
-    my $pid = fork // die "fork: $!\n";
-    if ($pid == 0) {
-        local %ENV = (PATH => '/usr/bin:/bin', LANG => 'C.UTF-8', TZ => 'UTC', HOME => $dir);
-        local @SIG{qw(INT PIPE)} = qw(DEFAULT DEFAULT);
-        chdir "$dir/outputs"
-            and open STDIN,  '<', "$dir/stdin"
-            and open STDOUT, '>', "$dir/stdout"
-            and open STDERR, '>', "$dir/stderr"
-            and exec $PYTHON, "$dir/main.py";
-        POSIX::_exit(127);
-    }
-    waitpid $pid, 0;
-    my %seen = (exitCode => $? & 127 ? 128 + ($? & 127) : $? >> 8);
-    $seen{$_} = decode('UTF-8', read_file("$dir/$_") =~ s/\Q$dir\E/\/tmp/gr) for qw(stdout stderr);
-    return \%seen;
-}
 
 # The interpreter writes a traceback to standard error, and the reply has it in a field apart.
 sub as_plain {
@@ -56,7 +31,7 @@ for my $table (glob "$Bin/python/*.txt") {
     while (my ($title, $code) = splice @programs, 0, 2) {
         my ($name, $exit_code) = $title =~ /^(.+?)(?: \[exit (\d+)\])?$/;
         my $call  = $server->submit(decode('UTF-8', $code), stdin => decode('UTF-8', $STDIN));
-        my $plain = run_plain($code);
+        my $plain = run_plain($PYTHON, 'main.py', $code, $STDIN);
 
         # So that a mistake in a program cannot pass by failing alike on both sides.
         is($plain->{exitCode}, $exit_code // 0, "$name: on its own") or diag($plain->{stderr});

@@ -23,12 +23,14 @@ sub run_plain {
 
     my $pid = fork // die "fork: $!\n";
     if ($pid == 0) {
-        local %ENV = (PATH => '/usr/bin:/bin', LANG => 'C.UTF-8', TZ => 'UTC', HOME => $dir);
-        local @SIG{qw(INT PIPE)} = qw(DEFAULT DEFAULT);
-        chdir "$dir/outputs"
+        local %ENV = (PATH => '/usr/bin:/bin', LANG => 'C.UTF-8', TZ => 'UTC', HOME => $dir, TMPDIR => $dir);
+        local $ENV{PARAMS} = 'null';
+        local @SIG{qw(INT PIPE QUIT)} = ('DEFAULT') x 3;
+        setpgrp
+            and chdir "$dir/outputs"
             and open STDIN,  '<', "$dir/stdin"
-            and open STDOUT, '>', "$dir/stdout"
-            and open STDERR, '>', "$dir/stderr"
+            and open STDOUT, '>>', "$dir/stdout"
+            and open STDERR, '>>', "$dir/stderr"
             and exec $interpreter, "$dir/$file";
         POSIX::_exit(127);
     }

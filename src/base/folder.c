@@ -132,7 +132,7 @@ copy_entry(struct copy copy, const char *from, const char *to)
 bool
 tree_copy_within(int from_folder, const char *from, int to_folder, const char *to, uint64_t *room)
 {
-    return copy_entry((struct copy){from_folder, to_folder, 0, room}, from, to);
+    return copy_entries((struct copy){from_folder, to_folder, 0, room}, from, to);
 }
 
 static bool

@@ -16,8 +16,8 @@ int folder_make_beneath(int parent, const char *path);
 int file_create_beneath(int parent, const char *path);
 
 /*
- * Copies files, folders and links, with modes of our own choosing. Each entry takes its size and a
- * block from `*room`, and the copy fails with EFBIG when that is used up.
+ * Copies a folder with its files, folders and links, in modes of our own. Each entry takes its size
+ * and a block from `*room`, and the copy fails with EFBIG when that is used up.
  */
 bool tree_copy_within(int from_folder, const char *from, int to_folder, const char *to,
                       uint64_t *room);

@@ -157,6 +157,14 @@ exceeds(const struct load *load, size_t bytes, size_t limit)
     return load->queued > 0 && load->queued_bytes + bytes > limit;
 }
 
+/* One that waits only for its sandbox or session takes the place that it would run in. */
+static bool
+could_run(const struct ticket *ticket)
+{
+    return ticket->is_held && has_room_for(ticket->user) &&
+           total.running + total.queued < settings.running + settings.queue;
+}
+
 void
 admission_submit(struct ticket *ticket, const char *name)
 {
@@ -168,8 +176,7 @@ admission_submit(struct ticket *ticket, const char *name)
     } else if (!ticket->is_held && has_room_for(user) && !next_user()) {
         admit(ticket);
     } else if (exceeds(&total, ticket->bytes, MAX_QUEUED_BYTES) ||
-               (total.queued >= settings.queue && !(ticket->is_held && has_room_for(user)) &&
-                !displace_for(user))) {
+               (total.queued >= settings.queue && !could_run(ticket) && !displace_for(user))) {
         refuse(ticket, REFUSED_QUEUE_FULL);
     } else {
         list_append(&user->queue, &ticket->node);

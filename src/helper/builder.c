@@ -14,7 +14,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#define MAX_AT_WORK 4
+#define MAX_AT_WORK               6
+#define MAX_AT_WORK_PER_WORKSPACE 4
 
 #define BUILD_MS        600000
 #define BUILD_MEMORY    ((json_int_t)3 << 30) /* its files count too */
@@ -40,7 +41,8 @@ struct builder {
     struct cell *cell;
     struct build_name name;
     struct run run;
-    json_t *verdict; /* the installer's */
+    json_t *verdict;         /* the installer's */
+    struct build_name draft; /* empty until staging */
     struct task staging;
 };
 
@@ -60,6 +62,8 @@ end(struct builder *builder, const char *failure)
     }
 
     task_cancel(&builder->staging);
+    if (builder->draft.text[0])
+        builds_discard(&builder->draft);
     run_free(&builder->run);
     pool_withdraw(&builder->claim);
     if (builder->cell)
@@ -72,10 +76,20 @@ end(struct builder *builder, const char *failure)
     timer_start(&dispatch_timer, 0, dispatch);
 }
 
+/* A set that is ready stays so, whatever becomes of one more build of it for this machine. */
+static void
+report(const struct builder *builder, json_t *status)
+{
+    if (strcmp(text_in(builder->set, "buildStatus"), "ready") == 0)
+        json_decref(status);
+    else
+        upkeep_report(status);
+}
+
 static void
 succeed(struct builder *builder)
 {
-    upkeep_report(json_pack("{s:s, s:s}", "key", builder->key, "buildStatus", "ready"));
+    report(builder, json_pack("{s:s, s:s}", "key", builder->key, "buildStatus", "ready"));
     end(builder, NULL);
 }
 
@@ -108,9 +122,9 @@ static void
 fail(struct builder *builder, const char *code, const char *message)
 {
     log_line(LEVEL_NOTICE, "the build %.12s failed: %s", builder->key, message);
-    upkeep_report(json_pack("{s:s, s:s, s:s, s:s, s:o}", "key", builder->key, "buildStatus",
-                            "failed", "errorCode", code, "errorMessage", message, "errorDetail",
-                            end_of_log(&builder->run.result)));
+    report(builder, json_pack("{s:s, s:s, s:s, s:s, s:o}", "key", builder->key, "buildStatus",
+                              "failed", "errorCode", code, "errorMessage", message, "errorDetail",
+                              end_of_log(&builder->run.result)));
     end(builder, message);
 }
 
@@ -119,7 +133,7 @@ stage(struct task *task, struct buffer *product)
 {
     struct builder *builder = OWNER_OF(task, struct builder, staging);
 
-    if (builds_stage(&builder->name, builder->cell->tmp, INSTALLED,
+    if (builds_stage(&builder->draft, builder->cell->tmp, INSTALLED,
                      json_object_get(builder->verdict, "provides")))
         return;
 
@@ -133,7 +147,7 @@ on_staged(struct task *task, int product)
     struct builder *builder = OWNER_OF(task, struct builder, staging);
     AUTO_FD int done = product;
 
-    if (done >= 0 && builds_publish(&builder->name))
+    if (done >= 0 && builds_publish(&builder->draft, &builder->name))
         succeed(builder);
     else
         fail(builder, "install_failed",
@@ -165,6 +179,7 @@ on_installed(struct run *run)
     struct buffer *value = &run->result.value.text;
     const int kept[] = {builder->cell->tmp, host.state};
 
+    builder->draft = builds_new_draft();
     builder->cell->events = &deaf;
     channel_queue(peer_out(&builder->cell->init), FRAME_PAUSE, 0, NO_BYTES);
     if (value->size <= FRAME_MAX_NOTE)
@@ -195,14 +210,12 @@ on_cell(struct claim *claim, struct cell *cell)
 
     builder->name = build_name_of(builder->key, runtime_version(cell->runtime));
 
-    struct build *already = builds_get(&builder->name);
-    if (already) {
-        builds_put(already);
+    if (builds_has(&builder->name)) {
         succeed(builder);
         return;
     }
 
-    upkeep_report(json_pack("{s:s, s:s}", "key", builder->key, "buildStatus", "building"));
+    report(builder, json_pack("{s:s, s:s}", "key", builder->key, "buildStatus", "building"));
     builder->run.request = &builder->request;
     builder->run.cell = cell;
     builder->run.on_finished = on_installed;
@@ -285,18 +298,38 @@ begin(struct builder *builder)
     pool_claim(&builder->claim, runtime, &shape);
 }
 
+/* For the workspace of `peer`, or for all. */
+static size_t
+count_at_work(const struct builder *peer)
+{
+    size_t count = 0;
+
+    LIST_EACH (builder, &builders, struct builder, node) {
+        count += builder->is_at_work && (!peer || strcmp(text_in(builder->set, "workspace"),
+                                                         text_in(peer->set, "workspace")) == 0);
+    }
+    return count;
+}
+
+/* The workspace with the fewest builds at work goes next. */
 static void
 dispatch(struct timer *timer)
 {
     struct builder *next = NULL;
-    size_t at_work = 0;
+    size_t fewest = MAX_AT_WORK_PER_WORKSPACE;
+
+    if (count_at_work(NULL) == MAX_AT_WORK)
+        return;
 
     LIST_EACH (builder, &builders, struct builder, node) {
-        at_work += builder->is_at_work;
-        if (!builder->is_at_work && !next)
+        size_t count = builder->is_at_work || fewest == 0 ? fewest : count_at_work(builder);
+
+        if (count < fewest) {
             next = builder;
+            fewest = count;
+        }
     }
-    if (next && at_work < MAX_AT_WORK) {
+    if (next) {
         timer_start(timer, 0, dispatch);
         begin(next);
     }

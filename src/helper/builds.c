@@ -193,6 +193,15 @@ builds_put(struct build *build)
         release(build);
 }
 
+bool
+builds_has(const struct build_name *name)
+{
+    struct build *build = builds_get(name);
+
+    builds_put(build);
+    return build != NULL;
+}
+
 int
 builds_open_packages(const struct build *build)
 {
@@ -200,32 +209,42 @@ builds_open_packages(const struct build *build)
                              O_PATH | O_DIRECTORY);
 }
 
+struct build_name
+builds_new_draft(void)
+{
+    static unsigned serial;
+    struct build_name draft;
+
+    snprintf(draft.text, sizeof draft.text, "draft-%u", ++serial);
+    return draft;
+}
+
 bool
-builds_stage(const struct build_name *name, int jail_folder, const char *path,
+builds_stage(const struct build_name *draft, int jail_folder, const char *path,
              const json_t *provides)
 {
     AUTO_BUFFER struct buffer manifest = {0};
     AUTO_FD int scratch = folder_make_beneath(host.state, BUILDS_SCRATCH);
+    AUTO_FD int staged = scratch >= 0 && folder_make(scratch, draft->text)
+                             ? file_open_beneath(scratch, draft->text, O_RDONLY | O_DIRECTORY)
+                             : -1;
     uint64_t room = BUILD_MAX_BYTES;
 
-    if (scratch < 0 || !tree_remove(scratch, name->text) || !folder_make(scratch, name->text))
+    if (staged < 0 || !tree_copy_within(jail_folder, path, staged, "packages", &room))
         return false;
-
-    AUTO_FD int staged = file_open_beneath(scratch, name->text, O_RDONLY | O_DIRECTORY);
-    bool done = staged >= 0 && tree_copy_within(jail_folder, path, staged, "packages", &room);
 
     buffer_add_string(&manifest, "{\"provides\":");
     buffer_add_json(&manifest, provides);
     buffer_printf(&manifest, ",\"bytes\":%llu}", (unsigned long long)(BUILD_MAX_BYTES - room));
 
     /* On disk before it gets its name, so that a power cut leaves no hollow build. */
-    if (done && file_create(staged, MANIFEST, buffer_string(&manifest)) && syncfs(staged) == 0)
-        return true;
+    return file_create(staged, MANIFEST, buffer_string(&manifest)) && syncfs(staged) == 0;
+}
 
-    int cause = errno;
-    tree_remove(scratch, name->text);
-    errno = cause;
-    return false;
+void
+builds_discard(const struct build_name *draft)
+{
+    throw_away(host.state, path_of(BUILDS_SCRATCH, draft, "").text);
 }
 
 static void
@@ -250,10 +269,13 @@ make_room(void)
 }
 
 bool
-builds_publish(const struct build_name *name)
+builds_publish(const struct build_name *draft, const struct build_name *name)
 {
+    if (builds_has(name))
+        return true;
+
     if (!folder_make(host.state, BUILDS_FOLDER) ||
-        renameat(host.state, path_of(BUILDS_SCRATCH, name, "").text, host.state,
+        renameat(host.state, path_of(BUILDS_SCRATCH, draft, "").text, host.state,
                  path_of(BUILDS_FOLDER, name, "").text) < 0 ||
         !add(name))
         return false;

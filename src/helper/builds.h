@@ -47,14 +47,21 @@ struct build *builds_get(const struct build_name *name);
 struct build *builds_hold(struct build *build);
 void builds_put(struct build *build);
 
+bool builds_has(const struct build_name *name);
 int builds_open_packages(const struct build *build);
 
-/* For a task: copies `path` from a jail, which is hostile, to a scratch folder of that name. */
-bool builds_stage(const struct build_name *name, int jail_folder, const char *path,
+/* A name for a folder in the scratch folder that no other has. */
+struct build_name builds_new_draft(void);
+
+/* For a task: copies `path` from a jail, which is hostile, into the draft. */
+bool builds_stage(const struct build_name *draft, int jail_folder, const char *path,
                   const json_t *provides);
 
-/* Moves what was staged into place, in one step. */
-bool builds_publish(const struct build_name *name);
+/* Moves the draft into place in one step, unless that build is there already. */
+bool builds_publish(const struct build_name *draft, const struct build_name *name);
+
+/* Removes what is left of it. */
+void builds_discard(const struct build_name *draft);
 
 /* Releases the builds from before `asked_us` whose key is not a member of `keys`. */
 void builds_keep_only(const json_t *keys, uint64_t asked_us);

@@ -104,7 +104,8 @@ on_answer(struct question *question, struct frame *frame)
     struct link *link = operation->errand.link;
     struct buffer reply = {0};
 
-    if (!operation->only_reads && answer.status == 200) {
+    /* A change may have been made although its answer was lost. */
+    if (!operation->only_reads && (answer.status == 200 || answer.status == 503)) {
         catalogue_forget();
         upkeep_reconcile();
     }

@@ -169,14 +169,32 @@ pin_libexec(void)
            faccessat(host.libexec, "guest", X_OK, 0) == 0;
 }
 
+/*
+ * Only a folder of the new mount namespace can be cloned from. The working directory moves there,
+ * which a descriptor does not, and the helper's user may have no way to the folder by its path.
+ */
+static bool
+enter_with_state(void)
+{
+    AUTO_FD int outside = host.state;
+    bool entered = fchdir(outside) == 0 && unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0;
+    int cause = errno;
+
+    host.state = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (host.state < 0 || chdir("/") < 0)
+        err(1, "cannot open %s", host.state_path);
+
+    errno = cause;
+    return entered;
+}
+
 void
 host_enter_namespaces(void)
 {
     uid_t uid = getuid();
     gid_t gid = getgid();
 
-    if (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0 || !userns_map(uid, gid) ||
-        !capability_keep_for_building()) {
+    if (!enter_with_state() || !userns_map(uid, gid) || !capability_keep_for_building()) {
         buffer_printf(&host.why_no_jails,
                       "cannot enter a user namespace: %s; allow unprivileged user namespaces "
                       "(the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone, "

@@ -47,7 +47,7 @@ add_within_limit(struct buffer *out, struct span string)
         jtext_add_escaped(out, utf8_whole(span_first(text, half)));
         jtext_add_escaped(out, span_of(gap));
         text = span_after(text, text.size - half);
-        while ((text.data[0] & 0xc0) == 0x80)
+        while (text.size > 0 && (text.data[0] & 0xc0) == 0x80)
             text = span_after(text, 1);
     }
     jtext_add_escaped(out, text);

@@ -96,12 +96,18 @@ free_if_empty(struct session *session)
 }
 
 static void
-end(struct session *session)
+drop_cell(struct session *session)
 {
     if (session->cell)
         cell_destroy(session->cell);
     session->cell = NULL;
     timer_stop(&session->timer);
+}
+
+static void
+end(struct session *session)
+{
+    drop_cell(session);
     free_if_empty(session);
 }
 
@@ -249,7 +255,7 @@ session_restart(struct turn *turn, struct span identity)
 {
     struct session *session = turn->session;
 
-    end(session);
+    drop_cell(session);
     session->identity.size = 0;
     buffer_add(&session->identity, identity);
     turn->has_cell = true;

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "helper/log.h"
 #include "jail/jail.h"
-#include "protocol/network_rule.h"
+#include "protocol/origin.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,6 +30,9 @@ on_frame(struct peer *peer, struct frame *frame)
 
     if (frame->type == FRAME_FAILED) {
         give_up(egress, line);
+    } else if (frame->type == FRAME_ERROR) {
+        egress->registry_fault.size = 0;
+        buffer_printf(&egress->registry_fault, "%s.", line);
     } else if (egress->logged < MAX_LOGGED) {
         log_line((enum log_level)frame->id, "network, user \"%s\": %s%s",
                  buffer_string(&egress->user), line,
@@ -48,6 +51,7 @@ static const struct peer_kind proxy_kind = {
     .rules =
         (const struct frame_rule[]){
             {FRAME_LOG, FRAME_MAX_NOTE, 0},
+            {FRAME_ERROR, FRAME_MAX_NOTE, 0},
             {FRAME_FAILED, FRAME_MAX_NOTE, 0},
             {0},
         },
@@ -66,7 +70,7 @@ start_proxy(struct egress *egress)
         return;
     }
     watch_set(&egress->listener, 0);
-    channel_queue_fds(peer_out(&egress->proxy.peer), FRAME_EGRESS, 0, buffer_span(&egress->rules),
+    channel_queue_fds(peer_out(&egress->proxy.peer), FRAME_EGRESS, 0, buffer_span(&egress->terms),
                       &copy, 1);
 }
 
@@ -87,7 +91,7 @@ on_caller(struct watch *listener, uint32_t events)
     struct egress *egress = OWNER_OF(listener, struct egress, listener);
 
     (void)events;
-    if (egress->rules.size == 0)
+    if (egress->terms.size == 0)
         watch_set(listener, 0);
     else if (egress->has_failed)
         turn_away(listener);
@@ -151,8 +155,12 @@ egress_begin_run(struct egress *egress, struct request *request)
     if (!watch_is_open(&egress->listener))
         return;
 
-    if (egress->rules.size == 0) {
-        buffer_add_json(&egress->rules, request->policy->network);
+    if (egress->terms.size == 0) {
+        json_auto_t *terms =
+            json_pack("{s:O*, s:O*}", "network", request->policy->network, "registry",
+                      json_object_get(request->policy->tree, "registry"));
+
+        buffer_add_json(&egress->terms, terms);
         buffer_add_string(&egress->user, request->user);
     }
     egress->logged = 0;
@@ -168,6 +176,20 @@ egress_close(struct egress *egress)
 {
     program_kill(&egress->proxy);
     watch_close(&egress->listener);
-    buffer_free(&egress->rules);
+    buffer_free(&egress->terms);
     buffer_free(&egress->user);
+    buffer_free(&egress->registry_fault);
+}
+
+json_t *
+egress_registry_url(const json_t *registry)
+{
+    const char *url = text_in(registry, "url");
+    struct origin origin;
+    size_t size = origin_parse(span_of(url), &origin);
+
+    if (size == 0 || !origin.is_secure || !json_object_get(registry, "authorization"))
+        return json_string(url);
+    return json_sprintf("http://%s:%u%s", origin.destination.host, origin.destination.port,
+                        url + size);
 }

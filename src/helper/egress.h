@@ -10,12 +10,13 @@
 struct egress {
     struct watch listener;
     struct program proxy;
-    struct buffer rules; /* as JSON */
+    struct buffer terms; /* the rules and a build's registry, as JSON */
     struct buffer user;
 
     /* In this run. */
     unsigned logged;
     bool has_failed;
+    struct buffer registry_fault; /* why the proxy last failed to read from it; may be empty */
 };
 
 /* Takes over `listener`. Nothing is served before a run begins. */
@@ -25,5 +26,11 @@ void egress_open(struct egress *egress, int listener);
 void egress_begin_run(struct egress *egress, struct request *request);
 
 void egress_close(struct egress *egress);
+
+/*
+ * The URL that an installer is given for a policy's `registry`, as a new reference. Only to plain
+ * HTTP can the proxy add credentials, so with those it is http://HOST:PORT, and TLS is the proxy's.
+ */
+json_t *egress_registry_url(const json_t *registry);
 
 #endif

@@ -4,7 +4,39 @@
 
 #include <ctype.h>
 
-#define MAX_CHUNK ((uint64_t)1 << 31)
+#define MAX_CHUNK         ((uint64_t)1 << 31)
+#define MAX_LENGTH_DIGITS 18
+
+static bool
+parse_length(struct span text, uint64_t *length)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        if (i == MAX_LENGTH_DIGITS || !isdigit((unsigned char)text.data[i]))
+            return false;
+        *length = *length * 10 + (unsigned)(text.data[i] - '0');
+    }
+    return text.size > 0;
+}
+
+const char *
+body_begin(struct body *body, const struct head *head, bool may_be_chunked)
+{
+    for (size_t i = 0; i < head->field_count; i++) {
+        const struct field *field = &head->fields[i];
+        bool is_counted = text_is_word(field->name, "Content-Length");
+
+        if (!is_counted && !text_is_word(field->name, "Transfer-Encoding"))
+            continue;
+        if (body->state != BODY_ENDED)
+            return "it has more than one Content-Length or Transfer-Encoding";
+        if (is_counted && !parse_length(field->value, &body->left))
+            return "its Content-Length is not a number";
+        if (!is_counted && !(text_is_word(field->value, "chunked") && may_be_chunked))
+            return "its Transfer-Encoding is not HTTP/1.1's \"chunked\"";
+        body->state = is_counted ? BODY_COUNTED : BODY_CHUNK_START;
+    }
+    return NULL;
+}
 
 static enum body_state
 after_line(struct body *body, enum body_state next)
@@ -72,6 +104,12 @@ take_data(struct body *body, size_t size)
     return size;
 }
 
+bool
+body_is_at_content(const struct body *body)
+{
+    return !body->needs_lf && (body->state == BODY_COUNTED || body->state == BODY_CHUNK_DATA);
+}
+
 size_t
 body_take(struct body *body, struct span piece)
 {
@@ -79,7 +117,7 @@ body_take(struct body *body, struct span piece)
 
     while (taken < piece.size && body->state != BODY_MALFORMED &&
            (body->needs_lf || body->state != BODY_ENDED)) {
-        if (!body->needs_lf && (body->state == BODY_COUNTED || body->state == BODY_CHUNK_DATA)) {
+        if (body_is_at_content(body)) {
             taken += take_data(body, piece.size - taken);
         } else {
             body->state = next_state(body, (unsigned char)piece.data[taken]);

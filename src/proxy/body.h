@@ -1,9 +1,9 @@
-/* Finds where a request's body ends, in pieces of any size. No I/O. */
+/* Finds where a message's body ends, in pieces of any size. No I/O. */
 
 #ifndef MINIAPP_PROXY_BODY_H
 #define MINIAPP_PROXY_BODY_H
 
-#include "base/span.h"
+#include "proxy/head.h"
 
 #include <stdint.h>
 
@@ -27,6 +27,12 @@ struct body {
     uint64_t left; /* of the whole, or of this chunk */
     bool needs_lf; /* before `state` applies */
 };
+
+/* Reads the framing into a zeroed `body`. NULL, or what is wrong with it. */
+const char *body_begin(struct body *body, const struct head *head, bool may_be_chunked);
+
+/* Whether the next `left` bytes are content, as opposed to framing. */
+bool body_is_at_content(const struct body *body);
 
 /* How many of the first bytes of `piece` are sound, and belong to the body. */
 size_t body_take(struct body *body, struct span piece);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "proxy/dial.h"
+#include "proxy/gateway.h"
 #include "proxy/relay.h"
 #include "proxy/request.h"
 #include "proxy/response.h"
@@ -10,6 +11,7 @@
 #define CLIENT_SECONDS 30
 
 struct exchange {
+    const struct registry *registry;
     struct proxy_request request;
     struct span early; /* what arrived behind the head */
     struct destination destination;
@@ -115,6 +117,16 @@ tunnel(struct exchange *exchange, int client, int server)
     return relay(&up, &down, true);
 }
 
+static bool
+ask_registry(struct exchange *exchange, int client, struct allowlist allowlist)
+{
+    struct gateway gateway = {exchange->registry, &exchange->request, &exchange->refusal, client};
+    bool is_whole = gateway_serve(&gateway, allowlist);
+
+    exchange->is_answered = gateway.is_answered;
+    return is_whole;
+}
+
 /* False if it did not come to a proper end. */
 static bool
 carry_out(struct exchange *exchange, int client, struct allowlist allowlist)
@@ -124,6 +136,9 @@ carry_out(struct exchange *exchange, int client, struct allowlist allowlist)
     if (!socket_prepare(client, CLIENT_SECONDS) || !read_request(exchange, client, &input) ||
         !find_destination(exchange))
         return false;
+
+    if (exchange->registry && origin_is_at(&exchange->registry->origin, &exchange->destination))
+        return ask_registry(exchange, client, allowlist);
 
     AUTO_FD int server = dial(allowlist, &exchange->destination, &exchange->refusal);
     if (server < 0)
@@ -136,9 +151,9 @@ carry_out(struct exchange *exchange, int client, struct allowlist allowlist)
 }
 
 void
-exchange_serve(int client, struct allowlist allowlist)
+exchange_serve(int client, struct allowlist allowlist, const struct registry *registry)
 {
-    struct exchange exchange = {0};
+    struct exchange exchange = {registry};
     bool is_whole = carry_out(&exchange, client, allowlist);
 
     if (exchange.is_answered && !is_whole) {

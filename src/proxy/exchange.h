@@ -2,8 +2,12 @@
 #define MINIAPP_PROXY_EXCHANGE_H
 
 #include "proxy/guard.h"
+#include "proxy/translation.h"
 
-/* Serves the one request or tunnel of a connection from the jail. The caller closes it. */
-void exchange_serve(int client, struct allowlist allowlist);
+/*
+ * Serves the one request or tunnel of a connection from the jail. The caller closes it.
+ * `registry` is NULL but for a build that has credentials.
+ */
+void exchange_serve(int client, struct allowlist allowlist, const struct registry *registry);
 
 #endif

@@ -105,6 +105,16 @@ head_parse(struct span text, struct head *head)
     return NULL;
 }
 
+struct span
+head_value(const struct head *head, const char *name)
+{
+    for (size_t i = 0; i < head->field_count; i++) {
+        if (text_is_word(head->fields[i].name, name))
+            return head->fields[i].value;
+    }
+    return NO_BYTES;
+}
+
 static bool
 list_has(struct span list, struct span word)
 {
@@ -142,7 +152,7 @@ head_add_fields(struct buffer *out, const struct head *head, const char *omitted
     for (size_t i = 0; i < head->field_count; i++) {
         const struct field *field = &head->fields[i];
 
-        if (text_is_word(field->name, omitted) || is_hop_by_hop(head, field->name))
+        if (list_has(span_of(omitted), field->name) || is_hop_by_hop(head, field->name))
             continue;
         buffer_add(out, field->name);
         buffer_add_string(out, ": ");

@@ -26,7 +26,10 @@ size_t head_size(struct span text);
 /* NULL, or what is wrong with it. */
 const char *head_parse(struct span text, struct head *head);
 
-/* Writes the fields that are for the far end, but for `omitted`, and ends the head. */
+/* Of the first such field; empty if there is none. */
+struct span head_value(const struct head *head, const char *name);
+
+/* Writes the fields that are for the far end, but for the list `omitted`, and ends the head. */
 void head_add_fields(struct buffer *out, const struct head *head, const char *omitted);
 
 bool text_is_token(struct span text);

@@ -10,6 +10,7 @@
 #include "jail/seccomp.h"
 #include "protocol/channel.h"
 #include "proxy/exchange.h"
+#include "proxy/tls.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -26,6 +27,7 @@
 #define RETRY_MS        20
 
 static struct allowlist allowlist;
+static struct registry registry;
 static int listener;
 static sem_t vacancies;
 static pthread_attr_t thread_attributes;
@@ -43,9 +45,8 @@ confine(void)
 }
 
 static void
-adopt_rules(struct span text)
+adopt_rules(const json_t *list)
 {
-    json_auto_t *list = json_loadb(text.data, text.size, 0, NULL);
     struct network_rule *rules = calloc(json_array_size(list) + 1, sizeof *rules);
     size_t index;
     const json_t *item;
@@ -63,6 +64,23 @@ adopt_rules(struct span text)
 }
 
 static void
+adopt_registry(const json_t *entry)
+{
+    const char *url = json_string_value(json_object_get(entry, "url"));
+    const char *authorization = json_string_value(json_object_get(entry, "authorization"));
+
+    if (!authorization)
+        return;
+
+    errno = 0;
+    must(url && origin_parse(span_of(url), &registry.origin) > 0 && !strpbrk(authorization, "\r\n"),
+         "read the registry");
+    must(!registry.origin.is_secure || tls_prepare(), "set up TLS");
+    registry.authorization = strdup(authorization);
+    must(registry.authorization != NULL, "keep the credentials");
+}
+
+static void
 receive_order(void)
 {
     static const struct frame_rule rules[] = {{FRAME_EGRESS, FRAME_MAX_ENVELOPE, 1}, {0}};
@@ -74,7 +92,10 @@ receive_order(void)
     channel_free(&helper);
 
     listener = fd_take(&order.fds[0]);
-    adopt_rules(buffer_span(&order.payload));
+
+    json_auto_t *terms = json_loadb(order.payload.data, order.payload.size, 0, NULL);
+    adopt_rules(json_object_get(terms, "network"));
+    adopt_registry(json_object_get(terms, "registry"));
 }
 
 static void *
@@ -83,7 +104,7 @@ serve(void *argument)
     int client = *(int *)argument;
 
     free(argument);
-    exchange_serve(client, allowlist);
+    exchange_serve(client, allowlist, registry.authorization ? &registry : NULL);
     close(client);
     sem_post(&vacancies);
     return NULL;

@@ -7,6 +7,7 @@
 
 enum {
     STATUS_BAD_REQUEST = 400,
+    STATUS_UNAUTHORIZED = 401,
     STATUS_FORBIDDEN = 403,
     STATUS_BAD_GATEWAY = 502,
     STATUS_GATEWAY_TIMEOUT = 504,
@@ -16,7 +17,8 @@ enum {
 struct refusal {
     int status;
     char sentence[512];
-    char advice[128]; /* for the log alone */
+    char advice[128];       /* for the log alone */
+    bool is_registry_fault; /* which a build is to report */
 };
 
 /* Returns false. */

@@ -1,9 +1,6 @@
 #include "proxy/request.h"
 
-#include <ctype.h>
-
-#define SCHEME            "http://"
-#define MAX_LENGTH_DIGITS 18
+#define SCHEME "http://"
 
 static const char *
 parse_url(struct span url, struct proxy_request *request)
@@ -24,40 +21,6 @@ parse_url(struct span url, struct proxy_request *request)
     const char *at = size > 0 ? memrchr(url.data, '@', size) : NULL;
     if (at)
         request->authority = span_after(request->authority, (size_t)(at - url.data) + 1);
-    return NULL;
-}
-
-static bool
-parse_length(struct span text, uint64_t *length)
-{
-    for (size_t i = 0; i < text.size; i++) {
-        if (i == MAX_LENGTH_DIGITS || !isdigit((unsigned char)text.data[i]))
-            return false;
-        *length = *length * 10 + (unsigned)(text.data[i] - '0');
-    }
-    return text.size > 0;
-}
-
-static const char *
-parse_framing(struct proxy_request *request)
-{
-    struct body *body = &request->body;
-
-    for (size_t i = 0; i < request->head.field_count; i++) {
-        const struct field *field = &request->head.fields[i];
-        bool is_counted = text_is_word(field->name, "Content-Length");
-
-        if (!is_counted && !text_is_word(field->name, "Transfer-Encoding"))
-            continue;
-        if (body->state != BODY_ENDED)
-            return "it has more than one Content-Length or Transfer-Encoding";
-        if (is_counted && !parse_length(field->value, &body->left))
-            return "its Content-Length is not a number";
-        if (!is_counted &&
-            !(text_is_word(field->value, "chunked") && span_is(request->version, "HTTP/1.1")))
-            return "its Transfer-Encoding is not HTTP/1.1's \"chunked\"";
-        body->state = is_counted ? BODY_COUNTED : BODY_CHUNK_START;
-    }
     return NULL;
 }
 
@@ -85,7 +48,9 @@ proxy_request_parse(struct span text, struct proxy_request *request)
         return NULL;
     }
     fault = parse_url(target, request);
-    return fault ? fault : parse_framing(request);
+    return fault
+               ? fault
+               : body_begin(&request->body, &request->head, span_is(request->version, "HTTP/1.1"));
 }
 
 const char *
@@ -100,8 +65,8 @@ proxy_request_destination(const struct proxy_request *request, struct destinatio
 }
 
 void
-proxy_request_write(struct buffer *out, const struct proxy_request *request,
-                    const struct destination *destination)
+proxy_request_write_start(struct buffer *out, const struct proxy_request *request,
+                          const struct destination *destination, uint16_t default_port)
 {
     buffer_add(out, request->method);
     buffer_add_string(out, span_is(span_first(request->path, 1), "/") ? " " : " /");
@@ -110,8 +75,15 @@ proxy_request_write(struct buffer *out, const struct proxy_request *request,
     buffer_add(out, request->version);
 
     buffer_printf(out, "\r\nHost: %s", destination->host);
-    if (destination->port != PORT_HTTP)
+    if (destination->port != default_port)
         buffer_printf(out, ":%u", destination->port);
     buffer_add_string(out, "\r\n");
+}
+
+void
+proxy_request_write(struct buffer *out, const struct proxy_request *request,
+                    const struct destination *destination)
+{
+    proxy_request_write_start(out, request, destination, PORT_HTTP);
     head_add_fields(out, &request->head, "Host");
 }

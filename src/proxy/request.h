@@ -29,4 +29,8 @@ const char *proxy_request_destination(const struct proxy_request *request,
 void proxy_request_write(struct buffer *out, const struct proxy_request *request,
                          const struct destination *destination);
 
+/* Only its first line and its Host. */
+void proxy_request_write_start(struct buffer *out, const struct proxy_request *request,
+                               const struct destination *destination, uint16_t default_port);
+
 #endif

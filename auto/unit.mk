@@ -9,6 +9,7 @@ $(BUILD)/unit/tools.t: $(call objects,src/tools/call.c src/tools/jail_*.c)
 $(BUILD)/unit/network.t: $(call objects,$(patsubst %,src/proxy/%.c,body guard head request response))
 $(BUILD)/unit/db.t: $(call objects,src/store/db*.c src/store/postgres.c)
 $(BUILD)/unit/db.t: UNIT_LIBS = -lpq -lsqlite3
+$(BUILD)/unit/registry.t: $(call objects,$(patsubst %,src/proxy/%.c,body head request rewrite translation))
 $(BUILD)/unit/no-memory.t: UNIT_LDFLAGS = -Wl,--wrap=malloc,--wrap=realloc
 
 $(UNIT_TESTS): $(BUILD)/unit/%.t: $(BUILD)/obj/t/unit/%.o $(COMMON)

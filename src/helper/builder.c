@@ -185,10 +185,17 @@ on_installed(struct run *run)
     if (value->size <= FRAME_MAX_NOTE)
         builder->verdict = json_loadb(value->data, value->size, 0, NULL);
 
+    /* pip calls a refused login a missing package. */
+    struct buffer *fault = &builder->cell->egress.registry_fault;
+    if (fault->size > 0)
+        buffer_printf(&run->result.streams[STREAM_ERR].text, "\n%s\n", buffer_string(fault));
+
     if (run->result.status == RUN_TIMEOUT)
         fail(builder, "build_timeout", "The build took longer than ten minutes.");
     else if (run->result.status == RUN_MEMORY)
         fail(builder, "install_failed", "The build ran out of memory.");
+    else if (*text_in(builder->verdict, "errorMessage") && fault->size > 0)
+        fail(builder, "install_failed", buffer_string(fault));
     else if (*text_in(builder->verdict, "errorMessage"))
         fail(builder, code_in(builder->verdict), text_in(builder->verdict, "errorMessage"));
     else if (!json_is_array(json_object_get(builder->verdict, "provides")))
@@ -257,7 +264,7 @@ write_request(struct builder *builder, json_t *registry)
     struct request *request = &builder->request;
     json_t *limits = json_pack("{s:i, s:i, s:I, s:i, s:I, s:i, s:i, s:i}", "timeMs", BUILD_MS,
                                "cpuMs", BUILD_MS, "memory", BUILD_MEMORY, "processes",
-                               BUILD_PROCESSES, "disk", (json_int_t)(2 * BUILD_MAX_BYTES), "output",
+                               BUILD_PROCESSES, "disk", 2 * (json_int_t)BUILD_MAX_BYTES, "output",
                                BUILD_OUTPUT, "artifacts", 0, "toolCalls", 0);
 
     if (!add_frame(request, FRAME_POLICY,
@@ -265,9 +272,9 @@ write_request(struct builder *builder, json_t *registry)
                              "limits", limits, "tools", "mounts", "network",
                              json_object_get(registry, "hosts"), "registry", registry)) ||
         !add_frame(request, FRAME_BODY,
-                   json_pack("{s:O, s:O}", "dependencies",
+                   json_pack("{s:O, s:o}", "dependencies",
                              json_object_get(builder->set, "dependencies"), "registry",
-                             json_object_get(registry, "url"))) ||
+                             egress_registry_url(registry))) ||
         !add_frame(request, FRAME_RUN,
                    json_pack("{s:s, s:s, s:[], s:[i, I]}", "user", "", "language",
                              text_in(builder->set, "language"), "tools", "params", 0,

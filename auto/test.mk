@@ -1,5 +1,7 @@
 # Runs the tests, first as built for use and then under sanitizers.
 
+include auto/npm.mk
+
 # The longest goes first.
 SUITES = t/source-tree.t $(filter-out t/source-tree.t,$(wildcard t/*.t))
 
@@ -7,7 +9,11 @@ SUITES = t/source-tree.t $(filter-out t/source-tree.t,$(wildcard t/*.t))
 UNSANITIZED = t/demo.t t/harness.t t/source-tree.t
 
 TEST_NGINX ?= $(BUILD)/test-nginx
-PROVE       = auto/with-scratch prove -j$(JOBS) -It/lib -I$(TEST_NGINX) $(PROVE_FLAGS)
+PROVE       = TEST_NODE_MODULES=$(abspath $(NODE_MODULES)) \
+	auto/with-scratch prove -j$(JOBS) -It/lib -I$(TEST_NGINX) $(PROVE_FLAGS)
+
+# What the chosen suites need, in both passes.
+TEST_TOOLS = $(TEST_NGINX) $(if $(filter %mcp-clients.t,$(or $(T),$(SUITES))),$(NODE_MODULES))
 
 # The module, miniappd and the unit tests get AddressSanitizer and UBSan in full. The other programs
 # work inside jails and interpreters, where a sanitizer's runtime has neither the address space nor
@@ -24,7 +30,7 @@ test:
 	@$(MAKE) -s $(PARALLEL) sanitized
 	@$(MAKE) -o sanitized sanitized-suites
 
-suites: all $(if $(T),,unit) | $(TEST_NGINX)
+suites: all $(if $(T),,unit) | $(TEST_TOOLS)
 	@BUILD=$(BUILD) $(PROVE) $(or $(T),$(BUILD)/unit/*.t $(SUITES))
 
 sanitized:
@@ -33,7 +39,7 @@ sanitized:
 		-o $(ASAN)/libexec/miniappd libexec
 
 # nginx itself is not instrumented, so the harness preloads the runtime into it.
-sanitized-suites: sanitized | $(TEST_NGINX)
+sanitized-suites: sanitized | $(TEST_TOOLS)
 	@echo 'Under AddressSanitizer and UBSan:'
 	@BUILD=$(ASAN) TEST_SANITIZER=$$($(CC) -print-file-name=libasan.so) \
 		$(PROVE) $(or $(T),$(ASAN)/unit/*.t $(filter-out $(UNSANITIZED),$(SUITES)))

@@ -3,6 +3,7 @@
 #include "jail/capability.h"
 #include "jail/jail.h"
 #include "protocol/channel.h"
+#include "sandbox/catalogue.h"
 #include "store/schema.h"
 #include "tools/store_tools.h"
 
@@ -14,6 +15,7 @@
 static const struct frame_rule rules[] = {
     {FRAME_RUN, FRAME_MAX_ENVELOPE, 0},
     {FRAME_TOOL_CALL, FRAME_MAX_TOOL_CALL, 0},
+    {FRAME_SANDBOXES, FRAME_MAX_TOOL, 0},
     {FRAME_PREPARE_STORE, 0, 0},
     {0},
 };
@@ -75,6 +77,15 @@ call_tool(struct frame *call)
 }
 
 static bool
+consult_catalogue(const struct frame *question)
+{
+    AUTO_BUFFER struct buffer answer = {0};
+    unsigned status = catalogue_answer(buffer_span(&question->payload), &answer);
+
+    return status && channel_send(&helper, FRAME_TOOL_JSON, status, buffer_span(&answer));
+}
+
+static bool
 prepare_store(void)
 {
     return channel_send(&helper, store_open() ? FRAME_TOOL_JSON : FRAME_TOOL_ERROR, 0,
@@ -91,8 +102,13 @@ answer_one(void)
         return false;
 
     json_auto_t *context = json_loadb(envelope.payload.data, envelope.payload.size, 0, NULL);
+    if (!context)
+        return false;
+
     adopt(context);
-    return context && (question.type == FRAME_TOOL_CALL ? call_tool(&question) : prepare_store());
+    if (question.type == FRAME_SANDBOXES)
+        return consult_catalogue(&question);
+    return question.type == FRAME_TOOL_CALL ? call_tool(&question) : prepare_store();
 }
 
 int

@@ -88,9 +88,34 @@ add_records(void)
                    "user_id TEXT, id TEXT, type TEXT, data TEXT, created_at BIGINT");
 }
 
+static bool
+add_sandboxes(void)
+{
+    static const char *const statements[] = {
+        "CREATE TABLE miniapp_sandbox_sets (set_key TEXT NOT NULL PRIMARY KEY,"
+        " language TEXT NOT NULL, registry TEXT NOT NULL, dependencies TEXT NOT NULL,"
+        " status TEXT NOT NULL, error_code TEXT, error_message TEXT, error_detail TEXT,"
+        " built_at BIGINT)",
+        "CREATE TABLE miniapp_sandboxes (id TEXT NOT NULL PRIMARY KEY, workspace TEXT NOT NULL,"
+        " name TEXT NOT NULL, language TEXT NOT NULL, set_key TEXT,"
+        " created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL)",
+        "CREATE UNIQUE INDEX miniapp_sandboxes_by_name ON miniapp_sandboxes (workspace, name)",
+        "CREATE INDEX miniapp_sandboxes_by_set ON miniapp_sandboxes (set_key)",
+        "CREATE TABLE miniapp_sandbox_budgets (workspace TEXT NOT NULL PRIMARY KEY,"
+        " full_at BIGINT NOT NULL)",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(statements); i++) {
+        if (db_execute(statements[i], DB_NO_PARAMS) < 0)
+            return false;
+    }
+    return true;
+}
+
 /* A store's version is how many of these it has had. Append; never change a released one. */
 static bool (*const migrations[])(void) = {
     add_records,
+    add_sandboxes,
 };
 
 #define CURRENT_VERSION ((int64_t)COUNT_OF(migrations))

@@ -25,7 +25,7 @@ gate_reader(struct operation *operation)
 {
     return has_role(operation, "read") || has_role(operation, "write") ||
            has_role(operation, "admin") ||
-           refuse(operation, 403, "forbidden",
+           refuse(operation, 403, "role_not_allowed",
                   "Your role gives no access to this workspace's sandboxes.");
 }
 
@@ -33,7 +33,8 @@ bool
 gate_writer(struct operation *operation)
 {
     if (!has_role(operation, "admin"))
-        return refuse(operation, 403, "forbidden", "Only a workspace admin may change sandboxes.");
+        return refuse(operation, 403, "role_not_allowed",
+                      "Only a workspace admin may change sandboxes.");
     return is_entitled(operation) || refuse(operation, 403, "not_entitled",
                                             "This workspace is not entitled to change sandboxes.");
 }

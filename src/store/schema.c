@@ -91,25 +91,22 @@ add_records(void)
 static bool
 add_sandboxes(void)
 {
-    static const char *const statements[] = {
-        "CREATE TABLE miniapp_sandbox_sets (set_key TEXT NOT NULL PRIMARY KEY,"
-        " language TEXT NOT NULL, registry TEXT NOT NULL, dependencies TEXT NOT NULL,"
-        " status TEXT NOT NULL, error_code TEXT, error_message TEXT, error_detail TEXT,"
-        " built_at BIGINT)",
-        "CREATE TABLE miniapp_sandboxes (id TEXT NOT NULL PRIMARY KEY, workspace TEXT NOT NULL,"
-        " name TEXT NOT NULL, language TEXT NOT NULL, set_key TEXT,"
-        " created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL)",
-        "CREATE UNIQUE INDEX miniapp_sandboxes_by_name ON miniapp_sandboxes (workspace, name)",
-        "CREATE INDEX miniapp_sandboxes_by_set ON miniapp_sandboxes (set_key)",
-        "CREATE TABLE miniapp_sandbox_budgets (workspace TEXT NOT NULL PRIMARY KEY,"
-        " full_at BIGINT NOT NULL)",
-    };
-
-    for (size_t i = 0; i < COUNT_OF(statements); i++) {
-        if (db_execute(statements[i], DB_NO_PARAMS) < 0)
-            return false;
-    }
-    return true;
+    return add_table("miniapp_sandboxes",
+                     "id TEXT NOT NULL PRIMARY KEY, workspace TEXT NOT NULL, name TEXT NOT NULL,"
+                     " language TEXT NOT NULL, set_key TEXT, created_at BIGINT NOT NULL,"
+                     " updated_at BIGINT NOT NULL") &&
+           db_execute("CREATE UNIQUE INDEX IF NOT EXISTS miniapp_sandboxes_by_name"
+                      " ON miniapp_sandboxes (workspace, name)",
+                      DB_NO_PARAMS) >= 0 &&
+           db_execute("CREATE INDEX IF NOT EXISTS miniapp_sandboxes_by_set"
+                      " ON miniapp_sandboxes (set_key)",
+                      DB_NO_PARAMS) >= 0 &&
+           add_table("miniapp_sandbox_sets",
+                     "set_key TEXT NOT NULL PRIMARY KEY, language TEXT NOT NULL,"
+                     " registry TEXT NOT NULL, dependencies TEXT NOT NULL, status TEXT NOT NULL,"
+                     " error_code TEXT, error_message TEXT, error_detail TEXT, built_at BIGINT") &&
+           add_table("miniapp_sandbox_budgets",
+                     "workspace TEXT NOT NULL PRIMARY KEY, full_at BIGINT NOT NULL");
 }
 
 /* A store's version is how many of these it has had. Append; never change a released one. */

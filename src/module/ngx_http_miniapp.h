@@ -29,11 +29,20 @@
 
 #define NGX_HTTP_MINIAPP_MAX_FILES 4096
 
+/*
+ * The bulk paths of a run whose fields are the object at "path".  "timeoutMs"
+ * is here because jansson refuses integers beyond 64 bits.
+ */
+#define NGX_HTTP_MINIAPP_RUN_BULK(path)                                        \
+    path "/code", path "/params", path "/stdin", path "/files/#",              \
+        path "/timeoutMs"
+
 
 typedef struct ngx_http_miniapp_ctx_s        ngx_http_miniapp_ctx_t;
 typedef struct ngx_http_miniapp_subrequest_s ngx_http_miniapp_subrequest_t;
 
 typedef ngx_int_t (*ngx_http_miniapp_step_pt)(ngx_http_miniapp_ctx_t *ctx);
+typedef void (*ngx_http_miniapp_begin_pt)(ngx_http_miniapp_ctx_t *ctx);
 typedef void (*ngx_http_miniapp_handler_pt)(ngx_http_miniapp_ctx_t *ctx,
                                             ngx_int_t               rc);
 
@@ -69,6 +78,7 @@ typedef struct {
 
     ngx_str_t   script; /* null-terminated */
     ngx_str_t   session;
+    struct span sandbox;
     const char *format;
 
     ngx_http_miniapp_files_t files;
@@ -148,6 +158,10 @@ struct ngx_http_miniapp_ctx_s {
     ngx_http_miniapp_reply_t  reply;
     ngx_http_miniapp_stream_t stream;
 
+    ngx_http_miniapp_begin_pt begin;
+
+    struct ngx_http_miniapp_mcp_s *mcp; /* NULL but for MCP */
+
     ngx_event_t                 step_event;
     ngx_http_miniapp_step_pt    step;
     ngx_http_miniapp_handler_pt step_handler;
@@ -208,6 +222,14 @@ ngx_http_miniapp_is_success(ngx_uint_t status)
 static ngx_inline struct span
 ngx_http_miniapp_methods(const ngx_http_miniapp_loc_conf_t *mlcf)
 {
+    if (mlcf->is_mcp) {
+        return span_of("POST");
+    }
+
+    if (mlcf->manages_sandboxes) {
+        return span_of("GET, HEAD, POST, PATCH, DELETE");
+    }
+
     return span_of(mlcf->sessions ? "GET, HEAD, POST, DELETE"
                                   : "GET, HEAD, POST");
 }
@@ -235,6 +257,33 @@ void ngx_http_miniapp_resume(ngx_http_miniapp_ctx_t     *ctx,
 
 ngx_int_t ngx_http_miniapp_watch_client(ngx_http_request_t *r);
 
+/* ngx_http_miniapp_enter.c */
+
+ngx_int_t ngx_http_miniapp_enter(ngx_http_request_t       *r,
+                                 ngx_http_miniapp_step_pt  admit,
+                                 ngx_http_miniapp_begin_pt begin);
+ngx_int_t ngx_http_miniapp_refuse_method(ngx_http_miniapp_ctx_t *ctx,
+                                         struct span allowed, const char *hint);
+
+/* ngx_http_miniapp_mcp.c */
+
+ngx_int_t ngx_http_miniapp_mcp_handler(ngx_http_request_t *r);
+
+/* ngx_http_miniapp_sandbox.c */
+
+ngx_flag_t ngx_http_miniapp_has_sandboxes(ngx_http_miniapp_ctx_t *ctx);
+
+ngx_int_t ngx_http_miniapp_parse_sandbox(ngx_http_miniapp_ctx_t *ctx,
+                                         json_t                 *value);
+ngx_int_t ngx_http_miniapp_add_sandbox(ngx_http_miniapp_ctx_t *ctx,
+                                       struct buffer          *out);
+ngx_int_t ngx_http_miniapp_sandboxes_handler(ngx_http_request_t *r);
+
+void ngx_http_miniapp_manage_sandbox(ngx_http_miniapp_ctx_t *ctx,
+                                     const char *operation, struct span id,
+                                     struct span                 fields,
+                                     ngx_http_miniapp_handler_pt handler);
+
 /* ngx_http_miniapp_exec.c */
 
 ngx_int_t ngx_http_miniapp_exec_handler(ngx_http_request_t *r);
@@ -251,6 +300,10 @@ ngx_int_t ngx_http_miniapp_add_cors_headers(ngx_http_request_t          *r,
 /* ngx_http_miniapp_identity.c */
 
 ngx_int_t ngx_http_miniapp_identify(ngx_http_miniapp_ctx_t *ctx);
+ngx_int_t ngx_http_miniapp_identify_caller(ngx_http_miniapp_ctx_t *ctx);
+
+struct span ngx_http_miniapp_trim(struct span text);
+struct span ngx_http_miniapp_pop_segment(struct span *path);
 
 /* ngx_http_miniapp_path.c */
 
@@ -388,6 +441,9 @@ ngx_int_t ngx_http_miniapp_static_tool_handler(ngx_http_request_t *r);
 
 void ngx_http_miniapp_discover(ngx_http_miniapp_ctx_t *ctx);
 
+ngx_int_t ngx_http_miniapp_add_discovery(ngx_http_miniapp_ctx_t *ctx,
+                                         struct buffer          *out);
+
 /* ngx_http_miniapp_reply.c */
 
 ngx_int_t ngx_http_miniapp_refuse(ngx_http_miniapp_ctx_t *ctx,
@@ -415,6 +471,8 @@ ngx_int_t ngx_http_miniapp_send_reply(ngx_http_miniapp_ctx_t *ctx,
                                       ngx_int_t               rc);
 
 void ngx_http_miniapp_finish(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc);
+void ngx_http_miniapp_finish_with(ngx_http_miniapp_ctx_t *ctx,
+                                  ngx_chain_t            *body);
 
 /* ngx_http_miniapp_filter.c */
 

@@ -81,6 +81,14 @@ typedef struct {
 } ngx_http_miniapp_env_t;
 
 
+typedef struct {
+    ngx_http_miniapp_entry_t entry; /* the language */
+    ngx_str_t                url;   /* without credentials */
+    ngx_str_t                authorization;
+    ngx_array_t             *hosts; /* network rules */
+} ngx_http_miniapp_registry_t;
+
+
 typedef enum {
     NGX_HTTP_MINIAPP_NUMBER = 0,
     NGX_HTTP_MINIAPP_MSEC,
@@ -103,6 +111,7 @@ typedef struct {
 /* The rows of the tables in ngx_http_miniapp_conf_settings.c. */
 
 #define NGX_HTTP_MINIAPP_LIMIT_TIME        0
+#define NGX_HTTP_MINIAPP_LIMIT_OUTPUT      5
 #define NGX_HTTP_MINIAPP_LIMITS            8
 #define NGX_HTTP_MINIAPP_POOL_WAIT         0
 #define NGX_HTTP_MINIAPP_POOL_SETTINGS     5
@@ -147,6 +156,10 @@ typedef struct {
     ngx_str_t  store;
     ngx_flag_t needs_store; /* set, while merging, by whatever uses the store */
 
+    ngx_flag_t   has_sandboxes;
+    ngx_array_t *builders; /* of locations that can change sandboxes */
+    ngx_array_t *other_builders;
+
     ngx_array_t *allowed_tools; /* of all levels */
     ngx_array_t *defined_tools;
 
@@ -169,6 +182,12 @@ struct ngx_http_miniapp_loc_conf_s {
     ngx_http_complex_value_t *user;
     ngx_http_complex_value_t *app;
     ngx_array_t              *origins;
+
+    ngx_http_complex_value_t *workspace;
+    ngx_http_complex_value_t *role;
+    ngx_http_complex_value_t *entitled;
+    ngx_http_complex_value_t *default_sandbox;
+    ngx_array_t              *registries;
 
     ngx_array_t *languages;
     ngx_array_t *runtimes;
@@ -198,6 +217,10 @@ struct ngx_http_miniapp_loc_conf_s {
     ngx_str_t   policy;
     ngx_str_t   discovery; /* the last members of the answer to GET */
     ngx_str_t scope; /* a JSON string that names the server and the location */
+    ngx_str_t registry_urls; /* a JSON object */
+
+    unsigned is_mcp : 1;
+    unsigned manages_sandboxes : 1;
 };
 
 
@@ -321,6 +344,18 @@ char *ngx_http_miniapp_preload(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
 json_t *ngx_http_miniapp_runtimes_json(ngx_conf_t                  *cf,
                                        ngx_http_miniapp_loc_conf_t *mlcf);
+
+ngx_int_t ngx_http_miniapp_installed_runtime(ngx_http_miniapp_loc_conf_t *mlcf,
+                                             ngx_str_t *name, json_t **json);
+
+/* ngx_http_miniapp_conf_sandbox.c */
+
+char *ngx_http_miniapp_registry(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+
+ngx_int_t ngx_http_miniapp_configure_sandboxes(
+    ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf);
+
+json_t *ngx_http_miniapp_builders_json(ngx_http_miniapp_main_conf_t *mmcf);
 
 /* ngx_http_miniapp_conf_tools.c */
 

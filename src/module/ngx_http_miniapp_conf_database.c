@@ -304,7 +304,7 @@ ngx_http_miniapp_default_store(ngx_conf_t                   *cf,
 {
     char *rv;
 
-    if (mmcf->store.data || !mmcf->needs_store) {
+    if (mmcf->store.data || !(mmcf->needs_store || mmcf->has_sandboxes)) {
         return NGX_OK;
     }
 

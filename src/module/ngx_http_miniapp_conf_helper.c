@@ -222,7 +222,7 @@ static ngx_int_t
 ngx_http_miniapp_build_hello(ngx_conf_t *cf, ngx_http_miniapp_main_conf_t *mmcf)
 {
     size_t                    size;
-    json_t                   *hello;
+    json_t                   *hello, *builders;
     ngx_str_t                 folder;
     ngx_uint_t                i;
     ngx_time_t               *tp;
@@ -237,7 +237,17 @@ ngx_http_miniapp_build_hello(ngx_conf_t *cf, ngx_http_miniapp_main_conf_t *mmcf)
         return NGX_ERROR;
     }
 
+    builders = NULL;
     size = 0;
+
+    if (mmcf->has_sandboxes) {
+        builders = ngx_http_miniapp_builders_json(mmcf);
+        if (builders == NULL) {
+            return NGX_ERROR;
+        }
+
+        size = json_dumpb(builders, NULL, 0, JSON_COMPACT);
+    }
 
     for (i = 0; i < mmcf->hidden->nelts; i++) {
         hidden = ngx_http_miniapp_item(mmcf->hidden, i);
@@ -260,13 +270,13 @@ ngx_http_miniapp_build_hello(ngx_conf_t *cf, ngx_http_miniapp_main_conf_t *mmcf)
     tp = ngx_timeofday();
 
     hello = json_pack(
-        "{s:I, s:s, s:o, s:o, s:o, s:s*}", "generation",
+        "{s:I, s:s, s:o, s:o, s:o, s:s*, s:o*}", "generation",
         (json_int_t) tp->sec * 1000 + (json_int_t) tp->msec, "cgroup",
         ngx_http_miniapp_cgroup_modes[mmcf->cgroup].name.data, "hidden",
         ngx_http_miniapp_names_json(mmcf->hidden), "pool",
         ngx_http_miniapp_settings_json(ngx_http_miniapp_pool, mmcf->pool),
         "policies", ngx_http_miniapp_names_json(&warm), "store",
-        mmcf->store.data);
+        mmcf->store.data, "builders", builders);
 
     return ngx_http_miniapp_dump(cf, hello, &mmcf->hello);
 }

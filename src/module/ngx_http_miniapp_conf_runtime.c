@@ -168,6 +168,16 @@ ngx_http_miniapp_preload(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 }
 
 
+static ngx_flag_t
+ngx_http_miniapp_is_program(ngx_str_t *path)
+{
+    ngx_file_info_t fi;
+
+    return ngx_file_info(path->data, &fi) != NGX_FILE_ERROR && ngx_is_file(&fi)
+           && ngx_is_exec(&fi);
+}
+
+
 static ngx_int_t
 ngx_http_miniapp_check_runtime(ngx_conf_t                 *cf,
                                ngx_http_miniapp_runtime_t *runtime)
@@ -176,9 +186,7 @@ ngx_http_miniapp_check_runtime(ngx_conf_t                 *cf,
     ngx_file_info_t           fi;
     ngx_http_miniapp_entry_t *dir;
 
-    if (ngx_file_info(runtime->path.data, &fi) == NGX_FILE_ERROR
-        || !ngx_is_file(&fi) || !ngx_is_exec(&fi))
-    {
+    if (!ngx_http_miniapp_is_program(&runtime->path)) {
         return ngx_http_miniapp_entry_error(
             cf, &runtime->entry,
             "the %V runtime \"%V\" is not an executable file",
@@ -221,11 +229,40 @@ ngx_http_miniapp_check_shell(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
 }
 
 
+/* A language's runtime, without preloads; NGX_DECLINED if it is missing. */
+
+ngx_int_t
+ngx_http_miniapp_installed_runtime(ngx_http_miniapp_loc_conf_t *mlcf,
+                                   ngx_str_t *name, json_t **json)
+{
+    char                        found[NGX_MAX_PATH];
+    const struct language      *language;
+    ngx_http_miniapp_runtime_t *runtime;
+
+    language = language_find(ngx_http_miniapp_span(name));
+    runtime = ngx_http_miniapp_find(mlcf->runtimes, span_of(language->name));
+
+    if (runtime ? !ngx_http_miniapp_is_program(&runtime->path)
+                : !language_find_program(language, found, sizeof(found)))
+    {
+        return NGX_DECLINED;
+    }
+
+    *json =
+        json_pack("{s:s, s:s, s:o, s:[]}", "language", language->name, "path",
+                  runtime ? (char *) runtime->path.data : found, "mounts",
+                  ngx_http_miniapp_names_json(runtime ? runtime->mounts : NULL),
+                  "preload");
+
+    return NGX_OK;
+}
+
+
 static json_t *
 ngx_http_miniapp_runtime_json(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
                               ngx_http_miniapp_entry_t *listed)
 {
-    char                        found[NGX_MAX_PATH];
+    json_t                     *json;
     const struct language      *language;
     ngx_http_miniapp_preload_t *preload;
     ngx_http_miniapp_runtime_t *runtime;
@@ -244,7 +281,8 @@ ngx_http_miniapp_runtime_json(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
         return NULL;
     }
 
-    if (!runtime && !language_find_program(language, found, sizeof(found))) {
+    if (ngx_http_miniapp_installed_runtime(mlcf, &listed->name, &json)
+        != NGX_OK) {
         ngx_http_miniapp_entry_error(
             cf, listed,
             "\"%s\" is in neither /usr/bin nor /usr/local/bin; "
@@ -253,12 +291,16 @@ ngx_http_miniapp_runtime_json(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
         return NULL;
     }
 
-    return json_pack(
-        "{s:s, s:s, s:o, s:o}", "language", language->name, "path",
-        runtime ? (char *) runtime->path.data : found, "mounts",
-        ngx_http_miniapp_names_json(runtime ? runtime->mounts : NULL),
-        "preload",
-        ngx_http_miniapp_names_json(preload ? preload->packages : NULL));
+    if (preload
+        && json_object_set_new(json, "preload",
+                               ngx_http_miniapp_names_json(preload->packages))
+               != 0)
+    {
+        json_decref(json);
+        return NULL;
+    }
+
+    return json;
 }
 
 

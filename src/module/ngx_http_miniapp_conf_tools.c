@@ -13,12 +13,15 @@
 /* Below the default "time" limit, so that the code can handle a stall. */
 #define NGX_HTTP_MINIAPP_SEARCH_TIMEOUT 20000
 
+/* No tool of a run: it only lets an MCP location offer one of its own. */
+#define NGX_HTTP_MINIAPP_MANAGE_SANDBOX "manage_sandbox"
+
 
 /* What these mean in a run, or to "miniapp_tools", no tool may take over. */
 
-static const char *ngx_http_miniapp_reserved_names[] = { "off", "params",
-                                                         "tools", "ToolError",
-                                                         NULL };
+static const char *ngx_http_miniapp_reserved_names[] = {
+    "off", "params", "tools", "ToolError", NGX_HTTP_MINIAPP_MANAGE_SANDBOX, NULL
+};
 
 
 char *
@@ -358,6 +361,13 @@ ngx_http_miniapp_resolve_tools(ngx_conf_t                  *cf,
     for (i = 0; i < ngx_http_miniapp_count(mlcf->allowed_tools); i++) {
         allowed = ngx_http_miniapp_item(mlcf->allowed_tools, i);
 
+        if (span_is(ngx_http_miniapp_span(&allowed->name),
+                    NGX_HTTP_MINIAPP_MANAGE_SANDBOX))
+        {
+            mlcf->manages_sandboxes = mlcf->is_mcp;
+            continue;
+        }
+
         tool = ngx_array_push(&mlcf->tools);
         if (tool == NULL) {
             return NGX_ERROR;
@@ -392,6 +402,13 @@ ngx_http_miniapp_check_tool_names(ngx_conf_t                   *cf,
 
     for (i = 0; i < ngx_http_miniapp_count(mmcf->allowed_tools); i++) {
         allowed = ngx_http_miniapp_item(mmcf->allowed_tools, i);
+
+        if (span_is(ngx_http_miniapp_span(&allowed->name),
+                    NGX_HTTP_MINIAPP_MANAGE_SANDBOX))
+        {
+            mmcf->has_sandboxes = 1;
+            continue;
+        }
 
         if (!ngx_http_miniapp_find(mmcf->defined_tools,
                                    ngx_http_miniapp_span(&allowed->name))

@@ -4,8 +4,31 @@
 #include "module/ngx_http_miniapp.h"
 
 
-static ngx_chain_t *
-ngx_http_miniapp_discovery_body(ngx_http_miniapp_ctx_t *ctx)
+/* Adds the members that follow "languages", and closes the object. */
+
+ngx_int_t
+ngx_http_miniapp_add_discovery(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
+{
+    buffer_add_string(out, ",\"samples\":");
+
+    if (ngx_http_miniapp_add_samples(ctx, out) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    buffer_add_string(out, ",\"scripts\":");
+
+    if (ngx_http_miniapp_add_scripts(ctx, out) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    buffer_add(out, ngx_http_miniapp_span(&ctx->conf->discovery));
+
+    return out->failed ? NGX_ERROR : NGX_OK;
+}
+
+
+static void
+ngx_http_miniapp_described(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 {
     struct buffer *rest;
 
@@ -13,48 +36,19 @@ ngx_http_miniapp_discovery_body(ngx_http_miniapp_ctx_t *ctx)
 
     rest = &ctx->job.payload;
 
-    buffer_add_string(rest, ",\"samples\":");
-
-    if (ngx_http_miniapp_add_samples(ctx, rest) != NGX_OK) {
-        return NULL;
+    if (rc == NGX_OK && ctx->reply.status == NGX_HTTP_OK) {
+        rc = ngx_http_miniapp_add_discovery(ctx, rest);
     }
-
-    buffer_add_string(rest, ",\"scripts\":");
-
-    if (ngx_http_miniapp_add_scripts(ctx, rest) != NGX_OK) {
-        return NULL;
-    }
-
-    buffer_add(rest, ngx_http_miniapp_span(&ctx->conf->discovery));
-
-    if (rest->failed) {
-        return NULL;
-    }
-
-    return ngx_http_miniapp_enclose(ctx->request->pool,
-                                    span_of("{\"languages\":"),
-                                    &ctx->reply.body, buffer_span(rest));
-}
-
-
-static void
-ngx_http_miniapp_described(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
-{
-    ngx_chain_t *out;
 
     if (rc != NGX_OK || ctx->reply.status != NGX_HTTP_OK) {
         ngx_http_miniapp_finish(ctx, rc);
         return;
     }
 
-    out = ngx_http_miniapp_discovery_body(ctx);
-
-    if (out == NULL) {
-        ngx_http_miniapp_finish(ctx, NGX_ERROR);
-        return;
-    }
-
-    ngx_http_finalize_request(ctx->request, ngx_http_miniapp_send(ctx, out));
+    ngx_http_miniapp_finish_with(
+        ctx,
+        ngx_http_miniapp_enclose(ctx->request->pool, span_of("{\"languages\":"),
+                                 &ctx->reply.body, buffer_span(rest)));
 }
 
 

@@ -270,6 +270,7 @@ static ngx_http_miniapp_field_t ngx_http_miniapp_fields[] = {
     { "stdin", ngx_http_miniapp_parse_stdin },
     { "files", ngx_http_miniapp_parse_files },
     { "session", ngx_http_miniapp_parse_session },
+    { "sandbox", ngx_http_miniapp_parse_sandbox },
     { "format", ngx_http_miniapp_parse_format },
     { "tools", ngx_http_miniapp_parse_tools },
     { "timeoutMs", ngx_http_miniapp_parse_timeout },

@@ -30,8 +30,41 @@ ngx_http_miniapp_has_controls(ngx_str_t *text)
 }
 
 
-static ngx_int_t
-ngx_http_miniapp_identify_user(ngx_http_miniapp_ctx_t *ctx)
+/* Why a name is unfit for a user or a workspace, or NULL. */
+
+static const char *
+ngx_http_miniapp_name_fault(ngx_str_t *name)
+{
+    if (name->len == 0) {
+        return "is empty";
+    }
+
+    if (name->len > NGX_HTTP_MINIAPP_MAX_USER) {
+        return "is longer than " ngx_value(NGX_HTTP_MINIAPP_MAX_USER) " bytes";
+    }
+
+    if (!utf8_valid(ngx_http_miniapp_span(name))) {
+        return "is not valid UTF-8";
+    }
+
+    if (ngx_http_miniapp_has_controls(name)) {
+        return "has control characters";
+    }
+
+    /* a tool's backend would trim it to somebody else's name */
+
+    if (name->data[0] == ' ' || name->data[name->len - 1] == ' ') {
+        return "starts or ends with a space";
+    }
+
+    return NULL;
+}
+
+
+/* Sets ctx->user and ctx->workspace. */
+
+ngx_int_t
+ngx_http_miniapp_identify_caller(ngx_http_miniapp_ctx_t *ctx)
 {
     const char *fault;
 
@@ -46,46 +79,85 @@ ngx_http_miniapp_identify_user(ngx_http_miniapp_ctx_t *ctx)
                                        "Authentication is required.");
     }
 
-    if (ctx->user.len > NGX_HTTP_MINIAPP_MAX_USER) {
-        fault = "is longer than " ngx_value(NGX_HTTP_MINIAPP_MAX_USER) " bytes";
+    fault = ngx_http_miniapp_name_fault(&ctx->user);
 
-    } else if (!utf8_valid(ngx_http_miniapp_span(&ctx->user))) {
-        fault = "is not valid UTF-8";
+    if (fault) {
+        return ngx_http_miniapp_refuse(ctx, NGX_HTTP_FORBIDDEN, "invalid_user",
+                                       "The user name %s.", fault);
+    }
 
-    } else if (ngx_http_miniapp_has_controls(&ctx->user)) {
-        fault = "has control characters";
-
-    } else if (ctx->user.data[0] == ' '
-               || ctx->user.data[ctx->user.len - 1] == ' ') {
-        /* a tool's backend would trim it to another user's name */
-        fault = "starts or ends with a space";
-
-    } else {
+    if (ctx->conf->workspace == NULL) {
+        ctx->workspace = ctx->user;
         return NGX_OK;
     }
 
-    return ngx_http_miniapp_refuse(ctx, NGX_HTTP_FORBIDDEN, "invalid_user",
-                                   "The user name %s.", fault);
+    if (ngx_http_complex_value(ctx->request, ctx->conf->workspace,
+                               &ctx->workspace)
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    fault = ngx_http_miniapp_name_fault(&ctx->workspace);
+
+    if (fault) {
+        return ngx_http_miniapp_refuse(ctx, NGX_HTTP_FORBIDDEN,
+                                       "invalid_workspace",
+                                       "The workspace name %s.", fault);
+    }
+
+    return NGX_OK;
 }
 
 
-/* The segment before a final "/exec". */
+struct span
+ngx_http_miniapp_trim(struct span text)
+{
+    while (text.size && isspace((u_char) text.data[text.size - 1])) {
+        text.size--;
+    }
+
+    while (text.size && isspace((u_char) text.data[0])) {
+        text = span_after(text, 1);
+    }
+
+    return text;
+}
+
+
+/* Takes the last segment, and the slash before it, off a path. */
+
+struct span
+ngx_http_miniapp_pop_segment(struct span *path)
+{
+    size_t      start;
+    struct span segment;
+
+    start = path->size;
+
+    while (start && path->data[start - 1] != '/') {
+        start--;
+    }
+
+    segment = span_after(*path, start);
+    path->size = start ? start - 1 : 0;
+
+    return segment;
+}
+
+
+/* The segment before a final "/exec" or "/mcp". */
 
 static ngx_str_t
 ngx_http_miniapp_app_in_uri(ngx_str_t *uri)
 {
-    u_char   *start, *end;
-    ngx_str_t suffix = ngx_string("/exec");
+    struct span path, last;
 
-    if (uri->len > suffix.len) {
-        end = uri->data + uri->len - suffix.len;
+    path = ngx_http_miniapp_span(uri);
+    last = ngx_http_miniapp_pop_segment(&path);
 
-        if (ngx_memcmp(end, suffix.data, suffix.len) == 0) {
-            start = memrchr(uri->data, '/', end - uri->data);
-            start = start ? start + 1 : uri->data;
-
-            return (ngx_str_t){ end - start, start };
-        }
+    if (path.size && (span_is(last, "exec") || span_is(last, "mcp"))) {
+        return ngx_http_miniapp_str(ngx_http_miniapp_pop_segment(&path));
     }
 
     return (ngx_str_t) ngx_string("default");
@@ -126,14 +198,8 @@ ngx_http_miniapp_identify_app(ngx_http_miniapp_ctx_t *ctx)
         return NGX_ERROR;
     }
 
-    while (name.len && isspace(name.data[name.len - 1])) {
-        name.len--;
-    }
-
-    while (name.len && isspace(name.data[0])) {
-        name.data++;
-        name.len--;
-    }
+    name = ngx_http_miniapp_str(
+        ngx_http_miniapp_trim(ngx_http_miniapp_span(&name)));
 
     if (!ngx_http_miniapp_is_app(&name)) {
         name = ngx_http_miniapp_excerpt(ngx_http_miniapp_span(&name));
@@ -162,10 +228,9 @@ ngx_http_miniapp_identify(ngx_http_miniapp_ctx_t *ctx)
 {
     ngx_int_t rc;
 
-    rc = ngx_http_miniapp_identify_user(ctx);
+    rc = ngx_http_miniapp_identify_caller(ctx);
 
     if (rc == NGX_OK) {
-        ctx->workspace = ctx->user;
         rc = ngx_http_miniapp_identify_app(ctx);
     }
 

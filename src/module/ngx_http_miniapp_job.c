@@ -158,7 +158,9 @@ ngx_http_miniapp_job_lost(ngx_http_miniapp_link_t *link)
     if (link->flushed) {
         ngx_http_miniapp_fail_job(
             ctx, NGX_HTTP_BAD_GATEWAY, "helper_lost",
-            "The connection to the helper was lost; the code may have run.");
+            ctx->job.type == FRAME_SANDBOXES
+                ? "The connection to the helper was lost; a change may have been made."
+                : "The connection to the helper was lost; the code may have run.");
         return;
     }
 
@@ -261,8 +263,10 @@ ngx_http_miniapp_send_job(ngx_http_miniapp_ctx_t *ctx)
     link->lost_handler = ngx_http_miniapp_job_lost;
     link->data = ctx;
 
-    channel_queue_borrowed(&link->channel, FRAME_POLICY, 0,
-                           ngx_http_miniapp_span(&ctx->conf->policy));
+    if (job->type != FRAME_SANDBOXES) {
+        channel_queue_borrowed(&link->channel, FRAME_POLICY, 0,
+                               ngx_http_miniapp_span(&ctx->conf->policy));
+    }
 
     if (job->type == FRAME_RUN
         && ngx_http_miniapp_queue_run(ctx, &link->channel) != NGX_OK)
@@ -293,7 +297,9 @@ ngx_http_miniapp_job_timer_handler(ngx_event_t *ev)
     if (job->link) {
         ngx_http_miniapp_fail_job(
             ctx, NGX_HTTP_BAD_GATEWAY, "helper_lost",
-            "The helper did not answer in time; the code may have run.");
+            job->type == FRAME_SANDBOXES
+                ? "The helper did not answer in time; a change may have been made."
+                : "The helper did not answer in time; the code may have run.");
 
     } else if (job->tries == NGX_HTTP_MINIAPP_TRIES
                || ngx_current_msec - job->start >= NGX_HTTP_MINIAPP_HELPER_WAIT)

@@ -28,6 +28,20 @@ static ngx_command_t  ngx_http_miniapp_commands[] = {
       0,
       (void *) ngx_http_miniapp_exec_handler },
 
+    { ngx_string("miniapp_mcp"),
+      NGX_HTTP_LOC_CONF|NGX_CONF_NOARGS,
+      ngx_http_miniapp_handler,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      (void *) ngx_http_miniapp_mcp_handler },
+
+    { ngx_string("miniapp_sandboxes"),
+      NGX_HTTP_LOC_CONF|NGX_CONF_NOARGS,
+      ngx_http_miniapp_handler,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      (void *) ngx_http_miniapp_sandboxes_handler },
+
     { ngx_string("miniapp_user"),
       NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE1,
       ngx_http_set_complex_value_slot,
@@ -45,6 +59,41 @@ static ngx_command_t  ngx_http_miniapp_commands[] = {
     { ngx_string("miniapp_root"),
       NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE1,
       ngx_http_miniapp_root,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      NULL },
+
+    { ngx_string("miniapp_workspace"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE1,
+      ngx_http_set_complex_value_slot,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      offsetof(ngx_http_miniapp_loc_conf_t, workspace),
+      NULL },
+
+    { ngx_string("miniapp_role"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE1,
+      ngx_http_set_complex_value_slot,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      offsetof(ngx_http_miniapp_loc_conf_t, role),
+      NULL },
+
+    { ngx_string("miniapp_entitled"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE1,
+      ngx_http_set_complex_value_slot,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      offsetof(ngx_http_miniapp_loc_conf_t, entitled),
+      NULL },
+
+    { ngx_string("miniapp_default_sandbox"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE1,
+      ngx_http_set_complex_value_slot,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      offsetof(ngx_http_miniapp_loc_conf_t, default_sandbox),
+      NULL },
+
+    { ngx_string("miniapp_registry"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_2MORE,
+      ngx_http_miniapp_registry,
       NGX_HTTP_LOC_CONF_OFFSET,
       0,
       NULL },
@@ -307,10 +356,17 @@ ngx_http_miniapp_inherit(ngx_http_miniapp_loc_conf_t *conf,
 {
     conf->user = conf->user ? conf->user : prev->user;
     conf->app = conf->app ? conf->app : prev->app;
+    conf->workspace = conf->workspace ? conf->workspace : prev->workspace;
+    conf->role = conf->role ? conf->role : prev->role;
+    conf->entitled = conf->entitled ? conf->entitled : prev->entitled;
     conf->origins = conf->origins ? conf->origins : prev->origins;
     conf->languages = conf->languages ? conf->languages : prev->languages;
     conf->network = conf->network ? conf->network : prev->network;
     conf->search = conf->search ? conf->search : prev->search;
+
+    if (conf->default_sandbox == NULL) {
+        conf->default_sandbox = prev->default_sandbox;
+    }
 
     if (conf->allowed_tools == NULL) {
         conf->allowed_tools = prev->allowed_tools;
@@ -331,6 +387,8 @@ ngx_http_miniapp_inherit(ngx_http_miniapp_loc_conf_t *conf,
                != NGX_OK
         || ngx_http_miniapp_merge_by_name(&conf->mounts, prev->mounts) != NGX_OK
         || ngx_http_miniapp_merge_by_name(&conf->databases, prev->databases)
+               != NGX_OK
+        || ngx_http_miniapp_merge_by_name(&conf->registries, prev->registries)
                != NGX_OK
         || ngx_http_miniapp_merge_by_name(&conf->env, prev->env) != NGX_OK)
     {
@@ -359,9 +417,18 @@ ngx_http_miniapp_init_handler(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *conf,
             &conf->directive.name);
     }
 
-    if (ngx_http_miniapp_build_policy(cf, conf) != NGX_OK
-        || ngx_http_miniapp_build_scope(cf, conf) != NGX_OK)
+    conf->is_mcp = (conf->content_handler == ngx_http_miniapp_mcp_handler);
+
+    if (conf->content_handler == ngx_http_miniapp_sandboxes_handler) {
+        conf->manages_sandboxes = 1;
+
+    } else if (ngx_http_miniapp_build_policy(cf, conf) != NGX_OK
+               || ngx_http_miniapp_build_scope(cf, conf) != NGX_OK)
     {
+        return NGX_ERROR;
+    }
+
+    if (ngx_http_miniapp_configure_sandboxes(cf, conf) != NGX_OK) {
         return NGX_ERROR;
     }
 

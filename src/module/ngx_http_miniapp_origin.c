@@ -208,7 +208,11 @@ ngx_http_miniapp_check_origin(ngx_http_miniapp_ctx_t *ctx)
 
     origin = ngx_http_miniapp_header(ctx->request, "Origin");
 
-    if (origin == NULL || ngx_http_miniapp_is_own(ctx->request, *origin)
+    /* MCP servers must resist DNS rebinding, which makes any origin "own" */
+
+    if (origin == NULL
+        || (!ctx->conf->is_mcp
+            && ngx_http_miniapp_is_own(ctx->request, *origin))
         || ngx_http_miniapp_is_listed(ctx->conf, *origin))
     {
         return NGX_OK;

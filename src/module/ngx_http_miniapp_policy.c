@@ -12,6 +12,28 @@
 /* The helper passes the mounts, the body and the samples in one frame. */
 #define NGX_HTTP_MINIAPP_MAX_MOUNTS (FRAME_MAX_FDS - 2)
 
+/* Of each field of a result that a model is to read. */
+#define NGX_HTTP_MINIAPP_MCP_OUTPUT 32768
+
+
+static json_t *
+ngx_http_miniapp_limits_json(ngx_http_miniapp_loc_conf_t *mlcf)
+{
+    off_t limits[NGX_HTTP_MINIAPP_LIMITS];
+
+    /* a copy, since nested locations inherit the original */
+
+    ngx_memcpy(limits, mlcf->limits, sizeof(limits));
+
+    if (mlcf->is_mcp
+        && limits[NGX_HTTP_MINIAPP_LIMIT_OUTPUT] > NGX_HTTP_MINIAPP_MCP_OUTPUT)
+    {
+        limits[NGX_HTTP_MINIAPP_LIMIT_OUTPUT] = NGX_HTTP_MINIAPP_MCP_OUTPUT;
+    }
+
+    return ngx_http_miniapp_settings_json(ngx_http_miniapp_limits, limits);
+}
+
 
 static json_t *
 ngx_http_miniapp_tools_json(ngx_http_miniapp_loc_conf_t *mlcf,
@@ -97,9 +119,9 @@ ngx_http_miniapp_build_discovery(ngx_conf_t                  *cf,
 {
     json_t *json;
 
-    json = json_pack(
-        "{s:o, s:o}", "tools", ngx_http_miniapp_tools_json(mlcf, 0), "limits",
-        ngx_http_miniapp_settings_json(ngx_http_miniapp_limits, mlcf->limits));
+    json =
+        json_pack("{s:o, s:o}", "tools", ngx_http_miniapp_tools_json(mlcf, 0),
+                  "limits", ngx_http_miniapp_limits_json(mlcf));
 
     if (ngx_http_miniapp_dump(cf, json, &mlcf->discovery) != NGX_OK) {
         return NGX_ERROR;
@@ -137,18 +159,17 @@ ngx_http_miniapp_build_policy(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf)
         return NGX_ERROR;
     }
 
-    policy = json_pack(
-        "{s:o, s:o, s:o, s:o, s:o*, s:o*}", "runtimes", runtimes, "limits",
-        ngx_http_miniapp_settings_json(ngx_http_miniapp_limits, mlcf->limits),
-        "tools", ngx_http_miniapp_tools_json(mlcf, 1), "mounts",
-        ngx_http_miniapp_mounts_json(mlcf), "sessions",
-        mlcf->sessions ? ngx_http_miniapp_settings_json(
-            ngx_http_miniapp_session_settings, mlcf->sessions)
-                       : NULL,
-        "network",
-        ngx_http_miniapp_count(mlcf->network)
-            ? ngx_http_miniapp_names_json(mlcf->network)
-            : NULL);
+    policy = json_pack("{s:o, s:o, s:o, s:o, s:o*, s:o*}", "runtimes", runtimes,
+                       "limits", ngx_http_miniapp_limits_json(mlcf), "tools",
+                       ngx_http_miniapp_tools_json(mlcf, 1), "mounts",
+                       ngx_http_miniapp_mounts_json(mlcf), "sessions",
+                       mlcf->sessions ? ngx_http_miniapp_settings_json(
+                           ngx_http_miniapp_session_settings, mlcf->sessions)
+                                      : NULL,
+                       "network",
+                       ngx_http_miniapp_count(mlcf->network)
+                           ? ngx_http_miniapp_names_json(mlcf->network)
+                           : NULL);
 
     if (ngx_http_miniapp_dump(cf, policy, &mlcf->policy) != NGX_OK) {
         return NGX_ERROR;

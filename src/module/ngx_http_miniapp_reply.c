@@ -278,3 +278,14 @@ ngx_http_miniapp_finish(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
     ngx_http_finalize_request(ctx->request,
                               ngx_http_miniapp_send_reply(ctx, rc));
 }
+
+
+/* No "body" means that there was no memory for one. */
+
+void
+ngx_http_miniapp_finish_with(ngx_http_miniapp_ctx_t *ctx, ngx_chain_t *body)
+{
+    ngx_http_finalize_request(
+        ctx->request, body ? ngx_http_miniapp_send(ctx, body)
+                           : ngx_http_miniapp_send_reply(ctx, NGX_ERROR));
+}

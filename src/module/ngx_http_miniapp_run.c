@@ -289,7 +289,15 @@ ngx_http_miniapp_describe_run(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
         buffer_add_string(out, ",\"stream\":true");
     }
 
-    rc = ngx_http_miniapp_add_mounts(ctx, out);
+    if (ctx->conf->is_mcp) {
+        buffer_add_string(out, ",\"surface\":\"mcp\"");
+    }
+
+    rc = ngx_http_miniapp_add_sandbox(ctx, out);
+
+    if (rc == NGX_OK) {
+        rc = ngx_http_miniapp_add_mounts(ctx, out);
+    }
 
     if (rc == NGX_OK) {
         rc = ngx_http_miniapp_add_artifacts(ctx, out);

@@ -51,6 +51,17 @@ for my $language (sort keys %programs) {
     has_fields($replies[-1], { result => 42 }, "it has sessions in $language");
 }
 
+my $sandbox = to_json({ name => 'bare', language => 'python', dependencies => [] });
+is(Test::Miniapp::Call->new($port, POST => '/sandboxes', {}, $sandbox)->status, 200, 'its user may add a sandbox');
+
+my $list = to_json({ jsonrpc => '2.0', id => 1, method => 'tools/list' });
+my %mcp  = ('Content-Type' => 'application/json', Accept => 'application/json, text/event-stream');
+has_fields(
+    Test::Miniapp::Call->new($port, POST => '/mini-apps/playground/mcp', \%mcp, $list)->reply,
+    { 'result.tools.0.name' => 'execute_code', 'result.tools.1.name' => 'manage_sandbox' },
+    'it speaks MCP'
+);
+
 is(post('1', Host => "$_:$port")->status, 200, "it answers to $_") for qw(localhost 127.0.0.1 [::1]);
 is(post('1', Host => "$_:$port")->status, 403, "but not to $_")    for qw(example.com localhost.example.com);
 is(post('1', Origin => 'https://example.com')->status, 403, "nor to another site's page");

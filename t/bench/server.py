@@ -11,7 +11,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -89,9 +89,8 @@ class Server:
         return [pid for pid in processes.children(self.master.pid) if pid != self.helper]
 
     def request(self, user: str = "bench", **fields: object) -> bytes:
-        body = json.dumps({"code": self.workload.setup + self.workload.expression, **fields})
-        return (f"POST /mini-apps/bench/exec HTTP/1.1\r\nHost: localhost\r\nX-User: {user}\r\n"
-                f"Content-Length: {len(body)}\r\n\r\n{body}").encode()
+        code = self.workload.setup + self.workload.expression
+        return http_request("POST /mini-apps/bench/exec", {"code": code, **fields}, user)
 
     @contextlib.contextmanager
     def connect(self) -> Iterator[Connection]:
@@ -105,6 +104,13 @@ class Server:
         request = self.request(user, **fields)
         with self.connect() as connection:
             yield lambda: connection.run(request)[1]
+
+
+def http_request(line: str, fields: object = None, user: str = "bench",
+                 headers: Sequence[str] = ()) -> bytes:
+    body = "" if fields is None else json.dumps(fields)
+    return "\r\n".join([f"{line} HTTP/1.1", "Host: localhost", f"X-User: {user}", *headers,
+                        f"Content-Length: {len(body)}", "", body]).encode()
 
 
 @contextlib.contextmanager

@@ -21,6 +21,7 @@ CLIENTS = 4
 WARM_UP_RUNS = 3
 LEAST_RUNS = 15
 DRAIN_SECONDS = 1
+OVERHEAD_GOAL = 1.5
 
 
 def latency(workload: Workload, options: Namespace) -> Iterator[Row]:
@@ -72,6 +73,13 @@ def unhurried(seconds: float, pause: float, *runs: Run) -> list[list[float]]:
             time.sleep(pause)
             own.append(run() * 1000)
     return [own[WARM_UP_RUNS:] for own in times]
+
+
+def overhead(name: str, plain: Sequence[float], ours: Sequence[float]) -> Row:
+    """Compares the milliseconds of some way to run code with those of a plain exec request."""
+    plain_ms, our_ms = statistics.median(plain), statistics.median(ours)
+    return Row(name, f"{our_ms:.2f} ms", f"{plain_ms:.2f} ms", f"{our_ms / plain_ms:.2f}x",
+               verdict(f"within {OVERHEAD_GOAL}x of exec", our_ms <= OVERHEAD_GOAL * plain_ms))
 
 
 def _sustained(runs: Sequence[Run], seconds: float) -> float:

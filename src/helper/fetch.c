@@ -8,6 +8,15 @@ has_language(const struct fetch *fetch, const json_t *set)
     return strcmp(text_in(set, "language"), fetch->request->runtime->language->name) == 0;
 }
 
+/* A location's default is only for the runs in its own language. */
+static bool
+needs_no_build(const struct fetch *fetch, const json_t *set)
+{
+    return has_language(fetch, set)
+               ? !*text_in(set, "key")
+               : json_is_true(json_object_get(fetch->request->run, "sandboxIsDefault"));
+}
+
 static bool
 take_build(struct fetch *fetch, const json_t *set, const struct runtime *runtime)
 {
@@ -24,8 +33,8 @@ fetch_at_once(struct fetch *fetch)
     const json_t *set = catalogue_recall(text_in(run, "workspace"), text_in(run, "sandbox"));
     const struct runtime *runtime = runtime_find(fetch->request->runtime);
 
-    return set && has_language(fetch, set) &&
-           (!*text_in(set, "key") || (runtime && take_build(fetch, set, runtime)));
+    return set && (needs_no_build(fetch, set) ||
+                   (has_language(fetch, set) && runtime && take_build(fetch, set, runtime)));
 }
 
 static void
@@ -106,13 +115,13 @@ on_answer(struct question *question, struct frame *frame)
     catalogue_remember(text_in(run, "workspace"), text_in(run, "sandbox"), fetch->set,
                        fetch->asked_us);
 
-    if (!has_language(fetch, fetch->set))
+    if (needs_no_build(fetch, fetch->set))
+        fetch->on_fetched(fetch);
+    else if (!has_language(fetch, fetch->set))
         link_refuse(fetch->link, 409, "sandbox_language", "The sandbox is for %s, not for %s.",
                     text_in(fetch->set, "language"), fetch->request->runtime->language->name);
-    else if (*text_in(fetch->set, "key"))
-        learn_version(fetch);
     else
-        fetch->on_fetched(fetch);
+        learn_version(fetch);
 }
 
 void

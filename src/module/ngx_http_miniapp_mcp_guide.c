@@ -222,7 +222,8 @@ ngx_http_miniapp_mcp_add_bounds(ngx_http_miniapp_loc_conf_t *mlcf,
                       "\n\nVariables, imports and files persist between calls "
                       "of one language and \"session\", until it is idle for "
                       "%g s. Name another session to start afresh.",
-                      (double) mlcf->sessions[0] / 1000);
+                      (double) mlcf->sessions[NGX_HTTP_MINIAPP_SESSION_IDLE]
+                          / 1000);
 
     } else {
         buffer_add_string(out, "\n\nEach call starts afresh: variables and "

@@ -22,12 +22,12 @@ sub versions {
     my ($store) = @_;
     my @servers = map { start_server($store->server_options) } 1 .. 2;
     is(todo_count($_), 0, 'two servers share an empty store') for @servers;
-    is($store->sql('SELECT version FROM miniapp_schema'), '1', 'which has one version');
+    is($store->sql('SELECT version FROM miniapp_schema'), '2', 'which has one version');
 
     $store->sql("$TODO; DELETE FROM miniapp_schema");
     my @calls = map { $_->submit('todo_list()["todoCount"]') } (@servers) x 4;
     is_json([ map { $_->reply->{result} } @calls ], [ (1) x 8 ], 'calls that race to migrate all succeed, and keep the rows');
-    is($store->sql('SELECT version FROM miniapp_schema'), '1', 'and migrate once');
+    is($store->sql('SELECT version FROM miniapp_schema'), '2', 'and migrate once');
 
     $store->sql('UPDATE miniapp_schema SET version = 999; DROP TABLE miniapp_signals');
     my $before = $store->relations;

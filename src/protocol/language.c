@@ -6,6 +6,9 @@
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+static const char start_r[] =
+    ".Call(source('" GUEST_FILES "/r/main.R',new.env(parent=.BaseNamespaceEnv))$value)";
+
 const struct language languages[] = {
     {
         .name = "python",
@@ -35,10 +38,7 @@ const struct language languages[] = {
         .aliases = LIST("r"),
         .program = "R",
         /* R and Rscript both take these. source() returns first, so no frame lies under a job. */
-        .arguments = LIST("--no-echo", "--no-restore", "--no-save", "-e",
-                          ".Call(source('" GUEST_FILES
-                          "/r/main.R',new.env(parent=.BaseNamespaceEnv))$value)",
-                          "--args"),
+        .arguments = LIST("--no-echo", "--no-restore", "--no-save", "-e", start_r, "--args"),
         .environment = LIST("OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1"),
         .host_files = LIST("/etc/R"),
         .forks = true,

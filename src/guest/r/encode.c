@@ -53,7 +53,7 @@ add_integer(struct buffer *out, int64_t number, bool missing)
 static void
 add_double(struct buffer *out, double number)
 {
-    char text[32];
+    char text[40];
 
     if (!isfinite(number) || (fabs(number) <= MAX_EXACT && number == trunc(number))) {
         add_integer(out, isfinite(number) ? (int64_t)number : 0, !isfinite(number));

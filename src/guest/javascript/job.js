@@ -2,7 +2,7 @@
 'use strict';
 
 const { Buffer } = require('node:buffer');
-const { fstatSync } = require('node:fs');
+const { fstatSync, symlinkSync } = require('node:fs');
 const process = require('node:process');
 
 const errors = require('./errors');
@@ -16,6 +16,7 @@ const values = require('./values');
  * @property {string} params JSON text.
  * @property {string[]} tools
  * @property {string | null} [script] The name of the stored script that the code is.
+ * @property {string | null} [sandbox] The folder that holds its node_modules.
  * @property {Record<string, string>} env
  * @property {number} output
  * @property {boolean} session
@@ -40,10 +41,28 @@ function receiveJob(fd) {
     return { ...JSON.parse(texts[frames.RUN]), code, params: texts[frames.PARAMS] };
 }
 
-/** @param {Record<string, string>} env */
-function applyEnvironment(env) {
+/** @param {string} packages A node_modules folder. */
+function putFirst(packages) {
+    const { env } = process;
+
+    env.NODE_PATH = [packages, env.NODE_PATH].filter(Boolean).join(':');
+    env.PATH = [`${packages}/.bin`, env.PATH].filter(Boolean).join(':');
+
+    // ES modules ignore NODE_PATH, and look only in the folders above their own.
+    try {
+        symlinkSync(packages, '/tmp/node_modules');
+    } catch {
+        // With a full disk, the program's own imports still find the packages.
+    }
+}
+
+/** @param {Job} job */
+function applyEnvironment({ env, sandbox }) {
     Object.assign(process.env, env);
-    if (env.NODE_PATH) {
+    if (sandbox) {
+        putFirst(`${sandbox}/node_modules`);
+    }
+    if (sandbox || env.NODE_PATH) {
         modules.updateSearchPath();
     }
 }

@@ -31,11 +31,15 @@ async function serve(preloads) {
         require('./rehearsal').rehearse();
     }
 
-    const description = { version: process.versions.node, packages: modules.listPackages() };
+    const description = {
+        version: process.versions.node,
+        packages: modules.listPackages(),
+        modules: modules.loadedPackages(preloads),
+    };
     frames.write(CHANNEL, frames.pack(frames.READY, JSON.stringify(description)));
 
     const job = receiveJob(CHANNEL);
-    applyEnvironment(job.env);
+    applyEnvironment(job);
     if (job.session) {
         require('./session').runSession(job);
     } else {

@@ -226,6 +226,20 @@ function listPackages(base = SYSTEM_PACKAGES) {
     }
 }
 
+/**
+ * The packages that the preloads brought in. Of ES modules, Node tells only what was asked for.
+ * @param {string[]} preloads
+ */
+function loadedPackages(preloads) {
+    const files = Object.keys(require.cache)
+        .map((file) => file.replace(/^.*\/(?:node_modules|nodejs)\//, ''));
+    const names = [...preloads, ...files]
+        .filter((specifier) => isPackage(specifier) && !Module.isBuiltin(specifier))
+        .map((specifier) => specifier.split('/', specifier[0] === '@' ? 2 : 1).join('/'));
+
+    return [...new Set(names)].sort();
+}
+
 /** What a CommonJS module gets, then what stands for import() and import.meta. */
 function mainParameters() {
     const { module, meta, folder } = current;
@@ -244,4 +258,5 @@ module.exports = {
     link,
     preload,
     listPackages,
+    loadedPackages,
 };

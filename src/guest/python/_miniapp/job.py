@@ -29,6 +29,7 @@ class Request:
         self.params = payloads[frames.PARAMS]
         self.tools: list[str] = settings.get("tools", [])
         self.script: str | None = settings.get("script")
+        self.sandbox: str | None = settings.get("sandbox")
         self.env: dict[str, str] = settings.get("env", {})
         self.output_limit: int = settings["output"]
         self.in_session: bool = settings.get("session", False)

@@ -10,7 +10,7 @@ import time
 from _frozen_importlib_external import SourceFileLoader  # type: ignore[import]
 from types import CodeType, ModuleType
 
-from . import spawned, tools, values
+from . import sandbox, spawned, tools, values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,6 +45,8 @@ class Main:
     def enter(self, request: Request) -> None:
         """Sets up all that the request's code finds when it starts."""
         _apply_environment(request.env)
+        if request.sandbox:
+            sandbox.enter(request.sandbox)
         if os.access(SCRIPTS, os.F_OK):
             sys.path.append(SCRIPTS)  # last, so that a script hides no library from inline code
         self.namespace = _install_module()

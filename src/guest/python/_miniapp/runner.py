@@ -37,6 +37,8 @@ def serve(preloads: Sequence[str]) -> NoReturn:
     module_count = len(sys.modules)
     main = Main()
     request = _receive_after(channel, frames.READY, ready)
+    if request.sandbox:
+        library_path.append(request.sandbox)
     if request.in_session:
         main = Session(main)
 

@@ -7,7 +7,7 @@ import gc
 import os
 import sys
 
-from . import shutdown, values
+from . import sandbox, shutdown, values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +34,8 @@ def describe() -> bytes:
             stem, extension = os.path.splitext(entry)
             if extension in (".dist-info", ".egg-info"):
                 packages.add(stem.partition("-")[0].replace("_", "-").lower())
-    description = {"version": sys.version.split()[0], "packages": sorted(packages)}
+    description = {"version": sys.version.split()[0], "packages": sorted(packages),
+                   "modules": sandbox.preloaded_names()}
     return values.encode(description, sys.maxsize)[0]
 
 

@@ -1,0 +1,46 @@
+"""Puts a sandbox's packages where a virtual environment's would be: ahead of the runtime's."""
+
+from __future__ import annotations
+
+import os
+import site
+import sys
+
+_SITE_FOLDERS = ("site-packages", "dist-packages")
+
+# What the interpreter and its .pth files loaded, which even a template without preloads has.
+_AT_START = frozenset(sys.modules)
+_STANDARD: frozenset[str] = getattr(sys, "stdlib_module_names", frozenset())
+_FROM_SITE = [name for name in _AT_START
+              if name.partition(".")[0] not in _STANDARD and not name.startswith(__package__)]
+
+
+def preloaded_names() -> list[str]:
+    """A sandbox that has one of these top-level names needs a template without preloads."""
+    names = {name.partition(".")[0] for name, module in list(sys.modules.items())
+             if name not in _AT_START and getattr(module, "__spec__", None)}
+    return sorted(name for name in names - _STANDARD - {__package__}
+                  if not name.startswith("_sysconfigdata"))
+
+
+def enter(folder: str) -> None:
+    entries = os.listdir(folder)
+    for name in _FROM_SITE:
+        if name.partition(".")[0] in entries:
+            sys.modules.pop(name, None)
+
+    end = len(sys.path)
+    at = next((i for i, path in enumerate(sys.path) if path.endswith(_SITE_FOLDERS)), end)
+    sys.path.insert(at, folder)
+    for entry in sorted(entry for entry in entries if entry.endswith(".pth")):
+        site.addpackage(folder, entry, None)  # type: ignore[arg-type]
+    added = sys.path[end + 1:]
+    del sys.path[end + 1:]
+    sys.path[at + 1:at + 1] = added
+
+    _set_list("PYTHONPATH", os.environ.get("PYTHONPATH"), folder, *added)
+    _set_list("PATH", f"{folder}/bin", os.environ.get("PATH"))
+
+
+def _set_list(variable: str, *folders: str | None) -> None:
+    os.environ[variable] = os.pathsep.join(filter(None, folders))

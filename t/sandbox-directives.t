@@ -180,4 +180,9 @@ $server->reload(http_config => $OWN, location => '', config => '');
 has_fields(hello(), { store => undef, builders => undef, 'policies.0' => qr/python/ }, 'no builders, if nothing uses sandboxes');
 is(refusal(submit(sandbox => 'etl')), '404 sandbox_not_found', 'and no sandbox is found');
 
+like(config_error(config => <<~'END'), qr/\A(?!.*hunter2).*different credentials/s, 'one registry, two logins');
+    location /a/ { miniapp_sandboxes; miniapp_registry js https://npm.test token=hunter2; }
+    location /b/ { miniapp_sandboxes; miniapp_registry js https://npm.test; }
+    END
+
 done_testing;

@@ -160,6 +160,7 @@ typedef struct {
     ngx_flag_t   has_sandboxes;
     ngx_array_t *builders; /* of locations that can change sandboxes */
     ngx_array_t *other_builders;
+    ngx_array_t *logins; /* the registries that sandboxes are saved with */
 
     ngx_array_t *allowed_tools; /* of all levels */
     ngx_array_t *defined_tools;

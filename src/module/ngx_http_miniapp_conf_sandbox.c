@@ -358,6 +358,53 @@ ngx_http_miniapp_add_builder(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
 }
 
 
+/* The catalogue knows a registry by its URL, so a build could get either login.
+ */
+
+static ngx_int_t
+ngx_http_miniapp_check_login(ngx_conf_t *cf, ngx_http_miniapp_main_conf_t *mmcf,
+                             ngx_http_miniapp_registry_t *registry)
+{
+    ngx_uint_t                   i;
+    ngx_http_miniapp_registry_t *other;
+
+    if (mmcf->logins == NULL) {
+        mmcf->logins = ngx_array_create(cf->pool, 2, sizeof(*registry));
+        if (mmcf->logins == NULL) {
+            return NGX_ERROR;
+        }
+    }
+
+    other = mmcf->logins->elts;
+
+    for (i = 0; i < mmcf->logins->nelts; i++) {
+        if (ngx_strcmp(other[i].url.data, registry->url.data) == 0
+            && span_equals(ngx_http_miniapp_span(&other[i].entry.name),
+                           ngx_http_miniapp_span(&registry->entry.name))
+            && !span_equals(ngx_http_miniapp_span(&other[i].authorization),
+                            ngx_http_miniapp_span(&registry->authorization)))
+        {
+            return ngx_http_miniapp_entry_error(
+                cf,
+                registry->authorization.len ? &registry->entry
+                                            : &other[i].entry,
+                "\"miniapp_registry\" gives \"%V\" different "
+                "credentials in two locations that change sandboxes",
+                &registry->url);
+        }
+    }
+
+    other = ngx_array_push(mmcf->logins);
+    if (other == NULL) {
+        return NGX_ERROR;
+    }
+
+    *other = *registry;
+
+    return NGX_OK;
+}
+
+
 /* For a handler's location: its builders, and the URLs that operations name. */
 
 ngx_int_t
@@ -403,6 +450,12 @@ ngx_http_miniapp_configure_sandboxes(ngx_conf_t                  *cf,
             if (ngx_http_miniapp_init_registry(cf, registry, known->url)) {
                 return NGX_ERROR;
             }
+        }
+
+        if (mlcf->manages_sandboxes
+            && ngx_http_miniapp_check_login(cf, mmcf, registry) != NGX_OK)
+        {
+            return NGX_ERROR;
         }
 
         if (json_object_set_new(urls, known->language,

@@ -36,7 +36,7 @@ my $server = start_server(gated(
     listen      => 'reuseport',
     http_config => 'miniapp_sessions on; miniapp_tools exec read; miniapp_env REGION $http_x_region;',
     config      => 'location = /other/demo/exec { miniapp_exec; }',
-    location    => 'miniapp_limit memory=128m cpu=2s;',
+    location    => 'miniapp_limit memory=128m cpu=2s; miniapp_workspace team$http_x_team;',
 ));
 
 subtest 'state persists, through any worker and a reload' => sub {
@@ -52,6 +52,7 @@ subtest 'state persists, through any worker and a reload' => sub {
 subtest 'a session is private' => sub {
     ok(is_fresh($server, 'a', user => 'bob'),                    'to its user');
     ok(is_fresh($server, 'a', uri  => '/mini-apps/second/exec'), 'to its app');
+    ok(is_fresh($server, 'a', headers => { 'X-Team' => 'b' }),   'to its workspace');
     ok(is_fresh($server, 'a', uri  => '/other/demo/exec'),       'to its location');
     has_fields($server->run('x'), { status => 'error', session => undef }, 'and a run without a name has none');
     is(end_session($server, 'a', user => 'eve'), 404, 'nobody else can delete it');

@@ -21,7 +21,7 @@ enum reach {
     REACH_COUNT,
 };
 
-/* The location and the user, then the app and the name, then the language. */
+/* The location and the user, then the app and the name, then the language and workspace. */
 struct address {
     struct buffer text;
     size_t sizes[REACH_COUNT];
@@ -52,7 +52,7 @@ address_in(const json_t *message)
     static const char *const parts[REACH_COUNT][2] = {
         [SAME_OWNER] = {"scope", "user"},
         [SAME_NAME] = {"app", "session"},
-        [SAME_SESSION] = {"language", ""},
+        [SAME_SESSION] = {"language", "workspace"},
     };
     struct address address = {0};
 

@@ -12,7 +12,7 @@ struct mistake {
 
 /* These fit the grammars, and yet the installers would take them for files. */
 static struct mistake archives[] = {
-    {{"\\.(whl|egg|zip|tar|tgz|tbz|txz|tlz|tar\\.(gz|bz2|xz|lz|lzma))($|[][ \t(<>=!~])"},
+    {{"\\.(whl|egg|zip|tar|tgz|tbz|txz|tlz|tar\\.(gz|bz2|xz|lz|lzma))($|[][ \t(),<>=!~])"},
      ARCHIVE,
      "python"},
     {{"\\.(tgz|tar|tar.gz)($|[ \t@])"}, ARCHIVE, "javascript"},

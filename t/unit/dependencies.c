@@ -51,6 +51,7 @@ test_python(void)
         {"a==1 --hash=sha256:00", "flags"},
         {"--index-url=https://x.example", "flags"},
         {"a @ https://x.example/a.whl", "URLs"},
+        {"a (===b.zip)", "Archive"},
         {"git+https://x.example/a", "Version control"},
         {"a; python_version < '3.9'", "markers"},
         {".", "Paths"},

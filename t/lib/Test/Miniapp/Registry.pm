@@ -26,6 +26,7 @@ use Digest::SHA qw(sha256_hex sha512);
 use File::Basename qw(basename);
 use File::Temp ();
 use MIME::Base64 qw(encode_base64);
+use Scalar::Util qw(weaken);
 use Test::Miniapp::Backend;
 use Test::Miniapp::Registry::Archives;
 use Test::Miniapp::Registry::Packages;
@@ -33,6 +34,10 @@ use Test::Miniapp::Util;
 use Time::HiRes qw(sleep);
 
 my %INDEX = (python => 'simple', javascript => 'npm');
+
+# Global destruction has no order, and may take the backend's object before ours.
+my @registries;
+END { $_->DESTROY for grep {defined} @registries }
 
 sub new {
     my ($class, %options) = @_;
@@ -44,13 +49,15 @@ sub new {
     $self->publish(python     => $_) for Test::Miniapp::Registry::Packages::python();
     $self->publish(javascript => $_) for Test::Miniapp::Registry::Packages::javascript();
     $self->{backend} = Test::Miniapp::Backend->new(sub { $self->answer(@_) });
+    weaken($registries[@registries] = $self);
     return $self;
 }
 
 sub DESTROY {
     my ($self) = @_;
     local $? = 0;
-    $self->{backend}->stop if $self->{backend} && $self->{owner} == $$;
+    my $backend = delete $self->{backend};
+    $backend->stop if $backend && $self->{owner} == $$;
     return;
 }
 

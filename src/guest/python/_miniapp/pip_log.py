@@ -78,7 +78,7 @@ def _install_fault(log: str) -> Failure:
     if "No space left on device" in log:
         return Failure("install_failed", "The packages are too large.")
     names = re.findall(r"(?:Failed building wheel for|^\S+ Collecting) ([\w.-]+)", log, re.M)
-    if names and re.search(r"subprocess-exited-with-error|Failed building wheel", log):
+    if names and re.search(r"exited with \d|subprocess-exited|Failed building wheel", log):
         return Failure("install_failed", f'"{names[-1]}" could not be built from its source; '
                        "the log says why.")
     return Failure("install_failed", "pip could not install the packages; the log says why.")

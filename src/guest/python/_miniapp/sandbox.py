@@ -5,6 +5,12 @@ from __future__ import annotations
 import os
 import site
 import sys
+from _frozen_importlib_external import PathFinder  # type: ignore[import]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
 
 _SITE_FOLDERS = ("site-packages", "dist-packages")
 
@@ -29,17 +35,34 @@ def enter(folder: str) -> None:
         if name.partition(".")[0] in entries:
             sys.modules.pop(name, None)
 
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), _NamespaceFinder(folder, entries))
+
     end = len(sys.path)
     at = next((i for i, path in enumerate(sys.path) if path.endswith(_SITE_FOLDERS)), end)
     sys.path.insert(at, folder)
     for entry in sorted(entry for entry in entries if entry.endswith(".pth")):
-        site.addpackage(folder, entry, None)  # type: ignore[arg-type]
+        site.addpackage(folder, entry, None)
     added = sys.path[end + 1:]
     del sys.path[end + 1:]
     sys.path[at + 1:at + 1] = added
 
     _set_list("PYTHONPATH", os.environ.get("PYTHONPATH"), folder, *added)
     _set_list("PATH", f"{folder}/bin", os.environ.get("PATH"))
+
+
+class _NamespaceFinder:
+    """Python prefers a later package that has an __init__.py, as Debian's mpl_toolkits does."""
+
+    def __init__(self, folder: str, entries: list[str]) -> None:
+        self._folder = folder
+        self._entries = entries
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> Any:
+        spec = PathFinder.find_spec(name) if name in self._entries else None
+        if spec and spec.origin and spec.submodule_search_locations:
+            if os.path.dirname(spec.submodule_search_locations[0]).endswith(_SITE_FOLDERS):
+                spec.submodule_search_locations.insert(0, f"{self._folder}/{name}")
+        return spec
 
 
 def _set_list(variable: str, *folders: str | None) -> None:

@@ -113,6 +113,7 @@ gives($python, <<'PYTHON', "hello\nnested\n", 'commands and child processes');
 import subprocess
 subprocess.check_output("greet; python3 -c 'import deep; print(deep.where)'", shell=True, text=True)
 PYTHON
+gives($python, q{exec(command="greet; python3 -c 'import tiny'")["stdout"]}, "hello\n", 'the exec tool');
 gives($python, 'import os; os.access("/opt/sandbox/tiny.py", os.W_OK)', false, 'the build is read-only');
 gives($shadow, <<'PYTHON', [ '1.0.0', '1.0.0' ], 'the set wins over a preloaded package');
 import dateutil, importlib.metadata

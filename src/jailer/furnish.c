@@ -33,6 +33,12 @@ attach(const struct furniture *furniture, const json_t *mount, int tree)
     if (!folder_make(furniture->files, guest + 1))
         return false;
 
+    /* An ES module finds packages only in the folders above it, and this is above them all. */
+    if (strcmp(guest, JAIL_SANDBOX) == 0 &&
+        symlinkat(JAIL_SANDBOX "/node_modules", furniture->files, "node_modules") < 0 &&
+        errno != EEXIST)
+        return false;
+
     AUTO_FD int target = open_mount_point(guest);
     if (target < 0 || !mount_attach(tree, target, ""))
         return false;

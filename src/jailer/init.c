@@ -100,6 +100,28 @@ start_guest(const struct runtime *runtime, const struct frame *build, int self)
     return guest_start(runtime, &seal, fds, GUEST_FD_CGROUPS + cgroup_count, &init.control);
 }
 
+/* What the runners do for their own children. */
+static void
+adopt_sandbox(void)
+{
+    static const char *const paths[][2] = {
+        {"PATH", JAIL_SANDBOX "/bin:" JAIL_SANDBOX "/node_modules/.bin"},
+        {"PYTHONPATH", JAIL_SANDBOX},
+        {"NODE_PATH", JAIL_SANDBOX "/node_modules"},
+    };
+
+    if (access(JAIL_SANDBOX, F_OK) < 0)
+        return;
+
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        AUTO_BUFFER struct buffer value = {0};
+        const char *rest = getenv(paths[i][0]);
+
+        buffer_printf(&value, "%s%s%s", paths[i][1], rest ? ":" : "", rest ? rest : "");
+        must(setenv(paths[i][0], buffer_string(&value), 1) == 0, "set %s", paths[i][0]);
+    }
+}
+
 static void
 adopt_environment(struct span text)
 {
@@ -133,6 +155,7 @@ serve_tool_call(int socket)
     channel_init(&channel, socket, rules);
     must(channel_await(&channel, &environment) && channel_await(&channel, &call), "read the call");
     adopt_environment(buffer_span(&environment.payload));
+    adopt_sandbox();
 
     jail_tools_watch(socket);
 

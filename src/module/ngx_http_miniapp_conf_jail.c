@@ -9,12 +9,12 @@
 /* The jail's own folders; a mount may not be in, at or above any of them. */
 
 static const char *ngx_http_miniapp_jail_paths[] = {
-    "/usr",        "/etc",         "/proc",
-    "/dev",        "/bin",         "/sbin",
-    "/lib",        "/lib32",       "/lib64",
-    "/libx32",     "/run/miniapp", GUEST_FILES,
-    "/tmp/inputs", "/tmp/outputs", NGX_HTTP_MINIAPP_GUEST_SCRIPTS,
-    NULL
+    "/usr",         "/etc",          "/proc",
+    "/dev",         "/bin",          "/sbin",
+    "/lib",         "/lib32",        "/lib64",
+    "/libx32",      "/run/miniapp",  GUEST_FILES,
+    "/tmp/inputs",  "/tmp/outputs",  NGX_HTTP_MINIAPP_GUEST_SCRIPTS,
+    "/opt/sandbox", "/node_modules", NULL
 };
 
 

@@ -2,7 +2,7 @@
 'use strict';
 
 const { Buffer } = require('node:buffer');
-const { fstatSync, symlinkSync } = require('node:fs');
+const { fstatSync } = require('node:fs');
 const process = require('node:process');
 
 const errors = require('./errors');
@@ -47,13 +47,6 @@ function putFirst(packages) {
 
     env.NODE_PATH = [packages, env.NODE_PATH].filter(Boolean).join(':');
     env.PATH = [`${packages}/.bin`, env.PATH].filter(Boolean).join(':');
-
-    // ES modules ignore NODE_PATH, and look only in the folders above their own.
-    try {
-        symlinkSync(packages, '/tmp/node_modules');
-    } catch {
-        // With a full disk, the program's own imports still find the packages.
-    }
 }
 
 /** @param {Job} job */

@@ -91,7 +91,7 @@ def round_trip(workload: Workload, options: Namespace) -> Iterator[Row]:
     ours, baseline = map(statistics.median, zip(*rounds))
 
     yield Row("location tool, round trip", f"{ours:.3f} ms", f"{baseline:.3f} ms",
-              f"{baseline / ours:.1f}x", verdict(f"within {GOAL}x", ours <= GOAL * baseline))
+              f"{ours / baseline:.2f}x", verdict(f"within {GOAL}x", ours <= GOAL * baseline))
 
 
 def _fronting(workload: Workload, port: int) -> Workload:

@@ -25,7 +25,7 @@ struct cgroup_tree {
 
 /* cgroup_tree.c. `state` is the state folder, which tells one nginx's cgroups from another's. */
 
-/* Makes the folder if it is missing, moves `resident` out of its way, and gives it to a user. */
+/* Makes the folder if it is missing, moves `resident` and the caller aside, and gives it away. */
 bool cgroup_tree_make(const char *state, pid_t resident, uid_t uid, gid_t gid, struct buffer *why);
 
 bool cgroup_tree_open(struct cgroup_tree *tree, const char *state, struct buffer *why);

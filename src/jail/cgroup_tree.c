@@ -179,7 +179,8 @@ make_v2(const char *path, pid_t resident, uid_t uid, gid_t gid, struct buffer *w
         return explain(why, "make", path);
 
     snprintf(pid, sizeof pid, "%d", resident);
-    if (!file_write(folder, RESIDENTS "/cgroup.procs", pid))
+    if (!file_write(folder, RESIDENTS "/cgroup.procs", pid) ||
+        !file_write(folder, RESIDENTS "/cgroup.procs", "0"))
         return explain(why, "move into", path);
     if (!enable_controllers(parent) || !enable_controllers(folder))
         return explain(why, "enable the memory controller in", above);

@@ -81,9 +81,12 @@ describe_syntax_error <- function(message) {
   if (startsWith(message, job$source$filename)) {
     return(message)
   }
+  # Since R 4.3 such a message ends with a place, which names whatever was being parsed.
+  without_place <- function(text) sub(" \\([^()]*:\\d+:\\d+\\)$", "", text)
+  message <- without_place(message)
   fails_alike <- function(count) {
     outcome <- tryCatch(parse(text = job$source$lines[seq_len(count)]), error = conditionMessage)
-    identical(outcome, message)
+    is.character(outcome) && identical(without_place(outcome), message)
   }
 
   low <- 1L

@@ -48,4 +48,7 @@ kill TERM => $service;
 waitpid $service, 0;
 is($?, 0, 'it stops cleanly on SIGTERM');
 
+# Started as root, it gave up the right to remove its own cgroup.
+system $server->path('libexec/miniappd'), '--release', '--state', $server->path('run/state');
+
 done_testing;

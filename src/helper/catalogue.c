@@ -110,9 +110,6 @@ on_answer(struct question *question, struct frame *frame)
         upkeep_reconcile();
     }
 
-    /* So that the end of the errand frees it. */
-    operation->only_reads = true;
-
     if (link) {
         buffer_add(&reply, answer.reply);
         link_reply(link, answer.status, &reply);

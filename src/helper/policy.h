@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/list.h"
 #include "protocol/language.h"
+#include "json/tree.h"
 
 #include <jansson.h>
 #include <stdint.h>
@@ -56,15 +57,6 @@ static inline bool
 tool_starts_programs(const json_t *exec)
 {
     return json_is_true(json_object_get(exec, "builtin"));
-}
-
-/* A string member, or "". */
-static inline const char *
-text_in(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text ? text : "";
 }
 
 /* Appends a tree as compact text. */

@@ -6,6 +6,7 @@
 #include "sandbox/catalogue.h"
 #include "store/schema.h"
 #include "tools/store_tools.h"
+#include "json/tree.h"
 
 #include <err.h>
 #include <poll.h>
@@ -41,14 +42,6 @@ clerk_is_dismissed(void)
     struct pollfd channel = {.fd = helper.fd};
 
     return poll(&channel, 1, 0) > 0;
-}
-
-static const char *
-text_in(const json_t *context, const char *key)
-{
-    const char *text = json_string_value(json_object_get(context, key));
-
-    return text ? text : "";
 }
 
 static void

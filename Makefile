@@ -2,7 +2,6 @@
 
 BUILD     ?= build
 NGINX_SRC ?= /usr/share/nginx/src
-PORT      ?= 8080
 JOBS      ?= $(shell nproc)
 
 MAKEFLAGS += --no-print-directory
@@ -10,21 +9,19 @@ MAKEFLAGS += --no-print-directory
 # A target that installs packages builds in a second make, which sees what was installed.
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: all packages demo bench clean
+.PHONY: all packages bench clean
 all: module libexec
 
 include auto/libexec.mk
 -include auto/module.mk auto/unit.mk
+include auto/npm.mk
+include auto/demo.mk
 include auto/test.mk
 include auto/lint.mk
 
 packages:
 	@auto/install-packages build runtime
-	@command -v npm > /dev/null || auto/install-packages npm
-
-demo: packages
-	@$(MAKE) -s $(PARALLEL) all
-	@exec auto/with-scratch auto/demo $(BUILD) $(PORT)
+	@$(MAKE) -s npm
 
 bench:
 	@auto/install-packages build runtime bench

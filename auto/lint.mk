@@ -36,9 +36,11 @@ lint-perl:
 lint-python:
 	/usr/bin/python3 -m flake8 $(PYTHON_FILES)
 
+MYPY = /usr/bin/python3 -m mypy --strict --no-error-summary --cache-dir=$(BUILD)/lint/mypy
+
 lint-types:
-	/usr/bin/python3 -m mypy --strict --no-error-summary --cache-dir=$(BUILD)/lint/mypy \
-		$(filter src/%,$(PYTHON_FILES))
+	$(MYPY) $(filter src/%,$(PYTHON_FILES))
+	$(MYPY) $(filter conf/%,$(PYTHON_FILES))
 
 # A file is checked again only when it, a header or the settings have changed.
 TIDY_STAMPS := $(patsubst %,$(BUILD)/lint/%.ok,$(call named,*.c))

@@ -1,13 +1,20 @@
-# Installs t/package.json, for the suites and the linters that depend on $(NODE_MODULES).
+# Installs t/package.json and conf/package.json into the build folder, for the targets that depend
+# on $(NODE_MODULES) and $(DEMO_MODULES).
 
-NPM_PREFIX   = $(BUILD)/npm
-NODE_MODULES = $(NPM_PREFIX)/node_modules
+NODE_MODULES = $(BUILD)/npm/node_modules
+DEMO_MODULES = $(BUILD)/demo/node_modules
 
-# Debian packages npm apart, and that package would displace a nodejs that brings its own.
 $(NODE_MODULES): t/package.json t/package-lock.json
-	@command -v npm > /dev/null || auto/install-packages npm
-	@mkdir -p $(NPM_PREFIX)
-	cp $^ $(NPM_PREFIX)
-	cd $(NPM_PREFIX) && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error \
+$(DEMO_MODULES): conf/package.json conf/package-lock.json
+
+$(NODE_MODULES) $(DEMO_MODULES): | npm
+	@mkdir -p $(@D)
+	cp $^ $(@D)
+	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error \
 		|| { rm -rf node_modules; exit 1; }
 	@touch $@
+
+# Debian packages npm apart, and that package would displace a nodejs that brings its own.
+.PHONY: npm
+npm:
+	@command -v npm > /dev/null || auto/install-packages npm

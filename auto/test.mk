@@ -1,19 +1,19 @@
 # Runs the tests, first as built for use and then under sanitizers.
 
-include auto/npm.mk
-
 # The longest goes first.
 SUITES = t/source-tree.t $(filter-out t/source-tree.t,$(wildcard t/*.t))
 
-# These test the build and the harness, which sanitizers would tell us nothing about.
-UNSANITIZED = t/demo.t t/harness.t t/source-tree.t
+# These test the build, the harness and the pages, which sanitizers would tell us nothing about.
+UNSANITIZED = t/demo.t t/harness.t t/source-tree.t t/report.t $(wildcard t/web-*.t)
 
 TEST_NGINX ?= $(BUILD)/test-nginx
 PROVE       = TEST_NODE_MODULES=$(abspath $(NODE_MODULES)) \
 	auto/with-scratch prove -j$(JOBS) -It/lib -I$(TEST_NGINX) $(PROVE_FLAGS)
 
 # What the chosen suites need, in both passes.
-TEST_TOOLS = $(TEST_NGINX) $(if $(filter %mcp-clients.t,$(or $(T),$(SUITES))),$(NODE_MODULES))
+chosen     = $(filter $(1),$(or $(T),$(SUITES)))
+TEST_TOOLS = $(TEST_NGINX) $(if $(call chosen,t/mcp-clients.t t/web-%),$(NODE_MODULES)) \
+	$(if $(call chosen,t/demo.t t/web-%),$(DEMO_VENDOR))
 
 # The module, miniappd and the unit tests get AddressSanitizer and UBSan in full. The other programs
 # work inside jails and interpreters, where a sanitizer's runtime has neither the address space nor
@@ -25,7 +25,7 @@ TRAP_CFLAGS = -O1 -g -D_FORTIFY_SOURCE=2 -fsanitize=undefined -fsanitize-undefin
 .PHONY: test suites sanitized sanitized-suites
 test:
 	@auto/install-packages build runtime test
-	@$(MAKE) -s $(PARALLEL) all unit $(TEST_NGINX)
+	@$(MAKE) -s $(PARALLEL) all unit $(TEST_TOOLS)
 	@$(MAKE) suites
 	@$(MAKE) -s $(PARALLEL) sanitized
 	@$(MAKE) -o sanitized sanitized-suites

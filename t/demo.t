@@ -5,23 +5,11 @@
 use v5.30;
 use warnings;
 
-use File::Temp ();
-use POSIX ();
 use Test::Miniapp;
+use Test::Miniapp::Demo;
 
-my $reserved = Test::Miniapp::Server::reserve_port();
-my $port     = $reserved->sockport;
-my $output   = File::Temp->new;
-
-my $demo = fork // die "fork: $!";
-if ($demo == 0) {
-    setpgrp;
-    open STDOUT, '>&', $output
-        and open STDERR, '>&', $output
-        and exec 'auto/with-scratch', 'auto/demo', build_dir(), $port;
-    POSIX::_exit(127);
-}
-END { kill TERM => $demo if $demo }
+my $demo = Test::Miniapp::Demo->new;
+my $port = $demo->port;
 
 sub send_fields {
     my ($fields, %headers) = @_;
@@ -33,8 +21,7 @@ sub post {
     return send_fields({ code => $code }, %headers);
 }
 
-wait_until 'the demo speaks', sub { read_file($output) =~ /curl .*\n/ || !is_alive($demo) };
-my ($curl) = read_file($output) =~ /(curl .*)/ or die 'the demo said: ', read_file($output);
+my ($curl) = $demo->output =~ /(curl .*)/;
 has_fields(from_json(scalar qx{$curl --silent --noproxy '*'}), { result => 42 }, 'the line that it prints works');
 has_fields(post('todo_list()')->reply,   { 'result.todoCount' => 5 }, 'it has sample records');
 has_fields(post('server_time()')->reply, { 'result.time' => qr/^\d{4}-/ }, 'so does its tool');
@@ -66,16 +53,13 @@ is(post('1', Host => "$_:$port")->status, 200, "it answers to $_") for qw(localh
 is(post('1', Host => "$_:$port")->status, 403, "but not to $_")    for qw(example.com localhost.example.com);
 is(post('1', Origin => 'https://example.com')->status, 403, "nor to another site's page");
 
-my ($root) = map { command_line($_) =~ / -p (\S+)/ } children($demo);
+my ($root) = map { command_line($_) =~ / -p (\S+)/ } children($demo->pid);
 my ($helper) = read_file("$root/state/helper.lock") =~ /(\d+)/;
-my @family = map { ($_, descendants($_)) } $demo, $helper;
+my @family = map { ($_, descendants($_)) } $demo->pid, $helper;
 
-kill INT => -$demo;
-waitpid $demo, 0;
-is($?, 0, 'Ctrl-C stops it');
-undef $demo;
+is($demo->interrupt, 0, 'Ctrl-C stops it');
 eventually 'with all its processes', sub { !grep { is_alive($_) } @family };
 ok(!-e $root, 'and its files') if !$ENV{TEST_KEEP};
-unlike(read_file($output), qr/\[(?:error|crit|alert|emerg)\]/, 'it had no complaint');
+unlike($demo->output, qr/\[(?:error|crit|alert|emerg)\]/, 'it had no complaint');
 
 done_testing;

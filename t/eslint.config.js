@@ -4,10 +4,13 @@
 const js = require('@eslint/js');
 const globals = require('globals');
 
+const PAGES = ['src/web/**/*.js', 'conf/**/*.js'];
+const MODULES = [...PAGES, 't/web/**/*.js'];
+
 module.exports = [
     js.configs.recommended,
     {
-        languageOptions: { ecmaVersion: 2022, globals: globals.node },
+        languageOptions: { ecmaVersion: 2022 },
         rules: {
             curly: 'error',
             eqeqeq: 'error',
@@ -19,5 +22,7 @@ module.exports = [
             strict: 'error',
         },
     },
-    { files: ['**/*.js'], languageOptions: { sourceType: 'commonjs' } },
+    { files: ['**/*.js'], ignores: MODULES, languageOptions: { sourceType: 'commonjs' } },
+    { ignores: PAGES, languageOptions: { globals: globals.node } },
+    { files: MODULES, languageOptions: { globals: { ...globals.browser, ...globals.worker } } },
 ];

@@ -59,7 +59,8 @@ export function byId(id, kind) {
  */
 export function table(rows, { columns, caption, formatNumber = (value) => `${value}` } = {}) {
     const names = columns ?? [...new Set(rows.flatMap(Object.keys))];
-    const cells = rows.map((row) => names.map((name) => Object.hasOwn(row, name) ? row[name] : null));
+    const cells = rows.map((row) =>
+        names.map((name) => Object.hasOwn(row, name) ? row[name] : null));
     const classes = names.map((_, at) => isNumeric(cells.map((row) => row[at])) ? 'number' : '');
 
     const head = names.map((name, at) =>
@@ -111,11 +112,14 @@ export async function download(artifact) {
  */
 export async function image(artifact, alt) {
     const picture = element('img', { alt });
-    const url = URL.createObjectURL(new Blob([await artifact.blob()], { type: artifact.mediaType }));
 
-    // Opened in a tab of its own, an SVG would be a page of this origin, so the URL is short-lived.
-    picture.onload = picture.onerror = () => URL.revokeObjectURL(url);
-    picture.src = url;
+    picture.src = blobUrl(picture, await artifact.blob(), artifact.mediaType);
+
+    // Opened in a tab of its own, an SVG would be a page of this origin, so its URL ends here.
+    if (!/^image\/(?:png|jpeg|gif|webp)$/.test(artifact.mediaType)) {
+        picture.onload = picture.onerror = () => URL.revokeObjectURL(picture.src);
+    }
+
     return picture;
 }
 

@@ -109,6 +109,9 @@ const APP_OPTIONS = ['target', 'onProgress', 'pyodideUrl', 'packagesUrl', 'sampl
 const RUN_OPTIONS = ['language', 'params', 'stdin', 'files', 'session', 'sandbox', 'tools',
     'timeoutMs', 'format', 'packages', 'target', 'signal', 'onStdout', 'onStderr', 'onTool',
     'onProgress'];
+/** @type {Record<string, string>} */
+const ALIASES = { py: 'python', python3: 'python', js: 'javascript', mjs: 'javascript',
+    cjs: 'javascript', node: 'javascript', nodejs: 'javascript', sh: 'bash', shell: 'bash' };
 const INPUTS = '/tmp/inputs/';
 
 /** A request was refused, or got no usable answer. */
@@ -136,7 +139,7 @@ export class MiniApp {
     #options;
     /** @type {import('./miniapp/browser.js').BrowserRunner | undefined} */
     #browser;
-    /** @type {Map<string, Set<string>>} The paths of given files, by target and session. */
+    /** @type {Map<string, Record<string, string[]>>} Paths, by target and session, and language. */
     #given = new Map();
 
     /** @param {string | URL} url @param {HttpOptions & AppOptions} [options] */
@@ -207,6 +210,7 @@ export class MiniApp {
     /** Ends Python in the page. A later run starts it again. */
     close() {
         this.#browser?.close();
+        this.#given.forEach((_, key) => key.startsWith('browser') && this.#given.delete(key));
     }
 
     /**
@@ -219,9 +223,7 @@ export class MiniApp {
         const session = options.session ?? (target === 'browser' ? 'default' : undefined);
         const fixed = { ...options, target, files, session };
         const offer = await this.describe({ signal: options.signal });
-        const given = () => [...this.#given.get(`${target} ${session}`) ?? [],
-            ...files.map((file) => INPUTS + file.name.replace(/^.*[/\\]|\p{Cc}/gsu, ''))];
-        return defineTool(this, fixed, offer, given);
+        return defineTool(this, fixed, offer, () => this.#given.get(`${target} ${session}`) ?? {});
     }
 
     /** @param {{target?: Target}} options */
@@ -245,13 +247,22 @@ export class MiniApp {
         for (const artifact of reply.artifacts ?? []) {
             Object.defineProperty(artifact, 'blob', { value: this.#blobOf(artifact) });
         }
-        if (reply.session) {
-            const key = `${target} ${reply.session.name}`;
-            const kept = reply.session.fresh ? [] : this.#given.get(key) ?? [];
-            const paths = new Set([...kept, ...reply.inputs ?? []]);
-            paths.size ? this.#given.set(key, paths) : this.#given.delete(key);
-        }
+        this.#remember(target, request, reply);
         return reply;
+    }
+
+    /**
+     * @param {Target} target @param {{script?: string} & RunOptions} request @param {Reply} reply
+     */
+    #remember(target, request, { session, inputs = [] }) {
+        const key = `${target} ${session?.name}`;
+        if (session && (inputs.length || this.#given.has(key))) {
+            const given = this.#given.get(key) ?? {};
+            const language = target === 'browser'
+                ? 'python' : languageOf(request.language ?? request.script?.split('.').pop());
+            const kept = session.fresh && target === 'server' ? [] : given[language] ?? [];
+            this.#given.set(key, { ...given, [language]: [...new Set([...kept, ...inputs])] });
+        }
     }
 
     /**
@@ -370,7 +381,9 @@ export class Sandboxes {
         this.#http = new Http(url, checkOptions(options, HTTP_OPTIONS));
     }
 
-    /** @param {Abortable} [options] @returns {Promise<{sandboxes: Sandbox[], entitled: boolean}>} */
+    /**
+     * @param {Abortable} [options] @returns {Promise<{sandboxes: Sandbox[], entitled: boolean}>}
+     */
     async list(options = {}) {
         const { sandboxes, entitled }
             = await this.#http.json('sandboxes', checkOptions(options, ['signal']));
@@ -432,13 +445,17 @@ export class Sandboxes {
      */
     async #call(method, url, options = {}, body = undefined) {
         const request = { method, url, body, ...checkOptions(options, ['signal']) };
-        return (await this.#http.json(method === 'DELETE' ? 'success' : 'sandbox', request)).sandbox;
+        const reply = await this.#http.json(method === 'DELETE' ? 'success' : 'sandbox', request);
+        return reply.sandbox;
     }
 }
 
 class Http {
     /** @param {string | URL} url @param {HttpOptions} options */
     constructor(url, { headers, credentials, fetch }) {
+        if (!url) {
+            throw misuse('A URL is needed.');
+        }
         this.url = absoluteUrl(url).href;
         this.own = { headers: Object.fromEntries(new Headers(headers)), credentials };
         this.fetch = fetch;
@@ -636,6 +653,11 @@ function checkOptions(options, known, noun = 'option') {
     return options;
 }
 
+/** '' stands for the location's default. @param {string} [name] */
+function languageOf(name = '') {
+    return ALIASES[name.toLowerCase()] ?? name.toLowerCase();
+}
+
 /** @param {object} object */
 function defined(object) {
     return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined));
@@ -644,7 +666,7 @@ function defined(object) {
 /** @param {string | URL} url */
 function absoluteUrl(url) {
     try {
-        return new URL(url ?? 'http:', globalThis.document?.baseURI ?? globalThis.location?.href);
+        return new URL(url, globalThis.document?.baseURI ?? globalThis.location?.href);
     } catch {
         throw misuse(`"${url}" is not a URL. Outside a page, it must be absolute.`);
     }
@@ -688,7 +710,8 @@ function toWire(file) {
     let content = '';
     // Few enough arguments for the stack, and a multiple of 3, so that only the end is padded.
     for (let at = 0, step = 3 * 4096; at < file.bytes.length; at += step) {
-        content += btoa(Reflect.apply(String.fromCharCode, null, file.bytes.subarray(at, at + step)));
+        const piece = file.bytes.subarray(at, at + step);
+        content += btoa(Reflect.apply(String.fromCharCode, null, piece));
     }
     return { name: file.name, encoding: 'base64', content };
 }
@@ -726,37 +749,39 @@ function decodeDataUrl(url) {
 
 /**
  * @param {MiniApp} app @param {RunOptions} options @param {Description} offer
- * @param {() => string[]} given @returns {AgentTool}
+ * @param {() => Record<string, string[]>} given @returns {AgentTool}
  */
 function defineTool(app, options, offer, given) {
     const browser = options.target === 'browser';
-    const language = options.language ?? (browser ? 'python' : offer.languages[0].name);
+    const only = browser ? 'python' : options.language;
+    const languages = only ? [languageOf(only)] : offer.languages.map(({ name }) => name);
     const properties = {
         code: { type: 'string', description: 'The program. Its last expression is the result.' },
+        language: { type: 'string', enum: languages, default: languages[0] },
         params: { description: 'Any JSON, as the variable params.' },
     };
-    const setting = browser ? describeBrowser(options) : describeServer(options, offer, language);
+    const setting = browser ? describeBrowser(options) : describeServer(options, offer, languages);
     return {
         name: 'execute_code',
-        description: `Runs ${language} code ${browser ? 'in the user\'s browser' : 'on the server'}`
-            + ', and returns what it printed and the value of its last expression. '
+        description: `Runs code ${browser ? 'in the user\'s browser' : 'on the server'}, and `
+            + 'returns what it printed and the value of its last expression. '
             + 'Filter and aggregate data in the code, and return summaries, not raw data.',
-        inputSchema: { type: 'object', properties, required: ['code'], additionalProperties: false },
+        inputSchema: {
+            type: 'object', properties, required: ['code'], additionalProperties: false,
+        },
         get note() {
-            return [
-                ...setting,
-                options.session ? 'Variables, imports and files persist between calls, unless the '
-                    + 'reply has session.fresh.' : 'Each call starts afresh.',
-                listed('Input files', [...offer.samples, ...given()]) || 'There are no input files.',
-                'Files written to /tmp/outputs, the working directory, go to the user.',
-            ].filter(Boolean).join('\n');
+            const lines = [...setting, ...describeFiles(options, offer, languages, given())];
+            return lines.filter(Boolean).join('\n');
         },
         async handler(args, { signal = options.signal } = {}) {
             try {
                 // A model must not choose other options, such as the target.
-                const { code, params = options.params }
+                const { code, language = only, params = options.params }
                     = checkOptions(args, Object.keys(properties), 'argument');
-                const reply = await app.run(code, { ...options, params, signal });
+                if (only && languageOf(String(language)) !== languages[0]) {
+                    throw misuse(`Only ${only} runs here.`);
+                }
+                const reply = await app.run(code, { ...options, language, params, signal });
                 // Bytes are for the page: they stay out of the JSON that a model gets.
                 reply.artifacts?.forEach((artifact) =>
                     Object.defineProperty(artifact, 'content', { enumerable: false }));
@@ -780,18 +805,37 @@ function describeBrowser({ packages = [] }) {
     ];
 }
 
-/** @param {RunOptions} options @param {Description} offer @param {string} language */
-function describeServer({ tools, sandbox, timeoutMs = Infinity }, offer, language) {
-    const packages = offer.languages.find(({ name }) => name === language)?.packages ?? [];
+/** @param {RunOptions} options @param {Description} offer @param {string[]} languages */
+function describeServer({ tools, sandbox, timeoutMs }, offer, languages) {
+    const seconds = Math.min(timeoutMs ?? Infinity, offer.limits.timeMs) / 1000;
     const allowed = offer.tools.filter(({ name }) => tools?.includes(name) ?? true);
     return [
-        `execute_code runs ${language} in a jail on the server, for up to `
-            + `${Math.min(timeoutMs, offer.limits.timeMs) / 1000} s a call.`,
-        listed('Packages', sandbox ? [...packages, `those of the sandbox ${sandbox}`] : packages),
+        `execute_code runs ${languages.join(', ')} in a jail on the server, within ${seconds} s.`,
+        ...offer.languages.map(({ name, packages }) =>
+            languages.includes(name) ? listed(`Packages for ${name}`, packages) : ''),
+        sandbox ? `The sandbox ${sandbox} adds its packages.` : '',
         listed('Functions of "tools" in the code', allowed.map(({ name, inputSchema }) =>
             `${name}(${Object.keys(inputSchema.properties ?? {}).join(', ')})`))
             || 'Server tools are unavailable.',
-        'The code cannot install packages, and reaches no host that the server does not allow.',
+        'The network is unavailable, except for hosts that the server allows.',
+    ];
+}
+
+/**
+ * @param {RunOptions} options @param {Description} offer @param {string[]} languages
+ * @param {Record<string, string[]>} given
+ */
+function describeFiles({ files, session }, offer, languages, given) {
+    const sent = listFiles(files)
+        .map(({ name }) => INPUTS + name.replace(/^.*[/\\]|\p{Cc}/gsu, ''));
+    const kept = languages.flatMap((language) => Object.entries(given)
+        .flatMap(([name, paths]) => (name || offer.languages[0].name) === language ? paths : [])
+        .map((path) => languages.length > 1 ? `${path} (in ${language})` : path));
+    return [
+        listed('Input files', [...sent, ...kept, ...offer.samples]) || 'There are no input files.',
+        'Files written to /tmp/outputs, the working directory, go to the user.',
+        session ? 'Variables, imports and files persist between calls of one language, unless '
+            + 'session.fresh is true.' : 'Each call starts afresh.',
     ];
 }
 

@@ -1,0 +1,61 @@
+#!/usr/bin/perl
+
+# The JavaScript client and its package, in Node and in Chromium.
+
+use v5.30;
+use warnings;
+
+use Test::Miniapp;
+use Test::Miniapp::Node;
+use Test::Miniapp::Registry;
+
+my $registry = Test::Miniapp::Registry->new;
+my $server   = start_server(
+    files => {
+        'apps/demo/samples/prices.csv' => "item,price\ntea,3\n",
+        'apps/demo/scripts/double.py'  => "params * 2\n",
+        'www/miniapp.js'               => read_file('src/web/miniapp.js'),
+        'www/mini-apps/demo/page.html' => '<!doctype html><title>A page</title>',
+        'www/login.html'               => '<!doctype html><title>Log in</title>',
+        'users'                        => "ada:{PLAIN}secret\n",
+        'saved/'                       => '',
+    },
+    http_config => $registry->directives . <<~'END',
+        types { text/html html; text/javascript js; }
+        client_max_body_size 16m;
+        miniapp_root      @ROOT@/apps;
+        miniapp_languages python bash;
+        miniapp_tools     exec json_parse;
+        miniapp_sessions  on;
+        miniapp_role      admin;
+        miniapp_heartbeat 20ms;
+        END
+    config => <<~'END',
+        root @ROOT@/www;
+
+        location ~ ^/mini-apps/[^/]+/exec$ { miniapp_exec; }
+        location /sandboxes                { miniapp_sandboxes; }
+
+        location = /saving/exec {
+            miniapp_exec;
+            miniapp_app       demo;
+            miniapp_artifacts @ROOT@/saved url=/artifacts/;
+        }
+        location /artifacts/ {
+            if ($http_x_user = "") { return 302 /login.html; }
+            alias @ROOT@/saved/;
+        }
+
+        location = /login    { default_type text/html; return 200 "<h1>Log in</h1>"; }
+        location = /redirect { return 302 /login.html; }
+        location = /moved    { return 301 /mini-apps/demo/exec; }
+        location = /proxy    { proxy_pass http://127.0.0.1:@PORT@/hang-up; }
+        location = /hang-up  { return 444; }
+        location = /small    { client_max_body_size 100; proxy_pass http://127.0.0.1:@PORT@/ping; }
+        location = /private  { miniapp_exec; auth_basic apps; auth_basic_user_file @ROOT@/users; }
+        END
+);
+
+node_tests($_, 'http://127.0.0.1:' . $server->port) for qw(t/web/client.js t/web/client-package.js);
+
+done_testing;

@@ -1,0 +1,238 @@
+// The quote calculator and the report page. No expected figure comes from the scripts themselves.
+
+import assert from 'node:assert/strict';
+import { readFile } from 'node:fs/promises';
+import { test } from 'node:test';
+import { checkAccessibility, openPage, screenshot, url } from './harness.js';
+
+const MARKUP = '<img src=x onerror=alert(1)>';
+const DESKTOP = { width: 1200, height: 800 };
+
+const page = await openPage('/quote/', { viewport: DESKTOP });
+
+function rowsOf(selector) {
+    return page.locator(`${selector} tr`).evaluateAll((rows) =>
+        rows.map((row) => [...row.cells].map((cell) => cell.textContent)));
+}
+
+async function checkLooks(name) {
+    await checkAccessibility(page);
+    await screenshot(page, name);
+    await page.emulateMedia({ colorScheme: 'dark' });
+    await page.setViewportSize({ width: 360, height: 740 });
+    await checkAccessibility(page);
+    await screenshot(page, `${name}-phone-dark`);
+    assert.equal(await page.locator('html').evaluate((html) => html.scrollWidth), 360);
+    await page.emulateMedia({ colorScheme: 'light' });
+    await page.setViewportSize(DESKTOP);
+}
+
+// Runs `act`, and keeps back the answer to the request that it causes until `release` is called.
+async function holdAnswer(act) {
+    let caught;
+    const routed = new Promise((resolve) => { caught = resolve; });
+    await page.route('**/exec', caught, { times: 1 });
+    await act();
+    const route = await routed;
+    const response = await route.fetch();
+
+    return async () => {
+        await route.fulfill({ response });
+        await (await route.request().response())?.finished();
+        await page.evaluate(() => fetch('/common/icon.svg').then((later) => later.text()));
+    };
+}
+
+async function post(app, body) {
+    const response = await fetch(`${url}/mini-apps/${app}/exec`,
+        { method: 'POST', body: JSON.stringify(body) });
+    return response.json();
+}
+
+async function quote(params) {
+    return (await post('quote', { script: 'quote.py', params })).result;
+}
+
+async function total(state = 'Total with tax') {
+    assert.equal(await page.locator('#state', { hasNotText: '…' }).textContent(), state);
+    return page.textContent('#total');
+}
+
+async function give(name, text) {
+    await page.setInputFiles('#file', { name, mimeType: 'text/csv', buffer: Buffer.from(text) });
+}
+
+async function summary() {
+    await page.locator('#report:not(.stale) table, #failure:not(:empty)').waitFor();
+    assert.equal(await page.textContent('#failure'), '');
+    return rowsOf('#report tbody');
+}
+
+test('both apps refuse inline code', async () => {
+    for (const app of ['quote', 'report']) {
+        assert.equal((await post(app, { code: '1' })).errorCode, 'inline_off');
+    }
+});
+
+test('quote: discounts, shipping and tax come out to the cent', async () => {
+    const cases = [
+        [{ quantities: { CUP: 9 }, destination: 'DE' }, '37.35 0.00 6.65 8.36 52.36'],
+
+        // 41.50 less 5% is 39.425, which rounds up.
+        [{ quantities: { CUP: 10 }, destination: 'DE' }, '39.43 0.00 6.65 8.76 54.84'],
+        [{ quantities: { ESP: 50 }, destination: 'FR' }, '828.00 0.00 0.00 165.60 993.60'],
+
+        // The discount takes the goods below the price of free shipping.
+        [{ quantities: { ESP: 50 }, destination: 'CH', discount: 50 },
+            '828.00 414.00 77.30 39.80 531.10'],
+        [{ quantities: { CUP: ' 200 ' }, destination: 'FI', delivery: 'express', discount: '2,5%' },
+            '705.50 17.64 168.00 218.24 1074.10'],
+        [{ quantities: { CUP: '' }, destination: 'DE' }, '0.00 0.00 0.00 0.00 0.00'],
+    ];
+
+    for (const [order, expected] of cases) {
+        const { subtotal, discount, shipping, tax, total: sum } = await quote(order);
+        assert.equal([subtotal, discount, shipping, tax, sum].join(' '), expected);
+    }
+});
+
+test('quote: the script names every field that is wrong', async () => {
+    const { problems } = await quote({
+        quantities: { ESP: -1, FIL: 1.5, DEC: 10000, OAT: true, CUP: 9999, TEA: 1 },
+        destination: [], delivery: 'drone', discount: '100.01', coupon: 'x',
+    });
+
+    assert.deepEqual(Object.keys(problems).sort(), [
+        'coupon', 'delivery', 'destination', 'discount',
+        ...['DEC', 'ESP', 'FIL', 'OAT', 'TEA'].map((sku) => `quantities.${sku}`),
+    ]);
+    assert.match((await quote(null)).problems.params, /must be an object/);
+});
+
+test('quote: the page opens with an order priced', async () => {
+    assert.equal(await total(), '€381.29');
+    assert.deepEqual(await rowsOf('#breakdown'), [
+        ['House espresso 12 × €18.40, less 5%', '€209.76'],
+        ['Ethiopian filter roast 4 × €24.95', '€99.80'],
+        ['Subtotal', '€309.56'],
+        ['Shipping, 17 kg', '€10.85'],
+        ['Tax, 19%', '€60.88'],
+        ['Total', '€381.29'],
+    ]);
+    await checkLooks('quote');
+});
+
+test('quote: the keyboard alone fills in an order', async () => {
+    await page.getByRole('link', { name: 'Report' }).focus();
+
+    for (const keys of ['0', '0', '', '', '200', 'Fi', 'E', '2,5\n']) {
+        await page.keyboard.press('Tab');
+        await page.keyboard.type(keys);
+    }
+
+    assert.equal(await total(), '€1,074.10');
+});
+
+test('quote: bad input is named, and takes the total away', async () => {
+    const decaf = page.getByLabel('Decaf');
+
+    await decaf.fill('two');
+    assert.equal(await total('Check the order'), '–');
+    assert.equal(await page.textContent('#breakdown'),
+        'Decaf: enter a whole number from 0 to 9999.');
+    assert.equal(await decaf.getAttribute('aria-invalid'), 'true');
+    await checkAccessibility(page);
+    await screenshot(page, 'quote-problem');
+
+    await decaf.fill('');
+    assert.equal(await total(), '€1,074.10');
+    assert.equal(await decaf.getAttribute('aria-invalid'), 'false');
+});
+
+test('quote: an old total is marked, and a slow answer never replaces a newer', async () => {
+    await page.goto(`${url}/quote/`);
+    await total();
+
+    const release = await holdAnswer(() => page.getByLabel('Decaf').fill('7'));
+    assert.equal(await page.textContent('#headline.stale #state'), 'Updating…');
+
+    await page.getByLabel('Decaf').fill('0');
+    assert.equal(await total(), '€381.29');
+    await release();
+    assert.equal(await total(), '€381.29');
+});
+
+test('quote: a failure takes the total away, and can be retried', async () => {
+    await page.route('**/exec', (route) => route.fulfill({
+        status: 503, json: { ok: false, errorCode: 'queue_full', error: MARKUP },
+    }), { times: 1 });
+    await page.getByLabel('Decaf').fill('');
+
+    assert.equal(await total('Could not get a price'), '–');
+    assert.equal(await page.textContent('#breakdown .error'), MARKUP);
+    await page.getByRole('button', { name: 'Try again' }).press('Enter');
+    assert.equal(await total(), '€381.29');
+});
+
+test('report: the sample gives a table, a chart and a spreadsheet', async () => {
+    await page.goto(`${url}/report/`);
+    await screenshot(page, 'report-empty');
+    await page.getByRole('button', { name: 'Try a sample' }).press('Enter');
+
+    assert.equal((await summary()).at(-1)[0], 'All rows');
+    await page.locator('#report img').evaluate((chart) => chart.decode());
+
+    const saving = page.waitForEvent('download');
+    await page.getByRole('link', { name: 'Download spreadsheet' }).press('Enter');
+    const saved = await saving;
+    assert.equal(saved.suggestedFilename(), 'report.xlsx');
+    assert.ok((await readFile(await saved.path())).includes('xl/workbook.xml'));
+    await checkLooks('report');
+});
+
+test('report: a dropped file is summed, and its markup stays text', async () => {
+    const text = `Sales <b>2024\n\nShop;Amount\n${MARKUP};1.200,50\nLyon;7,25\n${MARKUP};99,50\n`;
+    const dataTransfer = await page.evaluateHandle((content) => {
+        const transfer = new globalThis.DataTransfer();
+        transfer.items.add(new globalThis.File([content], '<i>shops.csv'));
+        return transfer;
+    }, text);
+    await page.dispatchEvent('#drop-zone', 'drop', { dataTransfer });
+
+    assert.deepEqual(await summary(), [
+        [MARKUP, '2', '1,300.00', '650.00', '99.50', '1,200.50'],
+        ['Lyon', '1', '7.25', '7.25', '7.25', '7.25'],
+        ['All rows', '3', '1,307.25', '435.75', '7.25', '1,200.50'],
+    ]);
+    assert.match(await page.textContent('#state'), /^<i>shops\.csv: 3 rows/);
+    assert.match(await page.textContent('.notes'), /Sales <b>2024/);
+});
+
+test('report: what is ambiguous is said, and can be settled and changed', async () => {
+    const question = (text) => page.locator('.question', { hasText: text });
+    const sum = async () => Number((await summary()).at(-1)[2].replace(',', ''));
+
+    await give('open.csv', 'Date,Region,Amount\n01/02/2024,North,1.234\n03/04/2024,South,2.500\n');
+    assert.equal(await sum(), 3.734);
+    assert.equal(await page.locator('.question.warning').count(), 2);
+
+    await question('1.234').getByRole('button', { name: /^1,?234$/ }).press('Enter');
+    assert.equal(await sum(), 3734);
+    assert.equal(await page.getAttribute(':focus', 'aria-pressed'), 'true');
+    assert.equal(await page.locator('.question.warning').count(), 1);
+    await checkLooks('report-ambiguous');
+
+    await question('01/02/2024').getByRole('button', { name: '2 January 2024' }).click();
+    await page.getByLabel('Group by').selectOption('Date');
+    assert.deepEqual((await summary()).map(([month]) => month), ['2024-01', '2024-03', 'All rows']);
+
+    await question('01/02/2024').getByRole('button', { name: '1 February 2024' }).click();
+    assert.deepEqual((await summary()).map(([month]) => month), ['2024-02', '2024-04', 'All rows']);
+});
+
+test('report: a file that cannot be read leaves no earlier figures', async () => {
+    await give('nothing.csv', '');
+
+    assert.match(await page.locator('#failure:not(:empty)').textContent(), /nothing in this file/);
+    assert.equal(await page.locator('table, .question, select').count(), 0);
+});

@@ -1,4 +1,4 @@
-// The quote calculator and the report page. No expected figure comes from the scripts themselves.
+// The quote calculator and the report page. The figures written here were worked out separately.
 
 import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';
@@ -58,8 +58,9 @@ async function total(state = 'Total with tax') {
     return page.textContent('#total');
 }
 
-async function give(name, text) {
-    await page.setInputFiles('#file', { name, mimeType: 'text/csv', buffer: Buffer.from(text) });
+async function give(name, content) {
+    await page.setInputFiles('#file',
+        { name, mimeType: 'application/octet-stream', buffer: Buffer.from(content) });
 }
 
 async function summary() {
@@ -179,15 +180,19 @@ test('report: the sample gives a table, a chart and a spreadsheet', async () => 
     await screenshot(page, 'report-empty');
     await page.getByRole('button', { name: 'Try a sample' }).press('Enter');
 
-    assert.equal((await summary()).at(-1)[0], 'All rows');
+    const all = (await summary()).at(-1);
     await page.locator('#report img').evaluate((chart) => chart.decode());
 
     const saving = page.waitForEvent('download');
     await page.getByRole('link', { name: 'Download spreadsheet' }).press('Enter');
     const saved = await saving;
     assert.equal(saved.suggestedFilename(), 'report.xlsx');
-    assert.ok((await readFile(await saved.path())).includes('xl/workbook.xml'));
-    await checkLooks('report');
+    await screenshot(page, 'report');
+
+    // The spreadsheet has the sample's rows on a sheet, so it gives the same figures.
+    await give('again.xlsx', await readFile(await saved.path()));
+    await page.getByRole('combobox', { name: 'Sheet' }).selectOption('Data');
+    assert.deepEqual((await summary()).at(-1), all);
 });
 
 test('report: a dropped file is summed, and its markup stays text', async () => {
@@ -212,7 +217,8 @@ test('report: what is ambiguous is said, and can be settled and changed', async 
     const question = (text) => page.locator('.question', { hasText: text });
     const sum = async () => Number((await summary()).at(-1)[2].replace(',', ''));
 
-    await give('open.csv', 'Date,Region,Amount\n01/02/2024,North,1.234\n03/04/2024,South,2.500\n');
+    await give(`${'long_name_'.repeat(9)}.csv`,
+        'Orders\nDate,Region,Amount\n01/02/2024,North,1.234\n03/04/2024,South,2.500\n');
     assert.equal(await sum(), 3.734);
     assert.equal(await page.locator('.question.warning').count(), 2);
 

@@ -24,6 +24,9 @@ import { questionBox, settingFields } from './controls.js';
 
 const SAMPLE = 'orders.csv';
 
+// Fixed, so that a question stays in its place when it is answered.
+const QUESTION_ORDER = ['sheet', 'dateOrder', 'decimal'];
+
 const app = new MiniApp('/mini-apps/report/exec');
 const dropZone = byId('drop-zone', HTMLElement);
 const state = byId('state', HTMLElement);
@@ -156,7 +159,8 @@ function showControls(report) {
     const answered = asked.filter(({ param }) => param in params);
     const open = report.ambiguities.filter(({ param }) => !(param in params));
 
-    asked = [...answered, ...open].sort((a, b) => a.param.localeCompare(b.param));
+    asked = [...answered, ...open].sort((a, b) =>
+        QUESTION_ORDER.indexOf(a.param) - QUESTION_ORDER.indexOf(b.param));
     questions.replaceChildren(...asked.map((ambiguity, position) =>
         questionBox(`question-${position}`, ambiguity, params[ambiguity.param], choose)));
     settings.replaceChildren(...settingFields(report, choose));
@@ -166,29 +170,31 @@ function showControls(report) {
 /** @param {Report} report */
 function summaryTable({ summary: { columns, rows, total }, groupBy, value }) {
     const all = [...rows, total];
-    const formats = new Map(columns.map((name) => [name, columnFormat(all, name)]));
+    const hasFractions = all.flatMap(Object.values)
+        .some((cell) => typeof cell === 'number' && !Number.isInteger(cell));
+    const formats = Object.fromEntries(columns.map((name) => [name,
+        columnFormat(all.map((row) => row[name]), hasFractions && name !== 'Rows' ? 2 : 0)]));
 
     return table(all, {
         columns,
         caption: `${value ?? 'Rows'}${groupBy === null ? '' : ` by ${groupBy}`}`,
-        formatNumber: (number, column) => formats.get(column)?.format(number) ?? `${number}`,
+        formatNumber: (number, column) => formats[column].format(number),
     });
 }
 
 /**
  * Gives all of a column's numbers the decimals that its longest needs, so that they line up.
  *
- * @param {Row[]} rows
- * @param {string} column
+ * @param {unknown[]} cells
+ * @param {number} fewestDecimals
  */
-function columnFormat(rows, column) {
+function columnFormat(cells, fewestDecimals) {
     const plain = new Intl.NumberFormat('en', { maximumFractionDigits: 10 });
-    const digits = Math.max(...rows.map(({ [column]: cell }) =>
+    const decimals = Math.max(fewestDecimals, ...cells.map((cell) =>
         typeof cell === 'number' ? plain.format(cell).split('.')[1]?.length ?? 0 : 0));
-    const shown = digits === 1 ? 2 : digits;
 
     return new Intl.NumberFormat('en',
-        { minimumFractionDigits: shown, maximumFractionDigits: shown });
+        { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
 }
 
 /** @param {string[]} notes */

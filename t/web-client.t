@@ -21,7 +21,7 @@ my $server   = start_server(
         'saved/'                       => '',
     },
     http_config => $registry->directives . <<~'END',
-        types { text/html html; text/javascript js; }
+        types { text/html html; text/javascript js mjs; application/wasm wasm; }
         client_max_body_size 16m;
         miniapp_root      @ROOT@/apps;
         miniapp_languages python bash;
@@ -41,6 +41,7 @@ my $server   = start_server(
             miniapp_app       demo;
             miniapp_artifacts @ROOT@/saved url=/artifacts/;
         }
+        location /samples/ { alias @ROOT@/apps/demo/samples/; }
         location /artifacts/ {
             if ($http_x_user = "") { return 302 /login.html; }
             alias @ROOT@/saved/;
@@ -55,6 +56,9 @@ my $server   = start_server(
         location = /private  { miniapp_exec; auth_basic apps; auth_basic_user_file @ROOT@/users; }
         END
 );
+
+system('cp', '-RL', 'src/web', build_dir() . '/demo/www/pyodide', $server->path('www')) == 0
+    or BAIL_OUT('cannot copy the client and Pyodide');
 
 node_tests($_, 'http://127.0.0.1:' . $server->port) for qw(t/web/client.js t/web/client-package.js);
 

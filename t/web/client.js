@@ -275,3 +275,34 @@ test('a page needs only miniapp.js, and may give a relative URL', async () => {
     assert.deepEqual([seen.printed, seen.saved], ['é\n', 'b']);
     assert.match(seen.missing, /Could not load miniapp\/browser\.js/);
 });
+
+test('the browser target gets samples, every form of file, and listeners', async () => {
+    const page = await openPage('/mini-apps/demo/page.html', { extraHTTPHeaders: headers });
+    const seen = await page.evaluate(async (hexOfInputs) => {
+        const { MiniApp } = await import('/web/miniapp.js');
+        const app = new MiniApp('exec', { target: 'browser', samplesUrl: '/samples' });
+        const { result } = await app.run(hexOfInputs, {
+            files: [
+                { name: 'text', content: 'é' },
+                { name: 'base64', content: '-_\n8', encoding: 'base64' },
+                { name: 'escaped', dataUrl: 'data:text/plain,é%ff' },
+                { name: 'encoded', dataUrl: 'data:;base64,/w==' },
+            ],
+        });
+        const tool = await app.agentTool();
+        const sample = await tool.handler({ code: 'open("/tmp/inputs/prices.csv").read()' });
+        const note = tool.note;
+        const errors = await Promise.all([
+            app.run('1', { files: [{ name: 'bad', dataUrl: 'data:;base64,!' }] }),
+            app.run('print(1)\nwhile True: pass',
+                { timeoutMs: 5000, onStdout() { throw new Error('Own'); } }),
+        ].map((run) => run.catch(({ message }) => message)));
+        app.close();
+        return { result, sample: sample.result, errors, notes: [note, tool.note] };
+    }, HEX_OF_INPUTS);
+    assert.deepEqual(seen.result,
+        { text: 'c3a9', base64: 'fbff', escaped: 'c3a9ff', encoded: 'ff' });
+    assert.equal(seen.sample, 'item,price\ntea,3\n');
+    assert.match(seen.errors.join(), /^The file "bad" .*,Own$/);
+    assert.deepEqual(seen.notes.map((note) => note.includes('/tmp/inputs/escaped')), [true, false]);
+});

@@ -3,37 +3,17 @@
 from __future__ import annotations
 
 import os
-import sys
-from _frozen_importlib_external import PathFinder  # type: ignore[import]
 
-from . import figures, fonts, spawned
+from . import figures, fonts, import_hooks, spawned
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable
     from typing import Any
 
 
 def install() -> None:
-    """Each module is adapted when it is imported, so one that is not used costs nothing."""
-    sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder())
-
-
-class _Finder:
-    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> Any:
-        spec = PathFinder.find_spec(name, path) if name in _ADAPTERS else None
-        if spec is not None and spec.loader is not None:
-            execute = spec.loader.exec_module
-
-            def execute_and_adapt(module: object) -> None:
-                execute(module)
-                try:
-                    _ADAPTERS[name](module)
-                except (AttributeError, KeyError):  # the program's own module of that name
-                    pass
-
-            spec.loader.exec_module = execute_and_adapt
-        return spec
+    import_hooks.install(_ADAPTERS)
 
 
 def _skip_resource_tracker(module: Any) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from . import figures, frames, interrupts, shutdown, tracebacks, values
+from . import failures, figures, frames, interrupts, tracebacks, values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,12 +60,12 @@ class Job:
                 self._channel.report(*frame)
             return 0
         except BaseException as error:
-            failures = [error]
+            caught = [error]
         self._hold_interrupts()  # in case the first try was interrupted
-        if isinstance(failures[0], SystemExit):
-            return shutdown.exit_code(failures.pop())
+        if isinstance(caught[0], SystemExit):
+            return failures.exit_code(caught.pop())
         # Outside the handler, as in the interpreter; popped, so that this frame keeps no cycle.
-        return self._fail(failures.pop(), kind, code)
+        return self._fail(caught.pop(), kind, code)
 
     def _hold_interrupts(self) -> None:
         if self._request.in_session and self._channel.is_ours():
@@ -80,7 +80,7 @@ class Job:
             value = figures.take(value)
         except BaseException as error:
             if self._channel.is_ours():
-                _salvage_figures(error)
+                failures.salvage_figures(error)
             raise
         figures.finish_call(capture=True)
         return [] if value is None else _result_frames(value, self._request.output_limit)
@@ -94,13 +94,13 @@ class Job:
 
         if getattr(sys, "excepthook", self._main.first_hook) is not self._main.first_hook:
             try:
-                _call_hook(error)
+                failures.call_hook(error)
             except SystemExit as request:
-                status = shutdown.exit_code(request)
+                status = failures.exit_code(request)
                 return status and self._send_error(error, kind, status)
         elif not self._channel.is_ours():
             tracebacks.show(error)
-        return self._send_error(error, kind, shutdown.INTERRUPTED if self.interrupted else 1)
+        return self._send_error(error, kind, failures.INTERRUPTED if self.interrupted else 1)
 
     def _send_error(self, error: BaseException, kind: int, status: int) -> int:
         if self._channel.is_ours():
@@ -113,22 +113,3 @@ def _result_frames(value: object, limit: int) -> list[tuple[int, bytes]]:
     result = frames.RESULT if whole else frames.RESULT_START, text
     table = values.describe_table(value, frames.MAX_NOTE) if text == b"[]" or not whole else None
     return [(frames.TABLE, table), result] if table else [result]
-
-
-def _salvage_figures(error: BaseException) -> None:
-    """An interrupted session has no time to draw. A failure must not hide the program's own."""
-    try:
-        figures.finish_call(capture=not isinstance(error, (KeyboardInterrupt, MemoryError)))
-    except Exception as failure:
-        failure.__suppress_context__ = True
-        tracebacks.hide_runner(failure, None)
-        tracebacks.show(failure)
-
-
-def _call_hook(error: BaseException) -> None:
-    try:
-        sys.excepthook(type(error), error, error.__traceback__)
-    except Exception as failure:
-        tracebacks.hide_runner(failure, None)
-        print("Error in sys.excepthook:", file=sys.stderr)
-        tracebacks.show(failure)

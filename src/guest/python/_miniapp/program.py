@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import _ast
-import builtins
 import os
 import sys
 import time
 from _frozen_importlib_external import SourceFileLoader  # type: ignore[import]
-from types import CodeType, ModuleType
+from types import CodeType
 
-from . import sandbox, spawned, tools, values
+from . import cells, sandbox, spawned, tools, values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,28 +17,19 @@ if TYPE_CHECKING:
 
     from .job import Request
 
-# A real file serves inspect, warnings, tracebacks and `__file__`. It is not in the working
-# directory, where it would be one of the program's outputs.
-PATH = "/tmp/main.py"
 SCRIPTS = "/opt/scripts"
-
-_FLAGS: int = getattr(_ast, "PyCF_ALLOW_TOP_LEVEL_AWAIT")
-_CO_COROUTINE = 0x80
 _WRITE = os.O_WRONLY | os.O_CREAT
-
-# Not an identifier, so it is none of the program's names.
-_RESULT = "<result>"
 
 
 class Main:
     """The `__main__` module, as for `python3 PATH`, or for a stored script's own path."""
 
     def __init__(self) -> None:
-        self.path = PATH
+        self.path = cells.PATH
         self.namespace: dict[str, Any] = {}
         self.first_hook = sys.excepthook
         self._displaced: list[str] | None = None
-        self._file: int | None = os.open(PATH, _WRITE, 0o666)  # ahead of the request
+        self._file: int | None = os.open(cells.PATH, _WRITE, 0o666)  # ahead of the request
 
     def enter(self, request: Request) -> None:
         """Sets up all that the request's code finds when it starts."""
@@ -49,18 +38,18 @@ class Main:
             sandbox.enter(request.sandbox)
         if os.access(SCRIPTS, os.F_OK):
             sys.path.append(SCRIPTS)  # last, so that a script hides no library from inline code
-        self.namespace = _install_module()
+        self.namespace = cells.install_module()
         self._load(request)
 
     def compile(self, source: bytes) -> CodeType:
-        return _compile(source.decode(errors="replace").removeprefix("\ufeff"), self.path)
+        return cells.compile_program(source.decode(errors="replace"), self.path)
 
     def run(self, code: CodeType) -> object:
-        if code.co_flags & _CO_COROUTINE:
+        if code.co_flags & cells.CO_COROUTINE:
             self._await(eval(code, self.namespace))
         else:
             exec(code, self.namespace)
-        return self.namespace.pop(_RESULT, None)
+        return self.namespace.pop(cells.RESULT, None)
 
     def _load(self, request: Request) -> None:
         self._search_scripts_first(request.script is not None)
@@ -102,32 +91,6 @@ class Main:
         import asyncio  # the program's own event loop, so the one import that waits until now
 
         asyncio.run(coroutine)
-
-
-def _compile(source: str, path: str) -> CodeType:
-    tree: Any = compile(source, path, "exec", _FLAGS | _ast.PyCF_ONLY_AST, dont_inherit=True)
-    if tree.body and isinstance(tree.body[-1], _ast.Expr):
-        last = tree.body[-1]
-        place = {name: getattr(last, name) for name in last._attributes}
-        target = _ast.Name(_RESULT, _ast.Store(), **place)
-        tree.body[-1] = _ast.Assign([target], last.value, **place)
-
-    # The interpreter lets source text nest three times as deeply as a tree of objects.
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(3 * limit)
-    try:
-        code: CodeType = compile(tree, path, "exec", _FLAGS, dont_inherit=True)
-    finally:
-        sys.setrecursionlimit(limit)
-    return code
-
-
-def _install_module() -> dict[str, Any]:
-    module = sys.modules["__main__"] = ModuleType("__main__")
-    if "__mp_main__" in sys.modules:  # the alias that a preloaded multiprocessing has made
-        sys.modules["__mp_main__"] = module
-    vars(module).update(__annotations__={}, __builtins__=builtins, __file__=PATH, __cached__=None)
-    return vars(module)
 
 
 def _apply_environment(env: dict[str, str]) -> None:

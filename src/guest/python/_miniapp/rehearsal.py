@@ -6,7 +6,7 @@ import _socket
 import os
 import sys
 
-from . import fonts, frames, interrupts, program, shutdown
+from . import cells, fonts, frames, interrupts, program, shutdown
 from .channel import Channel
 from .job import Job, Request
 
@@ -68,4 +68,4 @@ def rehearse() -> None:
 
     channel.close()
     helper.close()
-    os.unlink(program.PATH)
+    os.unlink(cells.PATH)

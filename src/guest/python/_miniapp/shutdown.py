@@ -15,36 +15,22 @@ from _thread import _count as other_threads
 from _weakref import ref
 from types import FunctionType, ModuleType
 
-from . import tracebacks
+from . import failures, tracebacks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any, NoReturn
 
-INTERRUPTED = 130  # as a shell reports a death by SIGINT
 _FLUSH_FAILED = 120
 
 # What finalizers are likely to use, and has none of its own.
 _INERT = (ModuleType, FunctionType, type, str, bytes, int, float)
 
 
-def exit_code(request: Any) -> int:
-    code: object = request.code
-    if code is None:
-        return 0
-    if isinstance(code, int):
-        return code & 0xFF if -sys.maxsize - 1 <= code <= sys.maxsize else 0xFF
-    try:
-        print(code, file=sys.stderr or sys.__stderr__)
-    except Exception:
-        pass
-    return 1
-
-
 def leave_to_interpreter(status: int, interrupted: bool = False) -> NoReturn:
     """Ends by Py_Finalize() after all."""
-    if interrupted and status == INTERRUPTED:
+    if interrupted and status == failures.INTERRUPTED:
         sys.excepthook = lambda *_: None  # it has been shown
         raise KeyboardInterrupt
     raise SystemExit(status)

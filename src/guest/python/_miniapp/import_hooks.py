@@ -1,0 +1,1 @@
+../../../web/miniapp/python/import_hooks.py

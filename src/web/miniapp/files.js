@@ -1,0 +1,171 @@
+// /tmp/inputs and /tmp/outputs in Pyodide's file system. docs/files.md has the rules.
+
+import { ARTIFACT_BYTES, INPUTS, OUTPUTS } from './limits.js';
+import { mediaTypeOf } from './media-types.js';
+
+/**
+ * @typedef {{name: string, depth: number, status: any}} Entry
+ * @typedef {{name: string, mediaType: string, size: number, encoding: 'base64', content: string}}
+ *     Artifact
+ */
+
+const MAX_FILES = 1000;
+const MAX_SEGMENTS = 4000;
+const MAX_DEPTH = 16;
+const MAX_NAME_BYTES = 1024;
+const OWNER_READS = 0o400;
+
+export class Files {
+    #fs;
+
+    /** @type {Map<string, string>} */
+    #stamps = new Map();
+
+    /** @param {any} fs  Emscripten's. */
+    constructor(fs) {
+        this.#fs = fs;
+        fs.mkdirTree(INPUTS);
+        fs.mkdirTree(OUTPUTS);
+        fs.chmod(INPUTS, 0o555);
+    }
+
+    /** @param {import('./request.js').InputFile[]} files */
+    addInputs(files) {
+        this.#asRoot(() => {
+            for (const { name, bytes } of files) {
+                const path = `${INPUTS}/${name}`;
+                this.#remove(path);
+                this.#fs.mkdirTree(path.slice(0, path.lastIndexOf('/')), 0o555);
+                this.#fs.writeFile(path, bytes);
+                this.#fs.chmod(path, 0o444);
+            }
+        });
+    }
+
+    /** Notes what the outputs are before a call. */
+    mark() {
+        const entries = this.#asRoot(() => {
+            this.#fs.mkdirTree(OUTPUTS);
+            return [...this.#walk()];
+        });
+        this.#stamps = new Map(entries.map((entry) => [entry.name, stampOf(entry)]));
+        for (const now = Date.now(); entries.length > 0 && Date.now() === now;) {
+            // A change in this same millisecond would leave a file's stamp as it is.
+        }
+    }
+
+    /** The files that have been created or changed since mark(). */
+    collect() {
+        return this.#asRoot(() => {
+            const changed = [...this.#walk()]
+                .filter((entry) => this.#stamps.get(entry.name) !== stampOf(entry));
+            const kept = whatFits(changed.filter((entry) => this.#isArtifact(entry)));
+            return {
+                artifacts: kept.sort(byName).map(({ name }) => this.#read(name)),
+                areArtifactsCut: kept.length < changed.length,
+            };
+        });
+    }
+
+    /**
+     * @template T
+     * @param {() => T} action
+     */
+    #asRoot(action) {
+        this.#fs.ignorePermissions = true;
+        try {
+            return action();
+        } finally {
+            this.#fs.ignorePermissions = false;
+        }
+    }
+
+    /**
+     * @param {string} folder
+     * @returns {string[]}
+     */
+    #list(folder) {
+        return this.#fs.readdir(folder).filter((/** @type {string} */ n) => !/^\.\.?$/.test(n));
+    }
+
+    /** @param {string} path */
+    #remove(path) {
+        const { exists, object } = this.#fs.analyzePath(path, true);
+        if (exists && this.#fs.isDir(object.mode)) {
+            this.#list(path).forEach((name) => this.#remove(`${path}/${name}`));
+            this.#fs.rmdir(path);
+        } else if (exists) {
+            this.#fs.unlink(path);
+        }
+    }
+
+    /** @returns {Generator<Entry>} */
+    * #walk(prefix = '', depth = 1) {
+        const folder = `${OUTPUTS}/${prefix}`;
+        for (const last of this.#fs.analyzePath(folder).exists ? this.#list(folder) : []) {
+            const entry = { name: prefix + last, depth, status: this.#fs.lstat(folder + last) };
+            if (this.#fs.isDir(entry.status.mode) && depth <= MAX_DEPTH) {
+                yield* this.#walk(`${entry.name}/`, depth + 1);
+            } else {
+                yield entry;
+            }
+        }
+    }
+
+    /** @param {Entry} entry */
+    #isArtifact({ name, depth, status }) {
+        return this.#fs.isFile(status.mode) && status.mode & OWNER_READS && depth <= MAX_DEPTH &&
+            new TextEncoder().encode(name).length <= MAX_NAME_BYTES;
+    }
+
+    /**
+     * @param {string} name
+     * @returns {Artifact}
+     */
+    #read(name) {
+        const bytes = this.#fs.readFile(`${OUTPUTS}/${name}`);
+        const mediaType = mediaTypeOf(name);
+        return { name, mediaType, size: bytes.length, encoding: 'base64', content: base64(bytes) };
+    }
+}
+
+/** @param {Entry} entry */
+function stampOf({ status }) {
+    return [status.ino, status.size, Number(status.mtime), Number(status.ctime)].join();
+}
+
+/** @param {Entry[]} entries */
+function whatFits(entries) {
+    const kept = [];
+    let room = ARTIFACT_BYTES;
+    let segments = MAX_SEGMENTS;
+    for (const entry of entries.sort((a, b) => a.depth - b.depth || byName(a, b))) {
+        if (kept.length < MAX_FILES && entry.status.size <= room && entry.depth <= segments) {
+            kept.push(entry);
+            room -= entry.status.size;
+            segments -= entry.depth;
+        }
+    }
+    return kept;
+}
+
+/**
+ * Numbers go by value, unless they start with a zero.
+ * @param {Entry} a
+ * @param {Entry} b
+ */
+function byName(a, b) {
+    const [left, right] = [a, b].map(({ name }) => name.replace(/\d+/g, (digits) =>
+        (digits[0] === '0' ? digits : `1${digits.padStart(MAX_NAME_BYTES / 4, '0')}`)));
+    return left < right ? -1 : Number(left > right);
+}
+
+/** @param {Uint8Array} bytes */
+function base64(bytes) {
+    const step = 3 * 4096;
+    let text = '';
+    for (let at = 0; at < bytes.length; at += step) {
+        text += btoa(Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + step)));
+    }
+    return text;
+}

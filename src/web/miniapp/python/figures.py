@@ -1,0 +1,187 @@
+"""Figures that matplotlib drew and the program did not save become files among its outputs.
+
+matplotlib is not imported here. `adapters` hands over its modules once something has done so.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from _weakref import ref
+from io import BytesIO
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+FOLDER = "/tmp/outputs"
+
+# What a figure or its axes hold because the program drew it, unlike ticks and spines.
+_DRAWINGS = "artists", "collections", "images", "lines", "patches", "tables", "texts"
+
+
+class _Record:
+    """What a figure held when it was last saved or captured in this call."""
+
+    def __init__(self, figure: Any) -> None:
+        self.drawn = set(_drawn_on(figure))
+        self.capture: str | None = None
+
+
+_records: Any = {}  # by figure, and weakly once there can be any
+_last_number = 0
+_last_closed: Any = None
+_pyplot: Any = None
+_save: Any = None
+
+
+def adapt_figure(module: Any) -> None:
+    from functools import wraps  # which matplotlib has loaded, as it has weakref
+    from weakref import WeakKeyDictionary
+
+    global _records, _save
+    _records, _save = WeakKeyDictionary(), module.Figure.savefig
+
+    @wraps(_save)
+    def savefig(self: Any, fname: Any, **options: Any) -> Any:
+        _make_way(self, fname)
+        result = _save(self, fname, **options)
+        _records[self] = _Record(self)
+        return result
+
+    @wraps(module.Figure.show)
+    def show(self: Any, warn: bool = True) -> None:
+        _capture(self)
+
+    module.Figure.savefig, module.Figure.show = savefig, show
+
+
+def adapt_pyplot(module: Any) -> None:
+    from functools import wraps
+
+    global _pyplot
+    _pyplot = module
+
+    @wraps(module.show)
+    def show(*positional: object, block: bool | None = None) -> None:
+        _capture_open()
+        if block is not False and not module.isinteractive():
+            _close_all()  # as when the user has closed the windows
+
+    @wraps(module.savefig)
+    def savefig(*positional: Any, **named: Any) -> Any:
+        """pyplot's own would save a blank after show(), and draw again for a window."""
+        is_after_show = _last_closed is not None and not module.get_fignums()
+        return (_last_closed if is_after_show else module.gcf()).savefig(*positional, **named)
+
+    module.show, module.savefig = show, savefig
+
+
+def take(value: object) -> object:
+    """Captures a last expression that is a plot or part of one. Returns any other."""
+    if _save is None:
+        return value
+    owners: dict[Any, None] = {}
+    for part in _parts(value):
+        figure = _figure_of(part)
+        if figure is None:
+            return value
+        owners[figure] = None
+    _capture_open()  # so that the numbers keep to the order of the figures
+    for figure in owners:
+        _capture(figure)
+    return None if owners else value
+
+
+def finish_call(capture: bool) -> None:
+    """The next call of a session starts without open figures, like a notebook's next cell."""
+    if _save is None:
+        return
+    try:
+        if capture:
+            _capture_open()
+    finally:
+        _records.clear()
+        if _pyplot is not None:
+            _close_all()
+
+
+def _parts(value: Any, depth: int = 2) -> Iterator[object]:
+    """plot() returns a list of lines, and subplots() a figure and an array of axes."""
+    is_array = isinstance(value, sys.modules["numpy"].ndarray)
+    if depth == 0 or not (is_array or isinstance(value, (list, tuple))):
+        yield value
+    else:
+        for item in value.flat if is_array else value:
+            yield from _parts(item, depth - 1)
+
+
+def _figure_of(value: Any) -> Any:
+    kind = type(value)
+    is_artist = issubclass(kind, sys.modules["matplotlib.artist"].Artist)
+    if not is_artist and not str(kind.__module__).startswith("seaborn."):
+        return None
+    figure = getattr(value, "figure", None)
+    return getattr(getattr(figure, "canvas", None), "figure", None)  # that of a subfigure
+
+
+def _open_figures() -> list[Any]:
+    managers = _pyplot._pylab_helpers.Gcf.figs if _pyplot else {}
+    return [managers[number].canvas.figure for number in sorted(managers)]
+
+
+def _capture_open() -> None:
+    for figure in _open_figures():
+        _capture(figure)
+
+
+def _close_all() -> None:
+    global _last_closed
+    if _pyplot.get_fignums():
+        _last_closed = _pyplot.gcf()
+        _pyplot.close("all")
+
+
+def _drawn_on(figure: Any) -> Iterator[object]:
+    for holder in figure, *figure.axes:
+        for name in _DRAWINGS:
+            yield from map(ref, getattr(holder, name, ()))
+
+
+def _has_news(figure: Any) -> bool:
+    drawn = set(_drawn_on(figure))
+    record = _records.get(figure)
+    return not drawn <= record.drawn if record else bool(drawn or figure.axes)
+
+
+def _capture(figure: Any) -> None:
+    if _has_news(figure):
+        record = _records[figure] = _Record(figure)  # first, so that a failure is not repeated
+        picture = BytesIO()
+        _save(figure, picture, format="png", backend="agg")
+        record.capture = _next_path()
+        with open(record.capture, "xb") as file:
+            file.write(picture.getbuffer())
+
+
+def _next_path() -> str:
+    global _last_number
+    while True:
+        _last_number += 1
+        path = f"{FOLDER}/figure-{_last_number}.png"
+        if not os.path.lexists(path):
+            return path
+
+
+def _make_way(figure: Any, target: Any) -> None:
+    """Saving a figure removes its capture, and moves another's that has the chosen name."""
+    path = os.path.abspath(target) if isinstance(target, (str, os.PathLike)) else None
+    for other, record in list(_records.items()):
+        if record.capture is None or not os.path.exists(record.capture):
+            continue
+        if other is figure and path is not None and not _has_news(figure):
+            os.unlink(record.capture)
+        elif record.capture == path:
+            record.capture = _next_path()
+            os.rename(path, record.capture)

@@ -142,7 +142,7 @@ subtest 'an ambiguous file' => sub {
         'params settle it';
 };
 
-subtest 'hostile and unreadable cells' => sub {
+subtest 'odd and unreadable cells' => sub {
     my $reply = run_report("=Who,Amount\n=1+1,4\n=1+1,about 5\n=1+1,\n\$\\nonsense{\$,2\nTotal Wine,3\ntotal wine,6\nx,1\n");
     is_deeply totals($reply->{result}), { '=1+1' => '4.00', '$\nonsense{$' => '2.00', 'Total Wine' => '9.00', x => '1.00' },
         'labels stay as they are, and the chart takes none for mathtext';
@@ -191,7 +191,7 @@ for my $case (
     [ qr/no rows of data/,                   "Region,Amount\n" ],
     [ qr/^Line 2 has a quotation mark/,      qq{Region,Amount\n"North,1\nSouth,2\n} ],
     [ qr/old xls file/,                      "\xD0\xCF\x11\xE0\xA1\xB1" ],
-    [ qr/neither a CSV nor an xlsx/,         join '', map {chr} reverse 0 .. 255 ],
+    [ qr/neither a CSV nor an xlsx/,         join '', map {chr} 1 .. 255 ],
     [ qr/^Line 2 is not utf-8 text/,         "a,b\n\xE9,1\n", encoding => 'utf-8' ],
     [ qr/no column of numbers named "Date"/, undef, value   => 'Date' ],
     [ qr/"decimal" must be "\." or ","/,     undef, decimal => 'comma' ],

@@ -12,6 +12,8 @@ _MAX_MONTHS = 24
 _STYLE = {
     "text.parse_math": False,  # "$5 to $10" is a label, not a formula
     "font.size": 12,
+    "figure.constrained_layout.w_pad": 0.15,
+    "figure.constrained_layout.h_pad": 0.12,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.spines.bottom": False,
@@ -45,15 +47,17 @@ def _title(summary: Summary, shown: int) -> str:
 
 def _draw(axes: Any, groups: list[Group]) -> None:
     places = range(len(groups))
-    bars = axes.barh(places, [float(group.size) for group in groups], 0.65, color="#2f6f9f")
-    axes.bar_label(bars, _figures(groups), padding=4)
+    sizes = [float(group.size) for group in groups]
+    axes.barh(places, sizes, 0.65, color="#2f6f9f")
+    for place, size, text in zip(places, sizes, _figures(groups)):
+        # Left of a negative bar, the figure would run into the group's name.
+        axes.annotate(text, (max(size, 0), place), (4, 0), textcoords="offset points", va="center")
     axes.axvline(0, color="#888888", linewidth=0.8)
     axes.set_yticks(places, [shorten(group.label, 24) for group in groups])
     axes.set_xticks([])
     axes.tick_params(length=0, pad=8)
     axes.invert_yaxis()
-    axes.use_sticky_edges = all(group.size >= 0 for group in groups)
-    axes.margins(x=0.3, y=0.03)
+    axes.margins(y=0.03)
 
 
 def _figures(groups: list[Group]) -> list[str]:

@@ -15,7 +15,8 @@ _MAX_COLUMNS = 500
 
 _TOTAL = (r"(?:grand |sub-? ?|sous-)?totals?|sum|(?:gesamt|zwischen)?summe|gesamt|insgesamt"
           r"|totaal|totale|totalt|suma|somme|итого|合计|合計|总计")
-_TOTAL_LABEL = re.compile(rf"(?:{_TOTAL}|average|mean) ?:?")
+_COUNT = r"(?:row|record) count|(?:rows|records) exported|(?:total|number of) (?:rows|records)"
+_TOTAL_LABEL = re.compile(rf"(?:{_TOTAL}|{_COUNT}|average|mean) ?:?")
 _TOTAL_WORD = re.compile(rf"\b(?:{_TOTAL})\b")
 
 

@@ -42,9 +42,9 @@ def unit_of(cell: Cell) -> str:
 
 
 def spell(number: Decimal) -> str:
-    """Writes a number so that it cannot be misread: 1.234 is "1.2340", and 1,234 is "1234"."""
+    """Writes a number so that no reader takes its point for a thousands separator."""
     text = f"{number.normalize():f}"
-    return text + "0" if re.search(r"\.\d{3}$", text) else text
+    return f"{text} (about {number:.0f})" if re.search(r"\.\d{3}$", text) else text
 
 
 @lru_cache(maxsize=2**16)

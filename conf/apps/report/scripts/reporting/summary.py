@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
-from . import numbers
 from .columns import Column
 from .findings import Findings, Refusal, quote, some
 from .grid import Cell, fold
@@ -90,9 +89,13 @@ def _named(columns: list[Column], name: str | None, what: str) -> Column | None:
     raise Refusal(f"There is no {what} named {quote(name)}{others}.")
 
 
+def _is_sparse(column: Column) -> bool:
+    return 2 * column.values.count(None) >= len(column.values)
+
+
 def _likely_value(columns: list[Column]) -> Column | None:
     amounts = [column for column in reversed(columns) if not _KEY_NAME.search(column.name)]
-    amounts.sort(key=lambda column: not _AMOUNT_NAME.search(column.name))
+    amounts.sort(key=lambda column: (not _AMOUNT_NAME.search(column.name), _is_sparse(column)))
     return amounts[0] if amounts else None
 
 
@@ -100,8 +103,7 @@ def _likely_key(columns: list[Column], value: Column | None) -> Column | None:
     """Prefers well-filled text with few different values."""
     def demerit(column: Column) -> tuple[bool, bool, bool, int]:
         count = len({fold(str(each)) for each in column.values if each is not None})
-        is_sparse = 2 * column.values.count(None) > len(column.values)
-        return is_sparse, count < 2, column.kind != "text", count
+        return _is_sparse(column), count < 2, column.kind != "text", count
 
     keys = [column for column in columns if column is not value
             and (column.kind != "number" or _KEY_NAME.search(column.name))]
@@ -123,7 +125,7 @@ def _labels(column: Column, findings: Findings) -> list[str]:
 def _label(value: Cell | None) -> str:
     if isinstance(value, date):
         return f"{value:%Y-%m}"
-    return numbers.spell(value) if isinstance(value, Decimal) else value or _BLANK
+    return f"{value.normalize():f}" if isinstance(value, Decimal) else value or _BLANK
 
 
 def _group(label: str, rows: Sequence[int], column: Column | None) -> Group:

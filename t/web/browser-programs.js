@@ -26,6 +26,15 @@ export const PROGRAMS = [
 [datetime.date(2030, 1, 2), decimal.Decimal("1.10"), b"hi", {3}, (4,), range(2)]`,
     ok(['2030-01-02', '1.10', 'aGk=', [3], [4], 'range(0, 2)'])],
     ['a cycle', 'a = [1]\na.append(a)\na', ok([1, '[...]'])],
+    ['the library', `import dataclasses, hashlib, inspect, pickle, sqlite3, tempfile
+@dataclasses.dataclass
+class Point: x: int
+def source(): pass
+with tempfile.TemporaryFile() as file: file.write(b"a")
+[pickle.loads(pickle.dumps(Point(1))), sqlite3.connect(":memory:").execute("select 2").fetchone(),
+ hashlib.sha256().hexdigest()[:4], inspect.getsource(source)]`,
+    ok(['Point(x=1)', [2], 'e3b0', 'def source(): pass\n'])],
+    ['a warning', 'import warnings\nwarnings.warn("mind")', ok(null)],
     ['printing', String.raw`print("\ufeffa  \n\nb\xa0\r")
 print("e", file=sys.stderr, end="")
 sys.stdout.write("z")`, { printOutput: ['\ufeffa', '', 'b\xa0', 'z'], stderr: 'e' }],
@@ -48,6 +57,7 @@ await asyncio.gather(late(2), late(1), asyncio.to_thread(abs, -3))`, ok([2, 1, 3
     ['an exception', 'def f():\n    raise ValueError("no")\nprint("before")\nf()', failed()],
     ['an earlier call in a traceback', 'f()', failed()],
     ['a chain', 'try:\n    f()\nexcept ValueError as e:\n    raise OSError("so") from e', failed()],
+    ['a missing name', 'undefined_name', failed()],
     ['a missing module', 'import no_such_module', failed()],
     ['recursion', 'def r(): r()\ntry: r()\nexcept RecursionError: x = "deep"\nx', ok('deep')],
     ['KeyboardInterrupt', 'raise KeyboardInterrupt', failed(130)],
@@ -70,6 +80,7 @@ await asyncio.gather(late(2), late(1), asyncio.to_thread(abs, -3))`, ok([2, 1, 3
     ['a long table', '[{"a": "x" * 9999}] * 200', cut('result'), { format: 'csv' }],
     ['a long view', '[{"a": "<" * 9999}] * 30', cut('result'), { format: 'markdown' }],
     ['a long list', '["x" * 9999] * 200', { ...cut('result'), result: null }],
+    ['the deepest list', 'a = []\nfor _ in range(255): a = [a]\na', cut()],
     ['a deep list', 'a = []\nfor _ in range(300): a = [a]\na', cut('result')],
     ['samples', 'open("/tmp/inputs/notes/été.txt").read()', ok('summer')],
     ['files', 'sorted(os.listdir("/tmp/inputs"))', ok(['ab.txt', 'c é', 'notes', 'prices.csv']),

@@ -1,4 +1,4 @@
-// Python in the page. A start of Pyodide takes seconds, so the cases share four, and go in order.
+// Python in the page. A start of Pyodide takes seconds, so the cases share five, and go in order.
 
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
@@ -27,11 +27,14 @@ async function open(address, options) {
         const app = window.app = new MiniApp('/mini-apps/demo/exec',
             { target: 'browser', onProgress: (step) => progress.push(step), ...more });
         window.run = (code, fields) => app.run(code, { session: 'main', ...fields })
-            .catch(({ name, message, status, errorCode }) => ({ name, message, status, errorCode }));
+            .catch((error) => ({ ...error, name: error.name, message: error.message }));
     }, options);
 }
 
-const run = (code, fields) => page.evaluate((given) => window.run(...given), [code, fields]);
+// By way of JSON, since Playwright cannot pass the deepest results.
+const run = async (code, fields) => JSON.parse(
+    await page.evaluate((given) => window.run(...given).then(JSON.stringify), [code, fields]));
+
 const takeProgress = () => page.evaluate(() => window.progress.splice(0));
 
 // Aborts the code once it has printed.
@@ -115,7 +118,8 @@ test('the next run loads with progress, and gives the same replies as the server
     assert.ok(differences.length === 0, differences.join('\n'));
 
     const steps = await takeProgress();
-    assert.deepEqual([...new Set(steps.map(({ stage }) => stage))], ['runtime', 'samples', 'ready']);
+    const stages = new Set(steps.map(({ stage }) => stage));
+    assert.deepEqual([...stages], ['runtime', 'samples', 'ready']);
     const { loaded, total } = steps.findLast(({ stage }) => stage === 'runtime');
     assert.equal(loaded, total);
     assert.ok(total > statSync(path('www/pyodide/pyodide.asm.wasm')).size);
@@ -130,7 +134,7 @@ test('a tool that code calls says that it is on the server', async () => {
 });
 
 test('a lack of memory ends only the call', async () => {
-    has(await run('bytes(2**31 - 99)'), { status: 'memory', exitCode: 1 });
+    has(await run('[0] * 2**30'), { status: 'memory', exitCode: 1 });
 });
 
 test('calls run in order, and one that is aborted while it waits never runs', async () => {
@@ -193,6 +197,14 @@ test('code that ignores an interrupt loses its worker', async () => {
     assert.match(reply.error, LOST);
 });
 
+test('the next call is fresh, and closing ends it and refuses those that wait', async () => {
+    const [running, waiting] = await page.evaluate((code) => Promise.all([
+        window.run(code, { onStdout: () => window.app.close() }), window.run('1'),
+    ]), `assert "kept" not in globals()\n${LOOP}`);
+    has(running, { status: 'killed', session: { name: 'main', fresh: true } });
+    has(waiting, { errorCode: 'closed' });
+});
+
 let logStart;
 
 test('samples that failed are loaded at the next run, under the given files', async () => {
@@ -223,25 +235,29 @@ test('without isolation a timeout replaces the worker, and the inputs stay', asy
     const next = await run(`text = open("/tmp/inputs/prices.csv").read()
 with open("secret.out", "w") as file: file.write(text)
 print(text, params, input())
-"os" in globals(), open("/tmp/inputs/notes/été.txt").read()`, { params: 'secret', stdin: 'secret' });
+"os" in globals(), open("/tmp/inputs/notes/été.txt").read()`,
+    { params: 'secret', stdin: 'secret' });
     has(next, { result: [false, 'summer'], session: { name: 'main', fresh: true } });
     assert.equal(atob(next.artifacts[0].content), 'secret text');
 });
 
 test('so does an abort, and ending a session forgets its files', async () => {
     has(await abort(LOOP), { name: 'AbortError' });
-    await Promise.all(page.workers().map((worker) => new Promise((end) => worker.on('close', end))));
+    await Promise.all(page.workers().map((each) => new Promise((end) => each.on('close', end))));
     assert.deepEqual(await page.evaluate(async () =>
         [await window.app.endSession('main'), await window.app.endSession('main')]), [true, false]);
 
-    const reply = await run('import os\nprint(os.path.exists("/tmp/inputs/secret.txt"))\nos._exit(3)');
+    const reply = await run(`import os
+print(os.path.exists("/tmp/inputs/secret.txt"))
+os._exit(3)`);
     has(reply, { stdout: 'False\n', exitCode: 3, session: { name: 'main', fresh: true } });
     assert.match(reply.error, LOST);
 });
 
 test('code, given files and results never left that page', async () => {
-    const known = ['plain', 'ping', 'miniapp.js', 'miniapp/[\\w/-]+\\.(js|py)', 'mini-apps/demo/exec',
-        'pyodide/(pyodide[.-][a-z.]+|python_stdlib.zip)', 'copies/(prices.csv|notes/%C3%A9t%C3%A9.txt)'];
+    const known = ['plain', 'ping', 'miniapp.js', 'miniapp/[\\w/-]+\\.(js|py)',
+        'mini-apps/demo/exec', 'pyodide/(pyodide[.-][a-z.]+|python_stdlib.zip)',
+        'copies/(prices.csv|notes/%C3%A9t%C3%A9.txt)'];
     const download = new RegExp(`^GET /(${known.join('|')}) HTTP/1.1$`);
     const log = accessLog().slice(logStart);
     assert.deepEqual(log.filter(({ request, body }) => body || !download.test(request)), []);

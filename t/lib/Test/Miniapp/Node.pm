@@ -21,7 +21,7 @@ sub node_tests {
     local $Test::Builder::Level = $Test::Builder::Level + 1;
 
     my @pattern = map {"--test-name-pattern=$_"} $ENV{TEST_NAME_PATTERN} // ();
-    open my $node, '-|', 'node', '--test-reporter=tap', @pattern, $file or croak "cannot run node: $!";
+    open my $node, '-|:encoding(UTF-8)', 'node', '--test-reporter=tap', @pattern, $file or croak "cannot run node: $!";
     my $output = do { local $/ = undef; <$node> };
     my $ended  = close $node;
 

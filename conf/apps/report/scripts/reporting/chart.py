@@ -48,7 +48,7 @@ def _title(summary: Summary, shown: int) -> str:
 def _draw(axes: Any, groups: list[Group]) -> None:
     places = range(len(groups))
     sizes = [float(group.size) for group in groups]
-    axes.barh(places, sizes, 0.65, color="#2f6f9f")
+    axes.barh(places, sizes, 0.65, color="#0b6b57")
     for place, size, text in zip(places, sizes, _figures(groups)):
         # Left of a negative bar, the figure would run into the group's name.
         axes.annotate(text, (max(size, 0), place), (4, 0), textcoords="offset points", va="center")

@@ -13,7 +13,7 @@ from .findings import Refusal
 Cell = str | Decimal | date
 
 # What fits the default limits of a run with room to spare.
-MAX_CELLS = 500_000
+MAX_CELLS = 200_000
 
 _INVISIBLE = re.compile(
     r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad"

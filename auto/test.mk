@@ -25,6 +25,7 @@ TRAP_CFLAGS = -O1 -g -D_FORTIFY_SOURCE=2 -fsanitize=undefined -fsanitize-undefin
 .PHONY: test suites sanitized sanitized-suites
 test:
 	@auto/install-packages build runtime test
+	@command -v chromium > /dev/null || auto/install-packages browser
 	@$(MAKE) -s $(PARALLEL) all unit $(TEST_TOOLS)
 	@$(MAKE) suites
 	@$(MAKE) -s $(PARALLEL) sanitized

@@ -1,8 +1,8 @@
 # description: Sums the sample sales. params: {"by": "month", "region" or "item"}
 
-import pandas as pd
+import pandas as pd  # type: ignore
 
-by = (params or {}).get("by", "region")  # noqa: F821
+by = (params or {}).get("by", "region")  # type: ignore[name-defined]  # noqa: F821
 if by not in ("month", "region", "item"):
     raise ValueError('"by" must be "month", "region" or "item"')
 

@@ -1,0 +1,23 @@
+// The location's tools, which a run can narrow.
+
+import { byId, element } from '/common/view.js';
+
+const choices = byId('tools', HTMLElement);
+
+/** @param {{name: string, description: string}[]} tools */
+export function showTools(tools) {
+    choices.replaceChildren(...tools.map(({ name }) => element('label', { className: 'choice' },
+        element('input', { type: 'checkbox', value: name, checked: true }),
+        element('code', {}, name))));
+
+    byId('tool-help', HTMLElement).replaceChildren(...tools.flatMap(({ name, description }) =>
+        [element('dt', {}, element('code', {}, name)), element('dd', {}, description)]));
+}
+
+/** The request's `tools`, which is absent while all are allowed. */
+export function allowedTools() {
+    const all = [...choices.querySelectorAll('input')];
+    const allowed = all.filter((box) => box.checked);
+
+    return allowed.length < all.length ? allowed.map((box) => box.value) : undefined;
+}

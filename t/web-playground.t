@@ -1,0 +1,16 @@
+# The demo's playground, in Chromium.
+
+use v5.30;
+use warnings;
+
+use Test::Miniapp;
+use Test::Miniapp::Demo;
+use Test::Miniapp::Node;
+use Test::Miniapp::Registry;
+
+my $registry = Test::Miniapp::Registry->new;
+my $demo     = Test::Miniapp::Demo->new(http_config => $registry->directives);
+
+node_tests('t/web/playground.js', $demo->url);
+
+done_testing;

@@ -18,6 +18,7 @@ include auto/npm.mk
 include auto/demo.mk
 include auto/test.mk
 include auto/lint.mk
+-include auto/install.mk auto/deb.mk auto/vm.mk auto/soak.mk auto/fuzz.mk
 
 packages:
 	@auto/install-packages build runtime

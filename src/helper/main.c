@@ -2,7 +2,9 @@
 
 #include "base/file.h"
 #include "helper/host.h"
+#include "helper/roots.h"
 #include "helper/server.h"
+#include "protocol/version.h"
 
 #include <err.h>
 #include <getopt.h>
@@ -33,7 +35,9 @@ struct arguments {
 static _Noreturn void
 usage(FILE *stream, int status)
 {
-    fputs("usage: miniappd --state DIR [--socket PATH]     serve nginx as a service of its own\n"
+    fputs("usage: miniappd --state DIR [--socket PATH] [--mount-root DIR]...\n"
+          "                                                serve nginx as a service of its own\n"
+          "       miniappd --version\n"
           "       miniappd --state DIR --daemon            as nginx's workers start it\n"
           "       miniappd --state DIR --prepare --user UID:GID\n"
           "       miniappd --state DIR --release           as nginx's master runs it\n",
@@ -64,6 +68,8 @@ parse_arguments(int argc, char **argv)
         {"release", no_argument, NULL, MODE_RELEASE},
         {"state", required_argument, NULL, 's'},
         {"socket", required_argument, NULL, 'S'},
+        {"mount-root", required_argument, NULL, 'm'},
+        {"version", no_argument, NULL, 'v'},
         {"user", required_argument, NULL, 'u'},
         {"help", no_argument, NULL, 'h'},
         {0},
@@ -77,6 +83,10 @@ parse_arguments(int argc, char **argv)
             arguments.socket = optarg;
         else if (option == 'u')
             parse_user(optarg, &arguments);
+        else if (option == 'm')
+            roots_add(optarg);
+        else if (option == 'v')
+            exit(puts("miniappd " MINIAPP_VERSION) < 0);
         else if (option == 'h')
             usage(stdout, 0);
         else if (option == '?')

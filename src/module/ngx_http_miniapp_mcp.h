@@ -6,6 +6,7 @@
 
 
 #include "module/ngx_http_miniapp.h"
+#include "protocol/version.h"
 
 
 #define NGX_HTTP_MINIAPP_RPC_PARSE_ERROR      (-32700)
@@ -16,7 +17,7 @@
 #define NGX_HTTP_MINIAPP_RPC_UNKNOWN_REVISION (-32022)
 
 #define NGX_HTTP_MINIAPP_MCP_SERVER                                            \
-    "{\"name\":\"nginx-miniapp\",\"version\":\"0.1.0\"}"
+    "{\"name\":\"nginx-miniapp\",\"version\":\"" MINIAPP_VERSION "\"}"
 
 
 typedef struct ngx_http_miniapp_mcp_s {

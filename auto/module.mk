@@ -8,6 +8,9 @@ MODULE_OBJECTS = $(call objects,src/module/*.c)
 NGINX_TREE     = $(BUILD)/nginx
 MODULE_LIST    = $(NGINX_TREE)/objs/ngx_http_miniapp_module_modules
 
+HELPER_PATH_SOURCE = src/module/ngx_http_miniapp_conf_helper.c
+HELPER_PATH_OBJECT = $(call objects,$(HELPER_PATH_SOURCE))
+
 NGINX_INCLUDES = core event event/modules event/quic os/unix http http/modules http/v2 http/v3
 MODULE_CFLAGS  = $(addprefix -isystem $(NGINX_SRC)/src/,$(NGINX_INCLUDES)) \
 	-isystem $(NGINX_TREE)/objs -Wno-unused-parameter \
@@ -32,13 +35,16 @@ $(MODULE_OBJECTS): private ALL_CFLAGS += $(MODULE_CFLAGS)
 $(MODULE_OBJECTS): $(MODULE_LIST).c
 
 # Rewritten only when HELPER_PATH changes.
-$(BUILD)/obj/src/module/ngx_http_miniapp_conf_helper.o: $(BUILD)/obj/helper-path
+$(HELPER_PATH_OBJECT): $(BUILD)/obj/helper-path
 $(BUILD)/obj/helper-path: FORCE
 	@mkdir -p $(@D)
 	@echo '$(HELPER_PATH)' | cmp -s - $@ || echo '$(HELPER_PATH)' >$@
 
 .PHONY: FORCE
 
+# $(call link_module,TARGET,INPUTS)
+link_module = $(CC) $(ALL_LDFLAGS) -shared -Wl,--version-script=src/module/exports.map -o $(1) \
+	$(2) $(MODULE_LIST).o $(COMMON) -ljansson -lpcre2-8 -lcrypto -lm
+
 $(MODULE): $(MODULE_OBJECTS) $(MODULE_LIST).o $(COMMON) src/module/exports.map
-	$(CC) $(ALL_LDFLAGS) -shared -Wl,--version-script=src/module/exports.map -o $@ \
-		$(filter %.o %.a,$^) -ljansson -lpcre2-8 -lcrypto -lm
+	$(call link_module,$@,$(MODULE_OBJECTS))

@@ -78,6 +78,23 @@ subtest 'fairness' => sub {
     like("@order", qr/^a0 (?:b1 a1|a1 b1) a2 a3$/, 'users take turns, each in order of arrival');
 };
 
+subtest 'a flood leaves a spare for others' => sub {
+    my $server = start_server();
+    $_->reply for map { $server->submit('1') } 1 .. 24;
+    wait_until 'the stock has grown', sub { 4 <= grep { command_line($_) =~ /python/ } descendants($server->helper) };
+
+    # With its template stopped, the stock is not refilled.
+    my ($template) = grep { command_line($_) =~ /python/ } map { children($_) } children($server->helper);
+    kill STOP => $template;
+    my @flood = map { $server->submit("$_") } 1 .. 12;
+    $server->get('/ping')->response;
+
+    has_fields($server->run('6 * 7', user => 'bob'), { result => 42 }, 'a quiet user is served');
+    ok((grep { !$_->is_answered } @flood), 'while the flood waits');
+    kill CONT => $template;
+    is_json([ map { $_->reply->{result} } @flood ], [ 1 .. 12 ], 'which is served too, in the end');
+};
+
 subtest 'memory' => sub {
     my $server = pool('running=4 memory=128m');
     my $small  = hold_running($server, 'small', user => 'bob');

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -44,6 +45,17 @@ static inline struct span
 span_after(struct span span, size_t size)
 {
     return size < span.size ? (struct span){span.data + size, span.size - size} : NO_BYTES;
+}
+
+/* FNV-1a, which is not proof against someone who wants a collision. */
+static inline uint64_t
+span_hash(struct span span)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+    for (size_t i = 0; i < span.size; i++)
+        hash = (hash ^ (unsigned char)span.data[i]) * UINT64_C(0x100000001b3);
+    return hash;
 }
 
 #endif

@@ -263,6 +263,7 @@ find_cell(struct job *job)
     struct cell *own = job->turn.session ? take_session_cell(job) : NULL;
     struct jail_shape shape = shape_for(job);
 
+    job->claim.user = span_hash(span_of(job->request.user));
     job->claim.on_cell = on_cell;
     if (own)
         on_cell(&job->claim, own);

@@ -2,6 +2,7 @@
 
 #include "helper/log.h"
 #include "helper/settings.h"
+#include "helper/takers.h"
 
 #include <stdlib.h>
 
@@ -25,6 +26,7 @@ struct stock {
     struct list ready; /* oldest first */
     struct list building;
     struct list claims;
+    struct takers takers;
 
     size_t floor;     /* spares that the configuration keeps */
     size_t target;    /* grows with each miss, and shrinks while there is none */
@@ -98,6 +100,41 @@ answer(struct claim *claim, struct cell *cell)
     claim->on_cell(claim, cell);
 }
 
+/*
+ * Light users go first. While the stock runs short, its last spare is kept for them, so that they
+ * do not wait for a jail because somebody else floods.
+ */
+static struct claim *
+next_claim(struct stock *stock)
+{
+    if (list_empty(&stock->ready))
+        return NULL;
+
+    LIST_EACH (claim, &stock->claims, struct claim, node) {
+        if (!takers_is_heavy(&stock->takers, claim->user))
+            return claim;
+    }
+
+    bool keeps_last = stock->target > stock->floor && !list_empty(&stock->building) &&
+                      length_of(&stock->ready) == 1;
+    return keeps_last ? NULL : LIST_FIRST(&stock->claims, struct claim, node);
+}
+
+static void
+hand_out(struct stock *stock, struct claim *claim)
+{
+    if (!claim->only_looks)
+        takers_add(&stock->takers, claim->user);
+    answer(claim, LIST_FIRST(&stock->ready, struct cell, node));
+}
+
+static void
+serve_claims(struct stock *stock)
+{
+    for (struct claim *claim; (claim = next_claim(stock));)
+        hand_out(stock, claim);
+}
+
 static void
 refuse_claims(struct stock *stock)
 {
@@ -134,10 +171,9 @@ on_ready(struct cell *cell)
     stock->failures = 0;
     list_append(&stock->ready, &cell->node);
 
-    while (!list_empty(&stock->claims) && !list_empty(&stock->ready))
-        answer(OWNER_OF(stock->claims.next, struct claim, node),
-               OWNER_OF(stock->ready.next, struct cell, node));
+    /* First, since the last spare is kept only while another is on its way. */
     refill(stock);
+    serve_claims(stock);
 }
 
 static void
@@ -146,6 +182,7 @@ on_lost(struct cell *cell)
     struct stock *stock = cell->owner;
 
     drop_spare(cell);
+    serve_claims(stock);
     if (cell->is_ready)
         timer_start(&stock->retry, RETRY_MS, on_retry);
     else
@@ -291,15 +328,14 @@ pool_claim(struct claim *claim, const struct policy_runtime *runtime,
     }
 
     struct stock *stock = stock_for(runtime, shape);
-    struct cell *spare = LIST_FIRST(&stock->ready, struct cell, node);
 
     stock->was_claimed = true;
     list_append(&stock->claims, &claim->node);
 
-    if (spare) {
+    if (next_claim(stock) == claim) {
         if (!timer_runs(&refill_timer))
             timer_start(&refill_timer, REFILL_DELAY_MS, on_refill);
-        answer(claim, spare);
+        hand_out(stock, claim);
     } else if (stock->failures >= MAX_FAILURES &&
                now_us() - stock->failed_us < GIVE_UP_MS * US_PER_MS) {
         answer(claim, NULL);

@@ -7,6 +7,7 @@
 
 struct claim {
     struct list node;
+    uint64_t user;   /* a hash of the name, or 0 for the helper's own needs */
     bool is_one_off; /* no sign of demand, so no spare is kept for it */
     bool only_looks; /* the cell stays in the pool */
 

@@ -79,16 +79,6 @@ own_folder(const char *controller, char folder[PATH_MAX])
     return found;
 }
 
-static uint64_t
-fnv1a(const char *text)
-{
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
 /* Controllers may share a hierarchy. `index` gets this one's place in the tree. */
 static bool
 add_hierarchy(struct cgroup_tree *tree, const char *controller, const char *state, size_t *index)
@@ -97,7 +87,7 @@ add_hierarchy(struct cgroup_tree *tree, const char *controller, const char *stat
     char own[PATH_MAX];
     char *path = tree->paths[tree->count];
 
-    snprintf(name, sizeof name, "/miniapp-%016llx", (unsigned long long)fnv1a(state));
+    snprintf(name, sizeof name, "/miniapp-%016llx", (unsigned long long)span_hash(span_of(state)));
     if (!own_folder(controller, own))
         return false;
 

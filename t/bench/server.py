@@ -26,7 +26,8 @@ daemon off;
 load_module {root}/{module};
 pid {root}/nginx.pid;
 error_log {root}/error.log;
-events {{ }}
+worker_rlimit_nofile 8192;
+events {{ worker_connections 4096; }}
 http {{
     access_log off;
     keepalive_requests 100000000;
@@ -59,8 +60,10 @@ class Connection:
         """Returns the response's body and the seconds."""
         start = time.perf_counter()
         self.link.sendall(request)
-        body = _read_body(self.link)
-        return body, time.perf_counter() - start
+        data = bytearray()
+        while not (response := receive(self.link, data)):
+            pass
+        return response[1], time.perf_counter() - start
 
     def run(self, request: bytes) -> tuple[Any, float]:
         """Returns the checked reply and the seconds."""
@@ -157,18 +160,20 @@ def _await_answer(server: Server) -> None:
     raise WrongAnswer("nginx did not start")
 
 
-def _read_body(connection: socket.socket) -> bytearray:
-    data = bytearray()
-    start = end = None
-    while end is None or len(data) < end:
-        chunk = connection.recv(65536)
-        if not chunk:
-            raise WrongAnswer(f"nginx hung up after {bytes(data[:200])!r}")
-        data += chunk
-        if end is None and b"\r\n\r\n" in data:
-            start = data.index(b"\r\n\r\n") + 4
-            length = re.search(rb"Content-Length: (\d+)", data[:start])
-            if not length:
-                raise WrongAnswer(f"no Content-Length in {bytes(data[:start])!r}")
-            end = start + int(length[1])
-    return data[start:]
+def _split_response(data: bytearray) -> tuple[int, bytearray] | None:
+    """Returns the status and the body, once all of the response is there."""
+    start = data.find(b"\r\n\r\n") + 4
+    if start < 4:
+        return None
+    length = re.search(rb"Content-Length: (\d+)", data[:start])
+    if not length:
+        raise WrongAnswer(f"no Content-Length in {bytes(data[:start])!r}")
+    return (int(data[9:12]), data[start:]) if len(data) >= start + int(length[1]) else None
+
+
+def receive(link: socket.socket, data: bytearray) -> tuple[int, bytearray] | None:
+    chunk = link.recv(65536)
+    if not chunk:
+        raise WrongAnswer(f"nginx hung up after {bytes(data[:200])!r}")
+    data += chunk
+    return _split_response(data)

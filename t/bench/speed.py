@@ -30,16 +30,16 @@ def latency(workload: Workload, options: Namespace) -> Iterator[Row]:
     [baseline] = unhurried(options.seconds, workload.pause, cold.client(workload))
 
     for name, pick, goal in (("median latency", statistics.median, workload.goals.get("latency")),
-                             ("p99 latency", _p99, None)):
+                             ("p99 latency", p99, None)):
         yield _compare(name, "{:.2f} ms", pick(ours), pick(baseline),
                        pick(baseline) / pick(ours), goal)
 
 
 def rate(workload: Workload, options: Namespace) -> Iterator[Row]:
     with serving(workload, options.build) as server, clients(server) as runs:
-        _sustained(runs, DRAIN_SECONDS)
-        ours = _sustained(runs, options.seconds)
-    baseline = _sustained([cold.client(workload)] * CLIENTS, options.seconds)
+        sustained(runs, DRAIN_SECONDS)
+        ours = sustained(runs, options.seconds)
+    baseline = sustained([cold.client(workload)] * CLIENTS, options.seconds)
 
     yield _compare(f"rate, {CLIENTS} clients", "{:.1f}/s", ours, baseline, ours / baseline,
                    workload.goals.get("rate"))
@@ -82,13 +82,13 @@ def overhead(name: str, plain: Sequence[float], ours: Sequence[float]) -> Row:
                verdict(f"within {OVERHEAD_GOAL}x of exec", our_ms <= OVERHEAD_GOAL * plain_ms))
 
 
-def _sustained(runs: Sequence[Run], seconds: float) -> float:
+def sustained(runs: Sequence[Run], seconds: float) -> float:
     start = time.monotonic()
     count = together(runs, lambda _: time.monotonic() < start + seconds)
     return count / (time.monotonic() - start)
 
 
-def _p99(times: Sequence[float]) -> float:
+def p99(times: Sequence[float]) -> float:
     return sorted(times)[math.ceil(0.99 * len(times)) - 1]
 
 

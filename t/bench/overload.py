@@ -1,0 +1,159 @@
+"""What a flood does to a quiet user, and what ten times too many requests do to the server."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import multiprocessing
+import resource
+import selectors
+import socket
+import statistics
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import processes
+import speed
+from report import Row, megabytes, verdict
+from server import Server, receive, serving
+from workloads import Workload, WrongAnswer
+
+FLOOD_CONNECTIONS = 32
+FLOOD_GOAL = 3
+LEAST_QUIET_SECONDS = 10  # for a p99 that is not just the slowest run
+
+OVERLOAD = 10
+OVERLOAD_USERS = 50
+MEMORY_GROWTH = 1.1
+
+
+@dataclass
+class Crowd:
+    """Keeps many requests in flight from one thread, and checks each answer."""
+
+    server: Server
+    requests: Sequence[bytes]
+    sent: int = 0
+    served: int = 0
+    refusals: list[float] = field(default_factory=list)  # the milliseconds of each
+    waiting: selectors.BaseSelector = field(default_factory=selectors.DefaultSelector)
+    idle: list[socket.socket] = field(default_factory=list)
+
+    def send(self) -> None:
+        address = "127.0.0.1", self.server.port
+        link = self.idle.pop() if self.idle else socket.create_connection(address)
+        self.waiting.register(link, selectors.EVENT_READ, (time.perf_counter(), bytearray()))
+        link.sendall(self.requests[self.sent % len(self.requests)])
+        self.sent += 1
+
+    def collect(self, timeout: float) -> None:
+        for key, _ in self.waiting.select(timeout):
+            start, data = key.data
+            if response := receive(key.fileobj, data):
+                self._check(*response, (time.perf_counter() - start) * 1000)
+                self.waiting.unregister(key.fileobj)
+                self.idle.append(key.fileobj)
+
+    @property
+    def in_flight(self) -> int:
+        return self.sent - self.served - len(self.refusals)
+
+    def finish(self) -> None:
+        while self.in_flight:
+            self.collect(1)
+        for link in self.idle:
+            link.close()
+
+    def _check(self, status: int, body: bytearray, milliseconds: float) -> None:
+        reply = json.loads(body)
+        if (status, reply.get("errorCode")) in ((429, "too_many_runs"), (503, "queue_full")):
+            self.refusals.append(milliseconds)
+        else:
+            self.server.workload.check(reply.get("result"), body)
+            self.served += 1
+
+
+def flood(workload: Workload, options: Namespace) -> Iterator[Row]:
+    seconds = max(options.seconds, LEAST_QUIET_SECONDS)
+    with serving(workload, options.build) as server, server.client("quiet") as run:
+        [idle] = speed.unhurried(seconds, workload.pause, run)
+        with _flooding(server) as served:
+            time.sleep(speed.DRAIN_SECONDS)
+            before = served()
+            [flooded] = speed.unhurried(seconds, workload.pause, run)
+            rate = (served() - before) / seconds
+
+    for name, pick in ("median", statistics.median), ("p99", speed.p99):
+        ratio = pick(flooded) / pick(idle)
+        yield Row(f"quiet user's {name} in a flood", f"{pick(flooded):.2f} ms",
+                  f"{pick(idle):.2f} ms", f"{ratio:.2f}x",
+                  verdict(f"within {FLOOD_GOAL}x of idle", ratio <= FLOOD_GOAL)
+                  if name == "p99" else f"the flood gets {rate:.0f}/s")
+
+
+@contextlib.contextmanager
+def _flooding(server: Server) -> Iterator[Callable[[], int]]:
+    """In a process of its own, so that the quiet user does not wait for an interpreter lock."""
+    context = multiprocessing.get_context("fork")
+    served, enough = context.RawValue("q"), context.Event()
+
+    def keep_flooding() -> None:
+        crowd = Crowd(server, [server.request("flooder")])
+        while not enough.is_set():
+            while crowd.in_flight < FLOOD_CONNECTIONS:
+                crowd.send()
+            crowd.collect(1)
+            served.value = crowd.served
+        crowd.finish()
+
+    flooder = context.Process(target=keep_flooding)
+    flooder.start()
+    try:
+        yield lambda: served.value
+    finally:
+        enough.set()
+        flooder.join()
+    if flooder.exitcode != 0:
+        raise WrongAnswer("the flood got a wrong answer")
+
+
+def excess(workload: Workload, options: Namespace) -> Iterator[Row]:
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+
+    with serving(workload, options.build) as server:
+        with speed.clients(server) as runs:
+            speed.sustained(runs, speed.DRAIN_SECONDS)
+            capacity = speed.sustained(runs, options.seconds / 2)
+        crowd = Crowd(server, [server.request(f"user{n}") for n in range(OVERLOAD_USERS)])
+        peaks = []
+        for _ in "first", "second":
+            _offer(crowd, OVERLOAD * capacity, options.seconds)
+            peaks.append(sum(map(processes.peak_resident, [*server.workers, server.helper])))
+        with ThreadPoolExecutor() as pool:
+            family = pool.submit(processes.Family.of, server.helper)
+            while not family.done():
+                _offer(crowd, OVERLOAD * capacity, 0.1)
+        share = crowd.served / crowd.sent
+        crowd.finish()
+
+    name = f"at {OVERLOAD}x capacity"
+    yield Row(f"{name}, median refusal", f"{statistics.median(crowd.refusals):.2f} ms",
+              remark=f"{OVERLOAD * capacity:.0f}/s asked, {share:.0%} served")
+    yield Row(f"{name}, p99 refusal", f"{speed.p99(crowd.refusals):.2f} ms")
+    yield Row(f"{name}, peak memory", megabytes(peaks[1]), megabytes(peaks[0]),
+              f"{peaks[1] / peaks[0]:.2f}x",
+              verdict("bounded", peaks[1] <= MEMORY_GROWTH * peaks[0]))
+    yield Row(f"{name}, jails", str(len(family.result().inits)))
+
+
+def _offer(crowd: Crowd, rate: float, seconds: float) -> None:
+    """Sends at a steady rate, whatever comes back."""
+    start, first = time.monotonic(), crowd.sent
+    while (elapsed := time.monotonic() - start) < seconds:
+        for _ in range(int(elapsed * rate) - (crowd.sent - first)):
+            crowd.send()
+        crowd.collect(0.001)

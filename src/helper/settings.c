@@ -5,6 +5,7 @@
 #include "helper/log.h"
 #include "helper/pool.h"
 #include "helper/store.h"
+#include "helper/store_place.h"
 #include "helper/upkeep.h"
 #include "jail/landlock.h"
 
@@ -87,7 +88,7 @@ adopt(json_t *hello, const char *cgroup)
     json_array_extend(settings.hidden, json_object_get(hello, "hidden"));
 
     json_decref(settings.store);
-    settings.store = json_incref(json_object_get(hello, "store"));
+    settings.store = store_place(json_object_get(hello, "store"));
     json_decref(settings.builders);
     settings.builders = json_incref(json_object_get(hello, "builders"));
     store_prepare();

@@ -12,7 +12,6 @@ import statistics
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import processes
@@ -133,10 +132,6 @@ def excess(workload: Workload, options: Namespace) -> Iterator[Row]:
         for _ in "first", "second":
             _offer(crowd, OVERLOAD * capacity, options.seconds)
             peaks.append(sum(map(processes.peak_resident, [*server.workers, server.helper])))
-        with ThreadPoolExecutor() as pool:
-            family = pool.submit(processes.Family.of, server.helper)
-            while not family.done():
-                _offer(crowd, OVERLOAD * capacity, 0.1)
         share = crowd.served / crowd.sent
         crowd.finish()
 
@@ -147,7 +142,6 @@ def excess(workload: Workload, options: Namespace) -> Iterator[Row]:
     yield Row(f"{name}, peak memory", megabytes(peaks[1]), megabytes(peaks[0]),
               f"{peaks[1] / peaks[0]:.2f}x",
               verdict("bounded", peaks[1] <= MEMORY_GROWTH * peaks[0]))
-    yield Row(f"{name}, jails", str(len(family.result().inits)))
 
 
 def _offer(crowd: Crowd, rate: float, seconds: float) -> None:

@@ -8,19 +8,11 @@ use warnings;
 use Cwd qw(getcwd);
 use File::Temp ();
 use Test::Miniapp;
+use Test::Miniapp::Install qw(succeeds);
 
 my $checkout = getcwd;
 my $source   = build_dir() . '/nginx-source';
 my $objs     = File::Temp->newdir;
-
-# This make is not part of the one that runs the tests.
-delete local @ENV{qw(MAKEFLAGS MFLAGS MAKELEVEL)};
-
-sub succeeds {
-    my ($command, $name) = @_;
-    my $output = qx{($command) 2>&1};
-    return is($?, 0, $name) || diag($output);
-}
 
 if (!-x "$source/configure" && system('auto/fetch-source', 'nginx', $source) != 0) {
     plan skip_all => "needs the distribution's source package of nginx";

@@ -28,7 +28,13 @@ struct cgroup_tree {
 /* Makes the folder if it is missing, moves `resident` and the caller aside, and gives it away. */
 bool cgroup_tree_make(const char *state, pid_t resident, uid_t uid, gid_t gid, struct buffer *why);
 
+/* Whether the caller could make the folder. Changes nothing. */
+bool cgroup_tree_is_possible(struct buffer *why);
+
 bool cgroup_tree_open(struct cgroup_tree *tree, const char *state, struct buffer *why);
+
+/* Removes the jails' cgroups whose names do not start with `kept`. False if one is still in use. */
+bool cgroup_tree_sweep(const struct cgroup_tree *tree, const char *kept);
 
 /* Removes the cgroups of jails that are gone, then the folder itself if the caller may. */
 bool cgroup_tree_remove(const char *state);

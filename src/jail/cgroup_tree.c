@@ -144,6 +144,46 @@ is_ours_to_arrange(int parent)
 }
 
 static bool
+names_memory(int folder, const char *file)
+{
+    char controllers[256];
+
+    return file_read(folder, file, controllers, sizeof controllers) &&
+           strstr(controllers, "memory");
+}
+
+static bool
+is_delegated(const char *above, struct buffer *why)
+{
+    AUTO_FD int parent = open(above, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (parent < 0 || (access(above, W_OK) < 0 && errno == EROFS))
+        return explain(why, "write to", above);
+
+    if (!names_memory(parent, "cgroup.controllers"))
+        buffer_printf(why,
+                      "%s has no memory controller; it takes Delegate=yes, and a kernel that was "
+                      "not booted with cgroup_disable=memory",
+                      above);
+    else if (!is_ours_to_arrange(parent))
+        buffer_printf(why, "%s is not delegated; give the service Delegate=yes", above);
+    else
+        return true;
+    return false;
+}
+
+/* The usual cause is a service that got Delegate=yes and was then only reloaded. */
+static bool
+explain_crowd(struct buffer *why, const char *above)
+{
+    buffer_printf(why,
+                  "%s was shared with other processes when nginx set it up; restart nginx, in a "
+                  "cgroup of its own",
+                  above);
+    return false;
+}
+
+static bool
 enable_controllers(int folder)
 {
     /* Even shares are welcome; the memory limit is needed. */
@@ -155,13 +195,15 @@ static bool
 make_v2(const char *path, pid_t resident, uid_t uid, gid_t gid, struct buffer *why)
 {
     const char *above = dirname(strdupa(path));
-    AUTO_FD int parent = open(above, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_FD int parent = open(above, O_PATH | O_DIRECTORY | O_CLOEXEC);
     char pid[16];
 
-    if (parent < 0 || !is_ours_to_arrange(parent)) {
-        buffer_printf(why, "%s is not delegated; give the service Delegate=yes", above);
+    /* Root got this far and no further, so delegation is not what is missing. */
+    if (access(path, W_OK) < 0 && errno == EACCES &&
+        !names_memory(parent, "cgroup.subtree_control"))
+        return explain_crowd(why, above);
+    if (!is_delegated(above, why))
         return false;
-    }
 
     AUTO_FD int folder =
         folder_make(AT_FDCWD, path) ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
@@ -173,7 +215,8 @@ make_v2(const char *path, pid_t resident, uid_t uid, gid_t gid, struct buffer *w
         !file_write(folder, RESIDENTS "/cgroup.procs", "0"))
         return explain(why, "move into", path);
     if (!enable_controllers(parent) || !enable_controllers(folder))
-        return explain(why, "enable the memory controller in", above);
+        return errno == EBUSY ? explain_crowd(why, above)
+                              : explain(why, "enable the memory controller in", above);
 
     /* A move between two cgroups takes the right to write this file above both. */
     return fchownat(folder, "cgroup.procs", uid, gid, 0) == 0 || explain(why, "hand over", path);
@@ -198,15 +241,36 @@ cgroup_tree_make(const char *state, pid_t resident, uid_t uid, gid_t gid, struct
     return true;
 }
 
-/* A cgroup that holds a process stays. */
 static bool
-remove_jails(const char *path)
+could_make(int version, char *path, struct buffer *why)
+{
+    const char *above = dirname(path);
+
+    return (version == 1 || is_delegated(above, why)) &&
+           (access(above, W_OK) == 0 || explain(why, "write to", above));
+}
+
+bool
+cgroup_tree_is_possible(struct buffer *why)
+{
+    struct cgroup_tree tree;
+    bool possible = locate(&tree, "", why);
+
+    for (size_t i = 0; possible && i < tree.count; i++)
+        possible = could_make(tree.version, tree.paths[i], why);
+    return possible;
+}
+
+/* A cgroup that holds a process stays, and so does one whose name starts with `kept`, if given. */
+static bool
+remove_jails(const char *path, const char *kept)
 {
     AUTO_DIR DIR *folder = folder_open(AT_FDCWD, path);
     bool all = true;
 
     for (struct dirent *entry; folder && (entry = folder_next(folder));) {
-        if (entry->d_type == DT_DIR && strcmp(entry->d_name, RESIDENTS) != 0)
+        if (entry->d_type == DT_DIR && strcmp(entry->d_name, RESIDENTS) != 0 &&
+            !(kept && strncmp(entry->d_name, kept, strlen(kept)) == 0))
             all &= unlinkat(dirfd(folder), entry->d_name, AT_REMOVEDIR) == 0 || errno != EBUSY;
     }
     return all;
@@ -217,14 +281,12 @@ static bool
 is_usable(const struct cgroup_tree *tree, const char *path)
 {
     AUTO_FD int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    char enabled[256] = "";
 
     if (folder < 0 || access(path, W_OK) < 0)
         return false;
 
-    file_read(folder, "cgroup.subtree_control", enabled, sizeof enabled);
     errno = ENOTSUP;
-    return tree->version == 1 || strstr(enabled, "memory");
+    return tree->version == 1 || names_memory(folder, "cgroup.subtree_control");
 }
 
 bool
@@ -245,9 +307,19 @@ cgroup_tree_open(struct cgroup_tree *tree, const char *state, struct buffer *why
             tree->count = 0;
             return false;
         }
-        remove_jails(tree->paths[i]);
+        remove_jails(tree->paths[i], NULL);
     }
     return true;
+}
+
+bool
+cgroup_tree_sweep(const struct cgroup_tree *tree, const char *kept)
+{
+    bool all = true;
+
+    for (size_t i = 0; i < tree->count; i++)
+        all &= remove_jails(tree->paths[i], kept);
+    return all;
 }
 
 bool
@@ -259,7 +331,7 @@ cgroup_tree_remove(const char *state)
 
     locate(&tree, state, &why);
     for (size_t i = 0; i < tree.count; i++) {
-        all &= remove_jails(tree.paths[i]);
+        all &= remove_jails(tree.paths[i], NULL);
 
         /* On v2 the residents are still in it, and it goes with the service's own cgroup. */
         rmdir(tree.paths[i]);

@@ -186,6 +186,18 @@ admission_submit(struct ticket *ticket, const char *name)
     }
 }
 
+size_t
+admission_running(void)
+{
+    return total.running;
+}
+
+size_t
+admission_queued(void)
+{
+    return total.queued;
+}
+
 void
 admission_unhold(struct ticket *ticket)
 {

@@ -31,4 +31,7 @@ void admission_unhold(struct ticket *ticket);
 /* Gives up a place, in the queue or among the running. */
 void admission_leave(struct ticket *ticket);
 
+size_t admission_running(void);
+size_t admission_queued(void);
+
 #endif

@@ -9,6 +9,7 @@
 #include "helper/pool.h"
 #include "helper/run.h"
 #include "helper/settings.h"
+#include "helper/tally.h"
 #include "helper/upkeep.h"
 
 #include <errno.h>
@@ -89,6 +90,8 @@ report(const struct builder *builder, json_t *status)
 static void
 succeed(struct builder *builder)
 {
+    if (builder->verdict)
+        tally(TALLY_BUILD_READY);
     report(builder, json_pack("{s:s, s:s}", "key", builder->key, "buildStatus", "ready"));
     end(builder, NULL);
 }
@@ -121,6 +124,7 @@ end_of_log(const struct result *result)
 static void
 fail(struct builder *builder, const char *code, const char *message)
 {
+    tally(TALLY_BUILD_FAILED);
     log_line(LEVEL_NOTICE, "the build %.12s failed: %s", builder->key, message);
     report(builder, json_pack("{s:s, s:s, s:s, s:s, s:o}", "key", builder->key, "buildStatus",
                               "failed", "errorCode", code, "errorMessage", message, "errorDetail",

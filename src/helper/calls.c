@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "helper/store.h"
+#include "helper/tally.h"
 #include "helper/task.h"
 #include "protocol/tool.h"
 #include "json/quote.h"
@@ -80,6 +81,8 @@ answer(struct caller *caller, uint16_t type, struct buffer *payload)
 {
     if (caller->state != CALL_NONE)
         caller->calls->on_answered(caller->calls, caller->name, type != FRAME_TOOL_ERROR);
+    if (caller->state != CALL_NONE || type == FRAME_TOOL_ERROR)
+        tally(type == FRAME_TOOL_ERROR ? TALLY_TOOL_ERROR : TALLY_TOOL_OK);
 
     if (!peer_is_open(&caller->guest)) {
         destroy(caller);

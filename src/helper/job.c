@@ -10,6 +10,7 @@
 #include "helper/run.h"
 #include "helper/session.h"
 #include "helper/settings.h"
+#include "helper/tally.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -53,6 +54,9 @@ release_cell(struct job *job)
 static void
 destroy(struct job *job)
 {
+    if (run_is_going(&job->run))
+        tally_run(&job->run, job->arrived_us, false);
+
     reply_cancel(&job->reply);
     artifacts_clear(&job->run.result.artifacts, job->reply.is_rendered);
     run_free(&job->run);
@@ -88,6 +92,7 @@ on_run_finished(struct run *run)
     run->result.queue_us = run->started_us - job->arrived_us;
     job->cell->at_rest.cpu_ns += run->meter.sampled_cpu_ns;
     job->cell_is_sound = !run->is_spoilt;
+    tally_run(run, job->arrived_us, job->errand.link != NULL);
 
     if (!job->errand.link)
         destroy(job);

@@ -8,6 +8,7 @@
 #include "helper/server.h"
 #include "helper/session.h"
 #include "helper/settings.h"
+#include "helper/status.h"
 #include "json/quote.h"
 
 #include <stdlib.h>
@@ -116,7 +117,7 @@ on_hello(struct link *link, const struct frame *frame)
 
     link->is_control = true;
     list_append(&control_links, &link->node);
-    channel_queue(peer_out(&link->peer), FRAME_WELCOME, 0, NO_BYTES);
+    channel_queue(peer_out(&link->peer), FRAME_WELCOME, status_welcome_id(), NO_BYTES);
     if (!settings_apply(buffer_span(&frame->payload)))
         on_end(&link->peer, true);
 }
@@ -145,7 +146,9 @@ take_job_frame(struct link *link, struct frame *frame)
     if (frame->type == FRAME_SANDBOXES)
         return catalogue_serve(link, &frame->payload);
 
-    if (frame->type == FRAME_DESCRIBE && link->request.policy)
+    if (frame->type == FRAME_STATUS)
+        status_start(link);
+    else if (frame->type == FRAME_DESCRIBE && link->request.policy)
         describe_start(link);
     else if (frame->type == FRAME_END_SESSION && link->request.policy)
         end_session(link, buffer_span(&frame->payload));
@@ -189,6 +192,7 @@ static const struct peer_kind link_kind = {
             {FRAME_CODE, FRAME_MAX_BULK, 0},
             {FRAME_RUN, FRAME_MAX_ENVELOPE, 0},
             {FRAME_DESCRIBE, 0, 0},
+            {FRAME_STATUS, 0, 0},
             {FRAME_SANDBOXES, FRAME_MAX_ENVELOPE, 0},
             {FRAME_END_SESSION, FRAME_MAX_NOTE, 0},
             {FRAME_TOOL_PERMIT, 0, 0},

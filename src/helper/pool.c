@@ -3,6 +3,7 @@
 #include "helper/log.h"
 #include "helper/settings.h"
 #include "helper/takers.h"
+#include "helper/tally.h"
 
 #include <stdlib.h>
 
@@ -17,6 +18,12 @@
 #define MAX_FAILURES 2
 #define RETRY_MS     50
 #define GIVE_UP_MS   1000
+
+enum health {
+    HEALTH_UNTRIED,
+    HEALTH_SOUND,
+    HEALTH_FAILING,
+};
 
 struct stock {
     struct list node;
@@ -33,6 +40,8 @@ struct stock {
     bool was_claimed; /* since it last shrank */
     unsigned failures;
     uint64_t failed_us;
+    enum health health; /* unlike `failures`, not eased for one more try */
+    struct claim probe;
     struct timer retry;
     struct timer shrink;
 };
@@ -157,10 +166,12 @@ note_failure(struct stock *stock, uint64_t ordered_us)
         stock->failures++;
     }
 
-    if (stock->failures < MAX_FAILURES)
+    if (stock->failures < MAX_FAILURES) {
         timer_start(&stock->retry, RETRY_MS, on_retry);
-    else
+    } else {
+        stock->health = HEALTH_FAILING;
         refuse_claims(stock);
+    }
 }
 
 static void
@@ -169,6 +180,7 @@ on_ready(struct cell *cell)
     struct stock *stock = cell->owner;
 
     stock->failures = 0;
+    stock->health = HEALTH_SOUND;
     list_append(&stock->ready, &cell->node);
 
     /* First, since the last spare is kept only while another is on its way. */
@@ -332,7 +344,12 @@ pool_claim(struct claim *claim, const struct policy_runtime *runtime,
     stock->was_claimed = true;
     list_append(&stock->claims, &claim->node);
 
-    if (next_claim(stock) == claim) {
+    bool is_hit = next_claim(stock) == claim;
+
+    if (!claim->only_looks && !claim->is_one_off)
+        tally(is_hit ? TALLY_SPARE_HIT : TALLY_SPARE_MISS);
+
+    if (is_hit) {
         if (!timer_runs(&refill_timer))
             timer_start(&refill_timer, REFILL_DELAY_MS, on_refill);
         hand_out(stock, claim);
@@ -360,6 +377,49 @@ pool_shed_memory(void)
     return cell_total_memory() <= settings.memory;
 }
 
+/* While it has a spare, runs succeed. */
+static bool
+is_in_doubt(const struct stock *stock)
+{
+    return stock->floor > 0 && stock->health != HEALTH_SOUND && list_empty(&stock->ready);
+}
+
+struct pool_survey
+pool_survey(void)
+{
+    struct pool_survey survey = {0};
+
+    LIST_EACH (stock, &stocks, struct stock, node) {
+        survey.spares += length_of(&stock->ready);
+        if (!is_in_doubt(stock))
+            continue;
+        if (stock->health == HEALTH_FAILING)
+            survey.failing = stock->runtime.language;
+        survey.awaits_verdict |= !list_empty(&stock->building) || timer_runs(&stock->retry);
+    }
+    return survey;
+}
+
+static void
+on_probed(struct claim *claim, struct cell *cell)
+{
+    (void)claim;
+    (void)cell;
+}
+
+void
+pool_probe(void)
+{
+    LIST_EACH (stock, &stocks, struct stock, node) {
+        if (is_in_doubt(stock) && list_empty(&stock->building) && list_empty(&stock->claims) &&
+            !settings_obstacle()) {
+            stock->probe =
+                (struct claim){.is_one_off = true, .only_looks = true, .on_cell = on_probed};
+            pool_claim(&stock->probe, &stock->runtime, &stock->shape);
+        }
+    }
+}
+
 void
 pool_keep_warm(const struct policy *policy)
 {
@@ -381,6 +441,7 @@ pool_renew(void)
         empty(stock);
         stock->floor = stock->target = 0;
         stock->failures = 0;
+        stock->health = HEALTH_UNTRIED;
         timer_start(&stock->shrink, SHRINK_MS, on_shrink);
 
         if (settings_obstacle())

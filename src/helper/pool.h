@@ -34,6 +34,17 @@ void pool_refill_soon(void);
 /* Drops spares until the pool's memory is within its limit. False if that was not enough. */
 bool pool_shed_memory(void);
 
+struct pool_survey {
+    size_t spares;
+    const struct language *failing; /* of a configured runtime whose jails keep failing */
+    bool awaits_verdict;            /* a jail on its way will show whether a runtime works */
+};
+
+struct pool_survey pool_survey(void);
+
+/* Tries the configured runtimes that are not known to work, as a run would. */
+void pool_probe(void);
+
 void pool_keep_warm(const struct policy *policy);
 
 /* After a reload: drops all spares and templates, so that new packages and settings are seen. */

@@ -137,6 +137,16 @@ trim(const struct address *owner, uint64_t limit)
     }
 }
 
+size_t
+sessions_alive(void)
+{
+    size_t alive = 0;
+
+    LIST_EACH (session, &sessions, struct session, node)
+        alive += session->cell || turn_with_cell(session);
+    return alive;
+}
+
 bool
 sessions_shed_memory(void)
 {

@@ -36,4 +36,6 @@ bool sessions_delete(const json_t *message);
 /* Ends the longest idle until the pool's memory is within its limit. False if it is not. */
 bool sessions_shed_memory(void);
 
+size_t sessions_alive(void);
+
 #endif

@@ -14,6 +14,7 @@
 
 #include "module/ngx_http_miniapp_conf.h"
 #include "module/ngx_http_miniapp_link.h"
+#include "module/ngx_http_miniapp_status.h"
 
 #include <openssl/evp.h>
 #include <openssl/sha.h>
@@ -117,6 +118,7 @@ typedef struct {
 
 typedef struct {
     ngx_uint_t status;
+    ngx_str_t  type; /* if it is not JSON */
 
     const char *error_code; /* if the module refused */
     ngx_str_t   error;
@@ -224,6 +226,10 @@ ngx_http_miniapp_methods(const ngx_http_miniapp_loc_conf_t *mlcf)
 {
     if (mlcf->is_mcp) {
         return span_of("POST");
+    }
+
+    if (mlcf->is_status) {
+        return span_of("GET, HEAD");
     }
 
     if (mlcf->manages_sandboxes) {

@@ -169,6 +169,8 @@ typedef struct {
     ngx_array_t *scopes;
     ngx_array_t *policies; /* NULL if no location has a handler */
     ngx_str_t    hello;
+
+    ngx_shm_zone_t *counters;
 } ngx_http_miniapp_main_conf_t;
 
 
@@ -222,6 +224,7 @@ struct ngx_http_miniapp_loc_conf_s {
     ngx_str_t registry_urls; /* a JSON object */
 
     unsigned is_mcp : 1;
+    unsigned is_status : 1;
     unsigned manages_sandboxes : 1;
 };
 

@@ -423,16 +423,6 @@ ngx_http_miniapp_configure_sandboxes(ngx_conf_t                  *cf,
         mmcf->has_sandboxes = 1;
     }
 
-    /* a location that runs no code has no policy, but it needs the helper */
-
-    if (mmcf->policies == NULL) {
-        mmcf->policies =
-            ngx_array_create(cf->pool, 1, sizeof(ngx_http_miniapp_entry_t));
-        if (mmcf->policies == NULL) {
-            return NGX_ERROR;
-        }
-    }
-
     urls = ngx_http_miniapp_conf_json(cf, json_object());
 
     for (i = 0; i < COUNT_OF(ngx_http_miniapp_public); i++) {

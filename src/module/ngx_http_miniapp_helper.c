@@ -5,6 +5,7 @@
  */
 
 #include "module/ngx_http_miniapp_link.h"
+#include "module/ngx_http_miniapp_status.h"
 
 
 #define NGX_HTTP_MINIAPP_IDLE_LINKS 32
@@ -245,6 +246,8 @@ ngx_http_miniapp_control_frame(ngx_http_miniapp_link_t *link,
         if (c->read->timer_set) {
             ngx_del_timer(c->read);
         }
+
+        ngx_http_miniapp_note_welcome(frame->id);
 
         helper->welcomed = 1;
         helper->reported = 0;

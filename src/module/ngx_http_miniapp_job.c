@@ -102,6 +102,8 @@ ngx_http_miniapp_take_reply(ngx_http_miniapp_ctx_t *ctx, struct frame *frame)
                                        "The helper's reply is malformed.");
     }
 
+    ngx_http_miniapp_count_reply(reply->status, buffer_span(&reply->memory));
+
     return NGX_OK;
 }
 

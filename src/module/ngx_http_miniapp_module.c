@@ -42,6 +42,13 @@ static ngx_command_t  ngx_http_miniapp_commands[] = {
       0,
       (void *) ngx_http_miniapp_sandboxes_handler },
 
+    { ngx_string("miniapp_status"),
+      NGX_HTTP_LOC_CONF|NGX_CONF_NOARGS,
+      ngx_http_miniapp_handler,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      (void *) ngx_http_miniapp_status_handler },
+
     { ngx_string("miniapp_user"),
       NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE1,
       ngx_http_set_complex_value_slot,
@@ -400,6 +407,24 @@ ngx_http_miniapp_inherit(ngx_http_miniapp_loc_conf_t *conf,
 }
 
 
+/* A location that runs no code has no policy, but it needs the helper. */
+
+static ngx_int_t
+ngx_http_miniapp_need_helper(ngx_conf_t *cf)
+{
+    ngx_http_miniapp_main_conf_t *mmcf;
+
+    mmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_miniapp_module);
+
+    if (mmcf->policies == NULL) {
+        mmcf->policies =
+            ngx_array_create(cf->pool, 1, sizeof(ngx_http_miniapp_entry_t));
+    }
+
+    return mmcf->policies ? NGX_OK : NGX_ERROR;
+}
+
+
 static ngx_int_t
 ngx_http_miniapp_init_handler(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *conf,
                               ngx_http_core_loc_conf_t *clcf)
@@ -409,6 +434,16 @@ ngx_http_miniapp_init_handler(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *conf,
             cf, &conf->directive,
             "\"%V\" conflicts with the location's other content handler",
             &conf->directive.name);
+    }
+
+    if (ngx_http_miniapp_need_helper(cf) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    if (conf->content_handler == ngx_http_miniapp_status_handler) {
+        conf->is_status = 1;
+
+        return ngx_http_miniapp_claim_error_pages(cf, clcf);
     }
 
     if (conf->user == NULL) {
@@ -507,6 +542,10 @@ ngx_http_miniapp_init(ngx_conf_t *cf)
 
     if (mmcf->policies == NULL) {
         return NGX_OK;
+    }
+
+    if (ngx_http_miniapp_add_counters(cf) != NGX_OK) {
+        return NGX_ERROR;
     }
 
     ngx_http_miniapp_init_filters();

@@ -26,6 +26,8 @@ ngx_http_miniapp_refuse(ngx_http_miniapp_ctx_t *ctx, ngx_uint_t status,
         return NGX_ERROR;
     }
 
+    ngx_http_miniapp_count_refusal(status, span_of(code));
+
     ctx->reply.status = status;
     ctx->reply.error_code = code;
     ctx->reply.error.data = p;
@@ -235,6 +237,12 @@ ngx_http_miniapp_send(ngx_http_miniapp_ctx_t *ctx, ngx_chain_t *body)
 
     if (ngx_http_miniapp_set_headers(r, ctx->reply.status, length) != NGX_OK) {
         return NGX_ERROR;
+    }
+
+    if (ctx->reply.type.len) {
+        r->headers_out.content_type = ctx->reply.type;
+        r->headers_out.content_type_len =
+            strcspn((char *) ctx->reply.type.data, ";");
     }
 
     rc = ngx_http_send_header(r);

@@ -46,6 +46,7 @@ enum frame_type {
     FRAME_DESCRIBE = 15,
     FRAME_END_SESSION = 16,
     FRAME_SANDBOXES = 17, /* and on to a store process */
+    FRAME_STATUS = 18,
 
     /* Its course and end, from helper to module. */
     FRAME_OUTCOME = 20,
@@ -85,6 +86,10 @@ enum frame_type {
     FRAME_FAILED = 67,
     FRAME_PAUSE = 68,
 };
+
+/* The id of FRAME_WELCOME: flags for later frames, and above them what tells helpers apart. */
+#define WELCOME_KNOWS_STATUS   1
+#define WELCOME_INSTANCE_SHIFT 8
 
 /* The id of FRAME_LOG. */
 enum log_level {

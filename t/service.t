@@ -6,19 +6,15 @@ use v5.30;
 use warnings;
 
 use Test::Miniapp;
+use Test::Miniapp::Service;
 
 my $server = start_server(
     files       => { 'run/' => '' },
-    http_config => 'miniapp_helper unix:@ROOT@/run/helper.sock;',
+    http_config => $Test::Miniapp::Service::DIRECTIVE,
     location    => 'miniapp_mount @ROOT@/run /data;',
 );
 
-my $service = fork // die "cannot fork: $!\n";
-if ($service == 0) {
-    open STDERR, '>', $server->path('run/service.log') or die "cannot open the service's log: $!\n";
-    exec $server->path('libexec/miniappd'), '--state', $server->path('run/state'),
-        '--socket', $server->path('run/helper.sock');
-}
+my $service = Test::Miniapp::Service->new($server);
 
 eventually 'nginx finds the service', sub { $server->submit('1')->status == 200 };
 is((stat $server->path('run/helper.sock'))[2] & oct 777, oct 660, 'only its user and group may connect');
@@ -40,15 +36,11 @@ for my $dumpable (1, 0) {
 }
 
 $server->stop;
-ok(is_alive($service), 'the service outlives nginx');
+ok(is_alive($service->pid), 'the service outlives nginx');
 $server->start;
 is($server->run('6 * 7')->{result}, 42, 'and serves the next one');
 
-kill TERM => $service;
-waitpid $service, 0;
-is($?, 0, 'it stops cleanly on SIGTERM');
-
-# Started as root, it gave up the right to remove its own cgroup.
-system $server->path('libexec/miniappd'), '--release', '--state', $server->path('run/state');
+is($service->stop, 0, 'it stops cleanly on SIGTERM');
+like($service->stderr, qr/unrestricted: without --mount-root/, 'it had warned that it has no roots');
 
 done_testing;

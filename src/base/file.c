@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -146,6 +147,18 @@ file_open_beneath(int folder, const char *path, int flags)
     };
 
     return (int)syscall(SYS_openat2, folder, *path ? path : ".", &how, sizeof how);
+}
+
+bool
+fd_path(int fd, char path[PATH_MAX])
+{
+    char link[32];
+
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    ssize_t size = readlink(link, path, PATH_MAX - 1);
+
+    path[size < 0 ? 0 : size] = '\0';
+    return size > 0;
 }
 
 bool

@@ -6,6 +6,7 @@
 #include "base/span.h"
 
 #include <dirent.h>
+#include <limits.h>
 #include <sys/types.h>
 
 /* Closes *fd unless it is -1, and sets it to -1. Keeps errno. */
@@ -26,6 +27,9 @@ fd_take(int *fd)
 
 /* Closes every descriptor above standard error but those in `keep`. */
 bool fd_close_others(const int *keep, size_t count);
+
+/* Where an open file is now, without links. */
+bool fd_path(int fd, char path[PATH_MAX]);
 
 bool fd_write_all(int fd, struct span bytes);
 

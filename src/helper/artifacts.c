@@ -7,6 +7,7 @@
 #include "helper/mcp.h"
 #include "helper/media_type.h"
 #include "helper/outputs.h"
+#include "jail/roots.h"
 #include "json/quote.h"
 
 #include <errno.h>
@@ -53,7 +54,7 @@ artifacts_open_shelf(struct artifacts *artifacts)
 
     int cause = errno;
     log_line(LEVEL_ERROR, "cannot save artifacts in %s/%s as the helper's user: %s", folder.base,
-             folder.beneath, strerror(cause));
+             folder.beneath, roots_strerror(cause));
     errno = cause;
     return false;
 }

@@ -46,6 +46,10 @@ build_name_of(const char *key, struct span version)
     struct build_name name;
     size_t size = (size_t)snprintf(name.text, sizeof name.text, "%.*s-", BUILD_KEY_SIZE, key);
 
+    /* The key comes from a store that a peer names, and must not become a path. */
+    for (char *slash; (slash = strchr(name.text, '/'));)
+        *slash = '_';
+
     for (size_t i = 0; i < version.size && size + 1 < sizeof name.text; i++) {
         if (isalnum((unsigned char)version.data[i]) || version.data[i] == '.')
             name.text[size++] = version.data[i];

@@ -5,6 +5,7 @@
 #include "helper/host_folder.h"
 #include "helper/log.h"
 #include "jail/mount.h"
+#include "jail/roots.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,18 +20,6 @@ struct wanted_mount {
     int optional;
 };
 
-static bool
-path_of(int fd, char path[PATH_MAX])
-{
-    char link[32];
-
-    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    ssize_t size = readlink(link, path, PATH_MAX - 1);
-
-    path[size < 0 ? 0 : size] = '\0';
-    return size > 0;
-}
-
 /*
  * Guests have the helper's uid, so a folder that holds the state folder gets it covered. That
  * would not last where a guest could rename the folders above it.
@@ -41,7 +30,7 @@ describe_mount(const struct wanted_mount *wanted, int folder)
     char folder_path[PATH_MAX];
     char state_path[PATH_MAX];
 
-    if (!path_of(folder, folder_path) || !path_of(host.state, state_path))
+    if (!fd_path(folder, folder_path) || !fd_path(host.state, state_path))
         return NULL;
 
     const char *state = path_within(state_path, folder_path);
@@ -91,8 +80,27 @@ explain(const struct wanted_mount *wanted, int cause, struct buffer *refusal)
                                                           : "cannot be opened";
 
     log_line(LEVEL_WARN, "cannot mount %s/%s: %s", wanted->host.base, wanted->host.beneath,
-             strerror(cause));
+             roots_strerror(cause));
     buffer_printf(refusal, "The folder to mount at %s %s.", wanted->guest, why);
+}
+
+/* Samples that cannot be read are left out, but an app outside the roots is a mistake to mend. */
+static bool
+app_is_allowed(const struct request *request, struct buffer *refusal)
+{
+    struct host_folder app;
+
+    if (!roots_are_set() || !host_folder_read(&app, json_object_get(request->run, "appFolder")))
+        return true;
+
+    AUTO_FD int folder = host_folder_open(&app);
+    if (folder >= 0 || errno != OUTSIDE_ROOTS)
+        return true;
+
+    log_line(LEVEL_WARN, "cannot use the app folder %s/%s: %s", app.base, app.beneath,
+             roots_strerror(errno));
+    buffer_add_string(refusal, "The app's folder cannot be opened.");
+    return false;
 }
 
 bool
@@ -118,7 +126,7 @@ delivery_open_mounts(struct delivery *delivery, const struct request *request,
             return false;
         }
     }
-    return true;
+    return app_is_allowed(request, refusal);
 }
 
 bool
@@ -148,7 +156,7 @@ open_samples(const json_t *description)
 
     if (samples < 0 && errno != ENOENT)
         log_line(LEVEL_WARN, "left out %s/%s/samples: %s", app.base, app.beneath,
-                 errno == ELOOP ? "it is reached through a link" : strerror(errno));
+                 errno == ELOOP ? "it is reached through a link" : roots_strerror(errno));
     return samples;
 }
 

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "jail/capability.h"
 #include "jail/mount.h"
+#include "jail/roots.h"
 #include "jail/userns.h"
 
 #include <err.h>
@@ -21,10 +22,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define NOBODY       65534
 #define LIBEXEC_SIZE ((uint64_t)64 << 20)
 
 struct host host = {.state = -1, .libexec = -1};
+
+const char *const host_parts[] = {"miniapp-jailer", "miniapp-store", "miniapp-proxy", "guest",
+                                  NULL};
 
 static void
 reset_signals(void)
@@ -62,14 +65,22 @@ host_disinherit(void)
     clearenv();
 }
 
-static int
-open_own_folder(void)
+int
+host_open_own_folder(void)
 {
     char path[PATH_MAX] = "";
 
     if (readlink("/proc/self/exe", path, sizeof path - 1) < 0)
         err(1, "cannot find the helper's own folder");
     return open(dirname(path), O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+bool
+host_become(uid_t uid, gid_t gid)
+{
+    /* A change of uid makes /proc/self root's, and the uid map must be written there. */
+    return setgroups(0, NULL) == 0 && setresgid(gid, gid, gid) == 0 &&
+           setresuid(uid, uid, uid) == 0 && prctl(PR_SET_DUMPABLE, 1, 0, 0, 0) == 0;
 }
 
 /* Becomes the owner of the state folder, which nginx gives to its workers' user. */
@@ -86,10 +97,7 @@ give_up_root(void)
 
     cgroup_tree_make(host.state_path, getpid(), uid, gid, &host.why_no_cgroups);
 
-    /* A change of uid makes /proc/self root's, and the uid map must be written there. */
-    if (fchown(host.state, uid, gid) < 0 || setgroups(0, NULL) < 0 ||
-        setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0 ||
-        prctl(PR_SET_DUMPABLE, 1, 0, 0, 0) < 0)
+    if (fchown(host.state, uid, gid) < 0 || !host_become(uid, gid))
         err(1, "cannot give up root");
 }
 
@@ -127,13 +135,13 @@ bool
 host_claim(const char *state_path)
 {
     host.state_path = state_path;
-    host.libexec = open_own_folder();
+    host.libexec = host_open_own_folder();
     host.started_as_root = geteuid() == 0;
 
     if (mkdir(state_path, 0700) < 0 && errno != EEXIST)
         err(1, "cannot make %s", state_path);
     host.state = open(state_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (host.state < 0)
+    if (host.state < 0 || !roots_set_state(host.state))
         err(1, "cannot open %s", state_path);
 
     if (host.started_as_root)
@@ -153,16 +161,14 @@ host_claim(const char *state_path)
 static bool
 pin_libexec(void)
 {
-    static const char *const parts[] = {"miniapp-jailer", "miniapp-store", "miniapp-proxy",
-                                        "guest"};
     AUTO_FD int installed = fd_take(&host.libexec);
 
     host.libexec = mount_tmpfs(LIBEXEC_SIZE);
     if (host.libexec < 0)
         return false;
 
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        if (!tree_copy(installed, parts[i], host.libexec, parts[i]))
+    for (const char *const *part = host_parts; *part; part++) {
+        if (!tree_copy(installed, *part, host.libexec, *part))
             return false;
     }
     return faccessat(host.libexec, "miniapp-jailer", X_OK, 0) == 0 &&
@@ -198,7 +204,8 @@ host_enter_namespaces(void)
         buffer_printf(&host.why_no_jails,
                       "cannot enter a user namespace: %s; allow unprivileged user namespaces "
                       "(the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone, "
-                      "an AppArmor profile on Ubuntu, a container's seccomp profile)",
+                      "an AppArmor profile on Ubuntu, a container's seccomp profile); "
+                      "miniappd --check says which",
                       strerror(errno));
     } else if (!pin_libexec()) {
         buffer_printf(&host.why_no_jails,

@@ -7,6 +7,8 @@
 
 #define HELPER_LOCK_NAME "helper.lock"
 
+#define NOBODY 65534
+
 struct host {
     const char *state_path;
     int state;
@@ -21,6 +23,14 @@ struct host {
 };
 
 extern struct host host;
+
+/* What belongs beside miniappd. Ends with NULL. */
+extern const char *const host_parts[];
+
+int host_open_own_folder(void);
+
+/* Takes root's process to another user, for good. */
+bool host_become(uid_t uid, gid_t gid);
 
 /* Forgets the descriptors, signals, umask and environment of whoever started the helper. */
 void host_disinherit(void);

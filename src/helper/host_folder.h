@@ -14,7 +14,8 @@ struct host_folder {
 /* From {"base", "beneath"}, which must outlive it. */
 bool host_folder_read(struct host_folder *folder, const json_t *description);
 
-/* These return an O_PATH descriptor, or -1. The second makes what is missing. */
+/* These return an O_PATH descriptor, or -1, also outside the mount roots. The second makes what is
+ * missing. */
 int host_folder_open(const struct host_folder *folder);
 int host_folder_make(const struct host_folder *folder);
 

@@ -4,6 +4,7 @@
 #include "helper/host.h"
 #include "helper/log.h"
 #include "helper/task.h"
+#include "jail/roots.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -108,7 +109,7 @@ remove_batch(const struct batch *batch, const struct host_folder *where)
     }
 
     log_line(LEVEL_WARN, "cannot remove the expired artifacts %s/%s/%s: %s", where->base,
-             where->beneath, batch_id(batch), strerror(errno));
+             where->beneath, batch_id(batch), roots_strerror(errno));
     return false;
 }
 

@@ -25,6 +25,8 @@ struct link {
 };
 
 void link_open(int fd);
+
+/* Only workers that were welcomed count, or a refused one would keep an old helper alive. */
 bool link_any(void);
 
 /* False if no worker is there to take the line. */

@@ -1,9 +1,10 @@
 /* miniappd: the command line. docs/architecture.md says what the helper does. */
 
 #include "base/file.h"
+#include "helper/check.h"
 #include "helper/host.h"
-#include "helper/roots.h"
 #include "helper/server.h"
+#include "jail/roots.h"
 #include "protocol/version.h"
 
 #include <err.h>
@@ -19,6 +20,7 @@
 
 enum mode {
     MODE_SERVICE,
+    MODE_CHECK = 'c',
     MODE_DAEMON = 'd',
     MODE_PREPARE = 'p',
     MODE_RELEASE = 'r',
@@ -37,6 +39,7 @@ usage(FILE *stream, int status)
 {
     fputs("usage: miniappd --state DIR [--socket PATH] [--mount-root DIR]...\n"
           "                                                serve nginx as a service of its own\n"
+          "       miniappd --check                         say what this host lacks\n"
           "       miniappd --version\n"
           "       miniappd --state DIR --daemon            as nginx's workers start it\n"
           "       miniappd --state DIR --prepare --user UID:GID\n"
@@ -59,10 +62,18 @@ parse_user(const char *text, struct arguments *arguments)
     errx(2, "--user takes UID:GID in digits, not \"%s\"", text);
 }
 
+static void
+parse_root(const char *path)
+{
+    if (!roots_add(path))
+        errx(2, "--mount-root takes an absolute path in UTF-8, not \"%s\"", path);
+}
+
 static struct arguments
 parse_arguments(int argc, char **argv)
 {
     static const struct option options[] = {
+        {"check", no_argument, NULL, MODE_CHECK},
         {"daemon", no_argument, NULL, MODE_DAEMON},
         {"prepare", no_argument, NULL, MODE_PREPARE},
         {"release", no_argument, NULL, MODE_RELEASE},
@@ -84,7 +95,7 @@ parse_arguments(int argc, char **argv)
         else if (option == 'u')
             parse_user(optarg, &arguments);
         else if (option == 'm')
-            roots_add(optarg);
+            parse_root(optarg);
         else if (option == 'v')
             exit(puts("miniappd " MINIAPP_VERSION) < 0);
         else if (option == 'h')
@@ -95,6 +106,8 @@ parse_arguments(int argc, char **argv)
             arguments.mode = (enum mode)option;
     }
 
+    if (optind == argc && arguments.mode == MODE_CHECK)
+        return arguments;
     if (optind < argc || !arguments.state)
         usage(stderr, 2);
     if (arguments.state[0] != '/' || (arguments.socket && arguments.socket[0] != '/'))
@@ -149,6 +162,8 @@ main(int argc, char **argv)
 {
     struct arguments arguments = parse_arguments(argc, argv);
 
+    if (arguments.mode == MODE_CHECK)
+        return check_host();
     if (arguments.mode == MODE_PREPARE)
         return prepare(&arguments);
     if (arguments.mode == MODE_RELEASE)

@@ -4,6 +4,7 @@
 #include "helper/host.h"
 #include "helper/log.h"
 #include "helper/settings.h"
+#include "jail/roots.h"
 #include "json/walk.h"
 
 #include <fcntl.h>
@@ -118,6 +119,8 @@ start(struct runtime *runtime)
 
     buffer_printf(&description, "{\"runtime\":%s,\"hidden\":", runtime->key);
     buffer_add_json(&description, settings.hidden);
+    buffer_add_string(&description, ",\"roots\":");
+    buffer_add_json(&description, roots_export());
     buffer_add_byte(&description, '}');
     channel_queue_fds(peer_out(&runtime->jailer.peer), FRAME_RUNTIME, 0, buffer_span(&description),
                       fds, COUNT_OF(fds));

@@ -6,6 +6,8 @@
 #include "helper/link.h"
 #include "helper/log.h"
 #include "helper/program.h"
+#include "helper/store_place.h"
+#include "jail/roots.h"
 
 #include <err.h>
 #include <errno.h>
@@ -180,10 +182,16 @@ void
 server_run(const char *socket_path, bool is_service)
 {
     server.is_service = is_service;
+    if (socket_path)
+        store_place_avoid(socket_path);
     loop_init();
     watch_open(&server.signals, catch_signals(), on_signal);
     watch_open(&server.listener, listen_at(socket_path ? socket_path : HELPER_SOCKET_NAME),
                on_connection);
+
+    if (is_service && !roots_are_set())
+        log_line(LEVEL_WARN, "unrestricted: without --mount-root, whoever can open the socket can "
+                             "mount any folder that this user can read");
 
     host_enter_namespaces();
     ledger_resume();

@@ -5,6 +5,7 @@
 #include "helper/policy.h"
 #include "helper/program.h"
 #include "helper/settings.h"
+#include "jail/roots.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -111,10 +112,23 @@ hire(void)
     return NULL;
 }
 
+/* One that is idle has nothing to say, so input is its end, which the loop has yet to deliver. */
+static struct clerk *
+find_clerk(void)
+{
+    for (struct list *node = idle.previous; node != &idle; node = node->previous) {
+        struct clerk *clerk = OWNER_OF(node, struct clerk, node);
+
+        if (!peer_has_input(&clerk->program.peer))
+            return clerk;
+    }
+    return hire();
+}
+
 static void
 assign(struct question *question)
 {
-    struct clerk *clerk = list_empty(&idle) ? hire() : OWNER_OF(idle.previous, struct clerk, node);
+    struct clerk *clerk = find_clerk();
 
     if (!clerk) {
         answer(question, NULL);
@@ -122,6 +136,7 @@ assign(struct question *question)
     }
 
     timer_stop(&clerk->idle);
+    timer_stop(&question->patience);
     list_append(&busy, &clerk->node);
     list_remove(&question->node);
     clerk->question = question;
@@ -165,15 +180,23 @@ dispatch(struct timer *timer)
         assign(question);
 }
 
+static void
+on_waited_too_long(struct timer *timer)
+{
+    log_line(LEVEL_ERROR, "the store is busy, and a question waited too long for its turn");
+    answer(OWNER_OF(timer, struct question, patience), NULL);
+}
+
 void
 store_ask(struct question *question, const json_t *caller, uint16_t type, struct buffer *payload,
           void (*on_answer)(struct question *, struct frame *))
 {
     const char *user = json_string_value(json_object_get(caller, "user"));
-    json_auto_t *context = json_pack(
-        "{s:O?, s:s?, s:s?, s:O?, s:O?, s:O?}", "store", settings.store, "login", host.login,
-        "home", host.home, "user", json_object_get(caller, "user"), "workspace",
-        json_object_get(caller, "workspace"), "databases", json_object_get(caller, "databases"));
+    json_auto_t *context = json_pack("{s:O?, s:O?, s:s?, s:s?, s:O?, s:O?, s:O?}", "roots",
+                                     roots_export(), "store", settings.store, "login", host.login,
+                                     "home", host.home, "user", json_object_get(caller, "user"),
+                                     "workspace", json_object_get(caller, "workspace"), "databases",
+                                     json_object_get(caller, "databases"));
 
     *question = (struct question){
         .user = user ? user : "",
@@ -186,6 +209,10 @@ store_ask(struct question *question, const json_t *caller, uint16_t type, struct
     buffer_add_json(&question->context, context);
     list_append(&waiting, &question->node);
     timer_start(&dispatch_timer, 0, dispatch);
+
+    /* A tool's call ends with its run, which has a time limit. */
+    if (type == FRAME_SANDBOXES)
+        timer_start(&question->patience, settings.wait_ms, on_waited_too_long);
 }
 
 void
@@ -195,6 +222,7 @@ store_cancel(struct question *question)
         dismiss(question->clerk);
 
     question->clerk = NULL;
+    timer_stop(&question->patience);
     list_remove(&question->node);
     buffer_free(&question->context);
     buffer_free(&question->payload);

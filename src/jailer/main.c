@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "jail/capability.h"
 #include "jail/failure.h"
+#include "jail/roots.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,6 +34,7 @@ read_runtime(struct span text)
                      &runtime.preload, "hidden", &runtime.hidden) == 0,
          "read the runtime's description");
 
+    roots_import(json_object_get(description, "roots"));
     runtime.language = language_find(span_of(language));
     must(runtime.language, "run %s", language);
 }

@@ -3,6 +3,8 @@
  * read-only folders from here. The host's tree is gone before any interpreter starts.
  */
 
+#include "base/folder.h"
+#include "jail/roots.h"
 #include "jailer/jailer.h"
 
 #include "base/file.h"
@@ -50,14 +52,14 @@ is_shared(const char *path)
 }
 
 static void
-cover_hidden(const char *folder, const json_t *hidden)
+cover_hidden(const char *folder, int source, const json_t *hidden)
 {
     char real_folder[PATH_MAX];
     char real_path[PATH_MAX];
     size_t index;
     const json_t *path;
 
-    must(realpath(folder, real_folder), "resolve %s", folder);
+    must(fd_path(source, real_folder), "resolve %s", folder);
 
     json_array_foreach (hidden, index, path) {
         const char *rest = realpath(json_string_value(path), real_path)
@@ -75,16 +77,41 @@ cover_hidden(const char *folder, const json_t *hidden)
     }
 }
 
+/* The host's tree is still there, so a path that is not trusted must not leave the new root. */
+static int
+make_mount_point(const char *path)
+{
+    if (roots_are_set())
+        return folder_make_beneath(AT_FDCWD, path + 1);
+    return folder_make(AT_FDCWD, path + 1) ? open(path + 1, O_PATH | O_CLOEXEC) : -1;
+}
+
 static void
-share_host_folder(const struct runtime *runtime, const char *path)
+share_folder(const struct runtime *runtime, const char *path, bool is_system)
 {
     if (is_shared(path))
         return;
 
-    must(folder_make(AT_FDCWD, path + 1) && mount_bind(path, path + 1, MOUNT_READ_ONLY),
-         "mount %s for the %s runtime", path, runtime->language->name);
-    cover_hidden(path, runtime->hidden);
+    AUTO_FD int source = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (source >= 0 && !is_system && !roots_allow(source)) {
+        errno = 0;
+        fail("mount %s for the %s runtime: %s", path, runtime->language->name,
+             roots_strerror(OUTSIDE_ROOTS));
+    }
+
+    AUTO_FD int tree = source < 0 ? -1 : mount_clone(source, "", MOUNT_READ_ONLY);
+    AUTO_FD int target = tree < 0 ? -1 : make_mount_point(path);
+
+    must(target >= 0 && mount_attach(tree, target, ""), "mount %s for the %s runtime", path,
+         runtime->language->name);
+    cover_hidden(path, source, runtime->hidden);
     share(path, NULL, MOUNT_READ_ONLY);
+}
+
+static void
+share_host_folder(const struct runtime *runtime, const char *path)
+{
+    share_folder(runtime, path, false);
 }
 
 /* With a merged /usr, these are links into it. */
@@ -100,7 +127,7 @@ share_system(const struct runtime *runtime)
             must(symlink(link, paths[i] + 1) == 0, "link %s", paths[i]);
             share(paths[i], link, 0);
         } else if (errno != ENOENT) {
-            share_host_folder(runtime, paths[i]);
+            share_folder(runtime, paths[i], true);
         }
     }
 }

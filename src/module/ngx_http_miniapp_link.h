@@ -47,6 +47,7 @@ ngx_int_t ngx_http_miniapp_init_process(ngx_cycle_t *cycle);
 
 void ngx_http_miniapp_exit_process(ngx_cycle_t *cycle);
 
+ngx_flag_t               ngx_http_miniapp_await_helper(ngx_msec_t waited);
 ngx_http_miniapp_link_t *ngx_http_miniapp_get_link(void);
 
 void ngx_http_miniapp_keep_link(ngx_http_miniapp_link_t *link);

@@ -4,8 +4,10 @@
  */
 
 #include "base/buffer.h"
+#include "jail/roots.h"
 #include "store/clerk.h"
 #include "store/db_engine.h"
+#include "store/sqlite_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,27 +76,34 @@ disconnect(void)
 static bool
 find_or_create(const char *file)
 {
-    AUTO_BUFFER struct buffer detail = {0};
     int created = open(file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
 
     if (created >= 0)
         close(created);
-    if ((created >= 0 || errno == EEXIST) && stat(file, &opened) == 0)
-        return true;
+    return (created >= 0 || errno == EEXIST) && stat(file, &opened) == 0;
+}
 
-    buffer_printf(&detail, "%s: %s", file, strerror(errno));
+static bool
+fail_to_find(void)
+{
+    AUTO_BUFFER struct buffer detail = {0};
+    const char *why = roots_strerror(errno);
+
+    buffer_printf(&detail, "%s: %s", buffer_string(&path), why);
     return db_fail(DB_UNREACHABLE, DB_SAY_UNREACHABLE, buffer_string(&detail));
 }
 
 static bool
 connect_to(const char *store)
 {
-    const char *file = strchr(store, ':') + 1;
+    const char *vfs;
 
-    buffer_add_string(&path, file);
-    if (!find_or_create(file))
-        return false;
-    if (sqlite3_open_v2(file, &database, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK)
+    buffer_add_string(&path, strchr(store, ':') + 1);
+
+    const char *file = sqlite_file_pin(buffer_string(&path), &vfs);
+    if (!file || !find_or_create(file))
+        return fail_to_find();
+    if (sqlite3_open_v2(file, &database, SQLITE_OPEN_READWRITE, vfs) != SQLITE_OK)
         return fail();
 
     sqlite3_busy_handler(database, wait_for_lock, NULL);

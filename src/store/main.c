@@ -2,6 +2,7 @@
 
 #include "jail/capability.h"
 #include "jail/jail.h"
+#include "jail/roots.h"
 #include "protocol/channel.h"
 #include "sandbox/catalogue.h"
 #include "store/schema.h"
@@ -53,6 +54,8 @@ adopt(const json_t *context)
         .store = text_in(context, "store"),
         .databases = json_object_get(context, "databases"),
     };
+
+    roots_import(json_object_get(context, "roots"));
 
     /* libpq would look up the uid that the helper's namespace shows, which is somebody else's. */
     setenv("PGUSER", text_in(context, "login"), 0);

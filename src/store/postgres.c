@@ -1,6 +1,7 @@
 #include "store/postgres.h"
 
 #include "jail/jail.h"
+#include "jail/roots.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -144,6 +145,8 @@ postgres_connect(struct postgres *db, const char *const *keywords, const char *c
     for (; *keywords; count++) {
         if (count > MAX_KEYWORDS)
             return give_up(db, POSTGRES_UNREACHABLE, "too many connection options");
+        if (roots_are_set() && strcmp(*keywords, "sslkeylogfile") == 0)
+            return give_up(db, POSTGRES_UNREACHABLE, "--mount-root rules out sslkeylogfile");
         all_keywords[count] = *keywords++;
         all_values[count] = *values++;
     }

@@ -19,8 +19,9 @@ struct question {
     uint16_t type;
     struct buffer context;
     struct buffer payload;
+    struct timer patience; /* while it waits for a process */
 
-    /* Never before store_ask() returns. `answer` is NULL if the process was lost. */
+    /* Never before store_ask() returns. `answer` is NULL if no process gave one. */
     void (*on_answer)(struct question *question, struct frame *answer);
 };
 

@@ -7,6 +7,7 @@
 #include "json/scan.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +20,9 @@
 #define START_UP_OUTPUT ((size_t)1000)
 #define REMOVE_RETRY_MS 20
 #define MAX_REMOVALS    500
+#define SWEEP_RETRY_MS  500
+
+#define CGROUP_PREFIX "jail-%d-" /* with the helper's pid */
 
 /* Without a cgroup, what a jail is taken to hold before its code runs. */
 #define SPARE_MEMORY ((uint64_t)4 << 20)
@@ -45,6 +49,15 @@ uint64_t
 cell_total_memory(void)
 {
     return total_memory;
+}
+
+bool
+cell_is_alive(const struct cell *cell)
+{
+    struct pollfd hang_ups[] = {{.fd = cell->init.watch.fd}, {.fd = cell->runner.watch.fd}};
+
+    return peer_is_open(&cell->init) && peer_is_open(&cell->runner) &&
+           poll(hang_ups, COUNT_OF(hang_ups), 0) <= 0;
 }
 
 /* A sum over /proc can fall, which must not become credit for later. */
@@ -275,14 +288,28 @@ open_ends(struct cell *cell, int *fds)
     return true;
 }
 
+/* The jails of a helper that was killed are still dying when the next one starts. */
+static void
+sweep_leftovers(struct timer *timer)
+{
+    char own[CGROUP_NAME_SIZE];
+
+    snprintf(own, sizeof own, CGROUP_PREFIX, getpid());
+    if (!cgroup_tree_sweep(&host.cgroups, own))
+        timer_start(timer, SWEEP_RETRY_MS, sweep_leftovers);
+}
+
 static bool
 give_order(struct cell *cell, const struct jail_order *order)
 {
     static unsigned serial;
+    static struct timer sweep;
     int fds[BUILD_FD_CGROUPS + JAIL_MAX_CGROUPS];
     size_t cgroups = order->shape.has_cgroup ? host.cgroups.count : 0;
 
-    snprintf(cell->cgroup, sizeof cell->cgroup, "jail-%d-%u", getpid(), ++serial);
+    if (serial == 0)
+        timer_start(&sweep, 0, sweep_leftovers);
+    snprintf(cell->cgroup, sizeof cell->cgroup, CGROUP_PREFIX "%u", getpid(), ++serial);
 
     if (open_ends(cell, fds) &&
         (!cgroups ||

@@ -70,6 +70,9 @@ struct cell {
 struct cell *cell_build(const struct policy_runtime *runtime, const struct jail_order *order,
                         const struct cell_events *events, void *owner);
 
+/* Also knows of a death whose event the loop has yet to deliver. */
+bool cell_is_alive(const struct cell *cell);
+
 /* Bounds the streams and the result. Drops what the interpreter wrote as it started. */
 void cell_begin_run(struct cell *cell, size_t limit);
 

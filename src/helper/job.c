@@ -18,6 +18,10 @@
 /* Init only copies bytes, so this is reached only if something hangs. */
 #define FURNISH_MS 30000
 
+/* For jails that die before their code starts. The pause lets the pool see who died with them. */
+#define MAX_REPLACEMENTS 2
+#define REPLACE_MS       10
+
 struct job {
     struct errand errand; /* its link is NULL once the client is gone */
     struct request request;
@@ -31,6 +35,8 @@ struct job {
     struct cell *cell;
     bool cell_is_sound; /* at rest, and fit for its session's next call */
     struct timer furnishing;
+    struct timer replacing;
+    unsigned replacements;
     struct run run;
     struct reply reply;
 };
@@ -61,6 +67,7 @@ destroy(struct job *job)
     artifacts_clear(&job->run.result.artifacts, job->reply.is_rendered);
     run_free(&job->run);
     timer_stop(&job->furnishing);
+    timer_stop(&job->replacing);
     release_cell(job);
     pool_withdraw(&job->claim);
     delivery_clear(&job->delivery);
@@ -156,6 +163,29 @@ start_run(struct job *job)
     run_start(&job->run, job->errand.link);
 }
 
+static void find_cell(struct job *job);
+
+static void
+on_replacement_due(struct timer *timer)
+{
+    find_cell(OWNER_OF(timer, struct job, replacing));
+}
+
+/* No code has run, so another jail will do. */
+static void
+replace_cell(struct job *job)
+{
+    if (job->replacements++ == MAX_REPLACEMENTS) {
+        link_refuse_for_no_jail(job->errand.link);
+        return;
+    }
+
+    release_cell(job);
+    delivery_clear(&job->delivery);
+    job->delivery = (struct delivery){0};
+    timer_start(&job->replacing, REPLACE_MS, on_replacement_due);
+}
+
 static void
 on_lost_unused(struct cell *cell)
 {
@@ -169,13 +199,16 @@ on_lost_unused(struct cell *cell)
         link_refuse(job->errand.link, 413, "inputs_too_large",
                     "The inputs do not fit within the memory limit.");
     else
-        link_refuse_for_no_jail(job->errand.link);
+        replace_cell(job);
 }
 
 static void
 on_furnishing_hung(struct timer *timer)
 {
-    on_lost_unused(OWNER_OF(timer, struct job, furnishing)->cell);
+    struct job *job = OWNER_OF(timer, struct job, furnishing);
+
+    job->replacements = MAX_REPLACEMENTS;
+    on_lost_unused(job->cell);
 }
 
 static void
@@ -219,7 +252,9 @@ on_cell(struct claim *claim, struct cell *cell)
     if (cell && !cell->has_run)
         cell->build = builds_hold(job->fetch.build);
 
-    if (cell && !delivery_prepare(&job->delivery, &job->request, cell)) {
+    if (cell && !cell_is_alive(cell)) {
+        replace_cell(job);
+    } else if (cell && !delivery_prepare(&job->delivery, &job->request, cell)) {
         start_run(job);
     } else if (cell && delivery_send(&job->delivery, &job->request, cell)) {
         cell->events = &furnishing_events;
@@ -250,7 +285,7 @@ open_folders(struct job *job)
         link_refuse(link, 403, "mount_unavailable", "%s", buffer_string(&refusal));
     else if (job->fetch.build && !delivery_add_build(&job->delivery, job->fetch.build))
         link_refuse_for_no_jail(link);
-    else if (!artifacts_open_shelf(&job->run.result.artifacts))
+    else if (job->replacements == 0 && !artifacts_open_shelf(&job->run.result.artifacts))
         link_refuse(link, errno == ELOOP ? 403 : 503, "artifacts_unavailable",
                     "The folder for artifacts cannot be used; the server's error log says why.");
     else

@@ -1,5 +1,6 @@
 #include "helper/fetch.h"
 
+#include "helper/duty.h"
 #include "json/walk.h"
 
 static bool
@@ -61,7 +62,8 @@ find_build(struct fetch *fetch, const struct runtime *runtime)
 {
     if (take_build(fetch, fetch->set, runtime)) {
         fetch->on_fetched(fetch);
-    } else if (strcmp(text_in(fetch->set, "buildStatus"), "failed") == 0) {
+    } else if (strcmp(text_in(fetch->set, "buildStatus"), "failed") == 0 &&
+               !duty_is_untried(text_in(fetch->set, "key"))) {
         refuse_as_failed(fetch, text_in(fetch->set, "errorMessage"));
     } else if (fetch->watcher.on_built) {
         refuse_as_failed(fetch, "The interpreter has changed on disk; reload nginx.");

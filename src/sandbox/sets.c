@@ -166,6 +166,15 @@ reported(const struct operation *operation, const char *name, struct buffer *tex
     return db_text(utf8_whole(span_first(buffer_span(text), max_size)));
 }
 
+/*
+ * Machines that share the store may build one set at once. A success always counts, and is final.
+ * A failure ends another's build only if it is the registry's verdict, which is the same for all.
+ */
+#define REPORT_COUNTS                                                                              \
+    "(status = 'pending' OR ($1 = 'ready' AND status <> 'ready')"                                  \
+    " OR ($1 = 'failed' AND status = 'building' AND ($7 = 1"                                       \
+    " OR $2 IN ('package_not_found', 'version_not_found', 'resolution_conflict'))))"
+
 /* Only an UPDATE: a set that was dropped meanwhile stays gone. */
 static bool
 update_status(struct operation *operation)
@@ -175,22 +184,27 @@ update_status(struct operation *operation)
     AUTO_BUFFER struct buffer code = {0};
     AUTO_BUFFER struct buffer message = {0};
     AUTO_BUFFER struct buffer detail = {0};
+    bool is_in_charge = !span_is(jtext_member(operation->text, "inCharge"), "false");
 
-    return db_execute("UPDATE miniapp_sandbox_sets SET status = $1, error_code = $2,"
-                      " error_message = $3, error_detail = $4,"
-                      " built_at = CASE WHEN $1 = 'ready' THEN COALESCE(built_at, $5) END"
-                      " WHERE set_key = $6",
-                      DB_PARAMS(reported(operation, "buildStatus", &status, SIZE_MAX),
-                                reported(operation, "errorCode", &code, SIZE_MAX),
-                                reported(operation, "errorMessage", &message, MAX_MESSAGE),
-                                reported(operation, "errorDetail", &detail, SIZE_MAX),
-                                db_integer(operation->now),
-                                reported(operation, "key", &key, SIZE_MAX))) >= 0;
+    int64_t changed = db_execute(
+        "UPDATE miniapp_sandbox_sets SET status = $1, error_code = $2,"
+        " error_message = $3, error_detail = $4,"
+        " built_at = CASE WHEN $1 = 'ready' THEN COALESCE(built_at, $5) END"
+        " WHERE set_key = $6 AND " REPORT_COUNTS,
+        DB_PARAMS(reported(operation, "buildStatus", &status, SIZE_MAX),
+                  reported(operation, "errorCode", &code, SIZE_MAX),
+                  reported(operation, "errorMessage", &message, MAX_MESSAGE),
+                  reported(operation, "errorDetail", &detail, SIZE_MAX), db_integer(operation->now),
+                  reported(operation, "key", &key, SIZE_MAX), db_integer(is_in_charge)));
+    if (changed < 0)
+        return false;
+
+    buffer_printf(&operation->answer, "{\"changed\":%s}", changed > 0 ? "true" : "false");
+    return true;
 }
 
 bool
 sets_report(struct operation *operation)
 {
-    buffer_add_string(&operation->answer, "{}");
     return transact(operation, update_status);
 }

@@ -9,6 +9,7 @@
 #include "helper/session.h"
 #include "helper/settings.h"
 #include "helper/status.h"
+#include "protocol/version.h"
 #include "json/quote.h"
 
 #include <stdlib.h>
@@ -19,7 +20,7 @@ static struct list control_links = LIST_INIT(control_links); /* newest last */
 bool
 link_any(void)
 {
-    return !list_empty(&links) || !list_empty(&control_links);
+    return !list_empty(&control_links);
 }
 
 bool
@@ -96,9 +97,9 @@ on_end(struct peer *peer, bool broken)
 
     peer_close(peer);
     end_errand(link);
-    free(link);
-    if (!link_any())
+    if (link->is_control && !link_any())
         server_on_deserted();
+    free(link);
 }
 
 static void
@@ -108,7 +109,8 @@ on_hello(struct link *link, const struct frame *frame)
 
     if (frame->id != PROTOCOL_VERSION) {
         buffer_printf(&refusal,
-                      "the module speaks protocol %u and the helper %u; install both from one "
+                      "the module speaks protocol %u and the helper %u (miniappd " MINIAPP_VERSION
+                      "); install both from one "
                       "release, and restart nginx and the helper",
                       frame->id, PROTOCOL_VERSION);
         channel_queue(peer_out(&link->peer), FRAME_REFUSED, 0, buffer_span(&refusal));

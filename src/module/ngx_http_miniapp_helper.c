@@ -6,9 +6,13 @@
 
 #include "module/ngx_http_miniapp_link.h"
 #include "module/ngx_http_miniapp_status.h"
+#include "protocol/version.h"
 
 
 #define NGX_HTTP_MINIAPP_IDLE_LINKS 32
+
+/* How long a job waits for a helper that is starting. */
+#define NGX_HTTP_MINIAPP_HELPER_WAIT 5000
 
 #define NGX_HTTP_MINIAPP_HELLO_TIMEOUT 30000
 #define NGX_HTTP_MINIAPP_FIRST_RETRY   5
@@ -18,6 +22,14 @@
 
 /* A spawn or two may lose the lock to a helper that is on its way out. */
 #define NGX_HTTP_MINIAPP_QUIET_SPAWNS 3
+
+
+typedef enum {
+    NGX_HTTP_MINIAPP_NO_OUTAGE = 0,
+    NGX_HTTP_MINIAPP_UNREACHABLE,
+    NGX_HTTP_MINIAPP_SILENT,
+    NGX_HTTP_MINIAPP_REFUSING
+} ngx_http_miniapp_outage_e;
 
 
 typedef struct {
@@ -35,8 +47,10 @@ typedef struct {
     ngx_msec_t spawn_delay;
     ngx_uint_t spawns; /* since the last welcome */
 
+    ngx_http_miniapp_outage_e reported; /* the last cause that was logged */
+
     unsigned welcomed : 1;
-    unsigned reported : 1; /* the log has the cause of this outage */
+    unsigned refused : 1; /* by the helper that listens now */
 } ngx_http_miniapp_helper_t;
 
 
@@ -115,6 +129,57 @@ ngx_http_miniapp_get_link(void)
 }
 
 
+/* Whether the log lacks this cause, which the caller will then add. */
+
+static ngx_flag_t
+ngx_http_miniapp_is_news(ngx_http_miniapp_helper_t *helper,
+                         ngx_http_miniapp_outage_e  outage)
+{
+    if (helper->reported == outage) {
+        return 0;
+    }
+
+    helper->reported = outage;
+
+    return 1;
+}
+
+
+static void
+ngx_http_miniapp_report_silence(ngx_http_miniapp_helper_t *helper)
+{
+    if (ngx_http_miniapp_is_news(helper, NGX_HTTP_MINIAPP_SILENT)) {
+        ngx_log_error(NGX_LOG_ERR, helper->retry.log, 0,
+                      "the miniapp helper at \"%V\" did not answer the "
+                      "worker's greeting; restart it",
+                      &helper->conf->socket);
+    }
+}
+
+
+/* Whether a job that has no link after so long should still wait for one. */
+
+ngx_flag_t
+ngx_http_miniapp_await_helper(ngx_msec_t waited)
+{
+    ngx_http_miniapp_helper_t *helper = &ngx_http_miniapp_the_helper;
+
+    if (helper->refused) {
+        return 0;
+    }
+
+    if (waited < NGX_HTTP_MINIAPP_HELPER_WAIT) {
+        return 1;
+    }
+
+    if (helper->control && !helper->welcomed) {
+        ngx_http_miniapp_report_silence(helper);
+    }
+
+    return 0;
+}
+
+
 /* Takes back a link whose job has had its reply. */
 
 void
@@ -188,9 +253,7 @@ ngx_http_miniapp_control_lost(ngx_http_miniapp_link_t *link)
     c = link->connection;
 
     if (c->read->timedout) {
-        ngx_log_error(
-            NGX_LOG_ERR, c->log, NGX_ETIMEDOUT,
-            "the miniapp helper did not answer the worker's greeting");
+        ngx_http_miniapp_report_silence(helper);
 
     } else if (helper->welcomed && !c->close) {
         ngx_log_error(NGX_LOG_ERR, c->log, 0,
@@ -250,7 +313,8 @@ ngx_http_miniapp_control_frame(ngx_http_miniapp_link_t *link,
         ngx_http_miniapp_note_welcome(frame->id);
 
         helper->welcomed = 1;
-        helper->reported = 0;
+        helper->refused = 0;
+        helper->reported = NGX_HTTP_MINIAPP_NO_OUTAGE;
         helper->spawns = 0;
         helper->retry_delay = NGX_HTTP_MINIAPP_FIRST_RETRY;
         helper->spawn_delay = NGX_HTTP_MINIAPP_FIRST_RESPAWN;
@@ -258,12 +322,18 @@ ngx_http_miniapp_control_frame(ngx_http_miniapp_link_t *link,
         return NGX_OK;
 
     default: /* FRAME_REFUSED */
-        if (!helper->reported) {
+        if (ngx_http_miniapp_is_news(helper, NGX_HTTP_MINIAPP_REFUSING)) {
             ngx_log_error(NGX_LOG_ERR, c->log, 0,
-                          "the miniapp helper refused this worker: %s",
+                          "the miniapp helper refused this worker "
+                          "(module " MINIAPP_VERSION "): %s",
                           buffer_string(&frame->payload));
-            helper->reported = 1;
         }
+
+        /* it did start, so its successor need not be held back */
+
+        helper->refused = 1;
+        helper->spawns = 0;
+        helper->spawn_delay = NGX_HTTP_MINIAPP_FIRST_RESPAWN;
 
         ngx_http_miniapp_disconnect(helper);
         ngx_http_miniapp_retry_later(helper);
@@ -308,17 +378,21 @@ ngx_http_miniapp_respawn(ngx_http_miniapp_helper_t *helper, ngx_err_t err)
 static void
 ngx_http_miniapp_unreachable(ngx_http_miniapp_helper_t *helper, ngx_err_t err)
 {
+    helper->refused = 0;
+
     if (helper->conf->program.len
         && (err == NGX_ENOENT || err == NGX_ECONNREFUSED)) {
         ngx_http_miniapp_respawn(helper, err);
 
-    } else if (!helper->reported && err != NGX_EAGAIN) {
+    } else if (err != NGX_EAGAIN
+               && ngx_http_miniapp_is_news(helper,
+                                           NGX_HTTP_MINIAPP_UNREACHABLE))
+    {
         ngx_log_error(
             NGX_LOG_ERR, helper->retry.log, err,
             "connect() to the miniapp helper at \"%V\" failed; it must "
             "be running, and open to the workers' user",
             &helper->conf->socket);
-        helper->reported = 1;
     }
 
     ngx_http_miniapp_retry_later(helper);

@@ -4,9 +4,7 @@
 #include "module/ngx_http_miniapp.h"
 
 
-/* How long a job waits for a helper that is starting, and how often it looks.
- */
-#define NGX_HTTP_MINIAPP_HELPER_WAIT 5000
+/* How often a job looks for a helper that is starting. */
 #define NGX_HTTP_MINIAPP_HELPER_POLL 10
 
 /* How often a job is sent to links that turn out to be dead. */
@@ -304,7 +302,7 @@ ngx_http_miniapp_job_timer_handler(ngx_event_t *ev)
                 : "The helper did not answer in time; the code may have run.");
 
     } else if (job->tries == NGX_HTTP_MINIAPP_TRIES
-               || ngx_current_msec - job->start >= NGX_HTTP_MINIAPP_HELPER_WAIT)
+               || !ngx_http_miniapp_await_helper(ngx_current_msec - job->start))
     {
         ngx_http_miniapp_fail_job(
             ctx, NGX_HTTP_SERVICE_UNAVAILABLE, "helper_unavailable",

@@ -7,7 +7,9 @@
 #include <stdint.h>
 
 /* Between module and helper, which can be upgraded apart. HELLO and REFUSED never change. */
+#ifndef PROTOCOL_VERSION
 #define PROTOCOL_VERSION 1
+#endif
 
 /* In the state folder. */
 #define HELPER_SOCKET_NAME "helper.sock"

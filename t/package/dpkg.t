@@ -40,6 +40,7 @@ sub configure {
         server {
             listen 127.0.0.1:8080;
             location = /exec { miniapp_exec; miniapp_user ada; miniapp_tools todo_list; }
+            location /miniapp { root /usr/share/nginx-miniapp/client; }
         }
         END
     return;
@@ -66,10 +67,13 @@ subtest install => sub {
     ok(!-l $PROFILE, 'keeps the profile from an AppArmor that cannot parse it');
     succeeds('systemd-analyze verify --man=no miniappd.service', 'the unit is valid') if -x '/usr/bin/systemd-analyze';
 
+    succeeds('runuser -u www-data -- /usr/sbin/miniappd --check', 'the host passes the check');
+
     configure('');
     succeeds('nginx -s reload', 'nginx takes the directives');
     eventually 'code runs', sub { result_of('6 * 7') eq 42 };
     is(result_of('import os; os.path.exists("/etc/nginx")'), false, 'in a jail');
+    like($http->get('http://127.0.0.1:8080/miniapp.js')->{content}, qr/class MiniApp/, 'the client is served');
     eventually 'the store is made', sub { -s $STORES[0] };
     ok(site_answers(), 'the site still answers');
 };

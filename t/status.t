@@ -252,7 +252,7 @@ subtest 'a runtime that fails, and is mended' => sub {
     has_fields(figures($broken), { 'isolation.cgroup' => false, 'warnings.0' => qr/sampled/ }, 'limits are sampled');
 };
 
-subtest 'no other handler, on a host that lacks something' => sub {
+subtest 'no other handler, and no cgroup where one is required' => sub {
     plan skip_all => 'this user can make cgroups' if $> != 0 && !lacks('cgroup');
     my $conf = Test::Miniapp::Server::nginx_conf(
         http_config => 'miniapp_cgroup required;',
@@ -261,6 +261,30 @@ subtest 'no other handler, on a host that lacks something' => sub {
     my $alone = start_server(ordinary_user => 1, nginx_conf => $conf =~ s/^miniapp_user .*//mr);
     wait_until 'the helper answers', sub { figures($alone)->{helperVersion} };
     is_down($alone->get('/status'), jail_unavailable => qr/miniapp_cgroup is required/);
+};
+
+subtest 'a host that comes to allow user namespaces' => sub {
+    plan skip_all => lacks('userns') if lacks('userns');
+
+    # A user namespace has quotas of its own, so the machine's are left alone.
+    my $script = <<~'SH';
+        quota=/proc/sys/user/max_user_namespaces
+        echo 0 > $quota
+        (while [ -e nginx.conf ] && [ ! -e mended ]; do sleep 0.05; done; echo 1000 > $quota) &
+        exec setpriv --inh-caps=-all --ambient-caps=-all "$@"
+        SH
+    my $denied = start_server(
+        config        => $STATUS,
+        ordinary_user => 1,
+        wrap          => [ qw(unshare --user --map-user=1000 --map-group=1000 --keep-caps sh -c), $script, 'sh' ],
+    );
+    wait_until 'the helper answers', sub { figures($denied)->{helperVersion} };
+    is_down($denied->get('/status'), jail_unavailable => qr/user namespace/);
+    has_fields(figures($denied), { 'isolation.userns' => false }, 'and the layer');
+
+    write_file($denied->path('mended'), '');
+    eventually 'it recovers with no run', sub { figures($denied)->{ok} };
+    has_fields($denied->run('6 * 7'), { result => 42 }, 'and code runs');
 };
 
 done_testing;

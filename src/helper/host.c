@@ -186,6 +186,7 @@ enter_with_state(void)
     bool entered = fchdir(outside) == 0 && unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0;
     int cause = errno;
 
+    host.was_denied_userns = !entered;
     host.state = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (host.state < 0 || chdir("/") < 0)
         err(1, "cannot open %s", host.state_path);
@@ -212,6 +213,17 @@ host_enter_namespaces(void)
                       "cannot load miniapp-jailer and guest/, which belong beside miniappd: %s",
                       strerror(errno));
     }
+}
+
+bool
+host_retry_namespaces(void)
+{
+    if (!host.was_denied_userns)
+        return false;
+
+    buffer_free(&host.why_no_jails);
+    host_enter_namespaces();
+    return host.why_no_jails.size == 0;
 }
 
 int

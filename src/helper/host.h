@@ -20,6 +20,7 @@ struct host {
     struct cgroup_tree cgroups;
     struct buffer why_no_cgroups;
     struct buffer why_no_jails; /* empty if they can be built */
+    bool was_denied_userns;     /* the one such failure that leaves the helper as it was */
 };
 
 extern struct host host;
@@ -40,6 +41,9 @@ bool host_claim(const char *state_path);
 
 /* Enters the namespaces in which the helper may mount, or fills host.why_no_jails. */
 void host_enter_namespaces(void);
+
+/* True if the helper was denied them before, and has now entered them. */
+bool host_retry_namespaces(void);
 
 /* A pidfd of the helper that holds the lock, or -1. */
 int host_find_helper(const char *state_path);

@@ -2,17 +2,20 @@
 
 #include "helper/admission.h"
 #include "helper/host.h"
+#include "helper/log.h"
 #include "helper/pool.h"
 #include "helper/session.h"
 #include "helper/settings.h"
+#include "helper/store.h"
 #include "helper/tally.h"
+#include "helper/upkeep.h"
 #include "jail/landlock.h"
 #include "protocol/version.h"
 
 #include <stdlib.h>
 
 /* How long the answer waits for a jail that will show whether a runtime works. */
-#define VERDICT_MS 500
+#define VERDICT_MS 800
 #define POLL_MS    20
 
 struct inquiry {
@@ -94,6 +97,18 @@ on_end(struct errand *errand)
     free(inquiry);
 }
 
+/* A load balancer sends no runs to a server that is down, so none would find it mended. */
+static void
+try_to_recover(void)
+{
+    if (host_retry_namespaces()) {
+        log_line(LEVEL_NOTICE, "user namespaces are allowed now");
+        store_prepare();
+        upkeep_reconcile();
+    }
+    pool_probe();
+}
+
 void
 status_start(struct link *link)
 {
@@ -103,6 +118,6 @@ status_start(struct link *link)
     inquiry->due_us = now_us() + VERDICT_MS * US_PER_MS;
     link->errand = &inquiry->errand;
 
-    pool_probe();
+    try_to_recover();
     answer_when_sure(&inquiry->poll);
 }

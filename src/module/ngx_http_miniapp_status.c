@@ -9,7 +9,7 @@
 #include "protocol/version.h"
 
 
-#define NGX_HTTP_MINIAPP_STATUS_WAIT 1500
+#define NGX_HTTP_MINIAPP_STATUS_WAIT 1800
 #define NGX_HTTP_MINIAPP_STATUS_POLL 10
 
 

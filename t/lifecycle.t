@@ -114,6 +114,7 @@ my @ENDINGS = (
 for (@ENDINGS) {
     my ($how, $signal, %options) = @$_;
     subtest "$how, then SIG$signal" => sub {
+        plan skip_all => lacks('spawning') if lacks('spawning');
         my $server = start_server(gated(%options));
         serves($server, 'code runs');
         my $held    = hold_running($server, 'held');

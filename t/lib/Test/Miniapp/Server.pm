@@ -14,11 +14,15 @@ use POSIX qw(WNOHANG);
 use Scalar::Util qw(weaken);
 use Test::Miniapp::Backend;
 use Test::Miniapp::Call;
+use Test::Miniapp::Systemd qw(systemctl delegated_scope start_service);
 use Test::Miniapp::Util;
 use Test::More ();
 
 our $EXEC_URI = '/mini-apps/demo/exec';
 our $USER     = 'ada';
+
+my $SYSTEMD = $Test::Miniapp::Util::SYSTEMD;
+my $SERVICE = $SYSTEMD eq 'service';
 
 my $NOBODY = $Test::Miniapp::Util::NOBODY;
 my $NGINX  = $ENV{TEST_NGINX_BINARY} // first { -x } map {"$_/nginx"} split(/:/, $ENV{PATH}), '/usr/sbin';
@@ -31,11 +35,15 @@ my %OPTIONS = map { $_ => 1 }
     qw(main_config http_config config location listen nginx_conf files backend ordinary_user wrap alerts);
 
 # Each is left out where the test's own text at that level names the directive.
-my @MAIN_DEFAULTS = ('worker_processes 1;', 'events { worker_connections 512; }');
+my @MAIN_DEFAULTS = (
+    'worker_processes 1;',
+    'events { worker_connections 512; }',
+    $SERVICE ? "user nobody $Test::Miniapp::Systemd::USER;" : (),
+);
 my @HTTP_DEFAULTS = (
     'access_log @ROOT@/access.log;',
     (map {"${_}_temp_path \@ROOT\@/${_}_temp;"} qw(client_body proxy fastcgi uwsgi scgi)),
-    'miniapp_helper @ROOT@/libexec/miniappd;',
+    $SERVICE ? 'miniapp_helper unix:@ROOT@/state/helper.sock;' : 'miniapp_helper @ROOT@/libexec/miniappd;',
     'miniapp_state @ROOT@/state;',
     'miniapp_user $http_x_user;',
 );
@@ -55,7 +63,10 @@ sub new {
     weaken($servers[@servers] = $self);
 
     chmod 0755, $root;
-    system('cp', '-RL', (map { build_dir() . "/$_" } qw(ngx_http_miniapp_module.so libexec)), $root) == 0
+
+    # Under systemd the build folder holds links to the installed files, which are used in place.
+    my @built = map { build_dir() . "/$_" } qw(ngx_http_miniapp_module.so libexec);
+    system('cp', $SYSTEMD ? '-RP' : '-RL', @built, $root) == 0
         or croak 'nothing is built in ', build_dir();
     $self->configure(%options);
     chown $NOBODY, $NOBODY, $root if $self->drops_root;
@@ -149,6 +160,7 @@ sub nginx_conf {
 sub spawn {
     my ($self, $log, @arguments) = @_;
     my @command = (
+        $SYSTEMD eq 'spawned' ? delegated_scope() : (),
         $self->drops_root ? @Test::Miniapp::Util::AS_NOBODY : (),
         @{ $self->{options}{wrap} // [] },
         @SANITIZER,
@@ -180,6 +192,7 @@ sub config_error {
 
 sub start {
     my ($self) = @_;
+    $self->{service} //= start_service($self->{root}) if $SERVICE;
     $self->{pid} = $self->spawn('error.log', '-g', 'daemon off;');
     wait_until 'nginx answers', sub {
         croak "nginx did not start:\n", $self->error_log if $self->has_exited;
@@ -290,7 +303,7 @@ sub check_health {
 # An nginx that was killed, or had no master, could not do this itself.
 sub release_cgroup {
     my ($self) = @_;
-    return if !defined $self->{exit_status} || $self->drops_root || !-x $self->path('libexec/miniappd');
+    return if $SYSTEMD || !defined $self->{exit_status} || $self->drops_root || !-x $self->path('libexec/miniappd');
     return system $self->path('libexec/miniappd'), '--release', '--state', $self->path('state');
 }
 
@@ -300,6 +313,7 @@ sub DESTROY {
     local ($?, $@, $!) = (0, '', 0);
 
     $self->stop;
+    systemctl(stop => $self->{service}) if $self->{service};
     if (!eval { wait_until 'the helper has exited', sub { !$self->helper } }) {
         Test::More::fail('the helper exits after nginx');
         kill KILL => $self->helper // ();

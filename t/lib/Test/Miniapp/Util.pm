@@ -23,8 +23,12 @@ our @EXPORT = qw(
 ## use critic
 
 # Seconds before a wait, and an expectation, give up. Only a failing test waits this long.
-our $PATIENCE   = 60;
-our $EVENTUALLY = 30;
+our $PATIENCE   = 60 * ($ENV{TEST_PATIENCE} || 1);
+our $EVENTUALLY = $PATIENCE / 2;
+
+# Under systemd, each server's helper is "spawned" by nginx in a delegated scope, or is a "service".
+our $SYSTEMD = $ENV{TEST_SYSTEMD} // '';
+croak 'TEST_SYSTEMD must be "spawned" or "service"' if $SYSTEMD !~ /^(?:spawned|service|)\z/;
 
 our $NOBODY    = 65_534;
 our @AS_NOBODY = ('setpriv', "--reuid=$NOBODY", "--regid=$NOBODY", '--clear-groups');
@@ -154,8 +158,9 @@ my %LACKS = (
         my $v2 = read_file('/proc/self/cgroup') =~ /^0::(.*)/m
             && -w "/sys/fs/cgroup$1"
             && read_file("/sys/fs/cgroup$1/cgroup.subtree_control") =~ /\bmemory\b/;
-        !$v1 && !$v2 && 'needs a cgroup with the memory controller to create cgroups in';
+        !$v1 && !$v2 && !$SYSTEMD && 'needs a cgroup with the memory controller to create cgroups in';
     },
+    spawning => sub { $SYSTEMD eq 'service' && 'needs a helper that nginx starts' },
 
     # landlock_create_ruleset(NULL, 0, LANDLOCK_CREATE_RULESET_VERSION)
     landlock => sub { syscall(444, 0, 0, 1) < 1 && 'needs a kernel with Landlock' },

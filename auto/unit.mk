@@ -11,6 +11,7 @@ $(BUILD)/unit/dependencies.t: $(call objects,$(patsubst %,src/sandbox/%.c,depend
 $(BUILD)/unit/db.t: $(call objects,src/store/db*.c src/store/postgres.c)
 $(BUILD)/unit/db.t: UNIT_LIBS = -lpq -lsqlite3
 $(BUILD)/unit/registry.t: $(call objects,$(patsubst %,src/proxy/%.c,body head request rewrite translation))
+$(BUILD)/unit/sql-values.t: $(call objects,src/tools/store_sql_values.c)
 $(BUILD)/unit/no-memory.t: UNIT_LDFLAGS = -Wl,--wrap=malloc,--wrap=realloc
 
 $(UNIT_TESTS): $(BUILD)/unit/%.t: $(BUILD)/obj/t/unit/%.o $(COMMON)

@@ -24,12 +24,12 @@ holds(struct span text, char byte)
 static void
 add_number(struct buffer *out, struct span text, bool is_float)
 {
-    if (!jtext_valid(text, NULL)) {
+    if (!jtext_valid(text, NULL) || jtext_type_of(text) != JTEXT_NUMBER) {
         buffer_add_string(out, "null"); /* NaN, or an infinity */
         return;
     }
-    buffer_add(out, text);
-    if (is_float && !holds(text, '.') && !holds(text, 'e'))
+    jtext_add_formatted(out, text, 0);
+    if (is_float && !holds(text, '.') && !holds(text, 'e') && !holds(text, 'E'))
         buffer_add_string(out, ".0");
 }
 

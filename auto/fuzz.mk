@@ -1,0 +1,57 @@
+# Builds the targets of t/fuzz with libFuzzer and sanitizers into $(BUILD)/fuzz, and runs them.
+
+FUZZ_SECONDS ?= 600
+FUZZERS      ?= $(basename $(notdir $(wildcard t/fuzz/seeds/*.txt)))
+
+FUZZ_CFLAGS = -O1 -g -fno-omit-frame-pointer -fsanitize=fuzzer-no-link,address,undefined \
+	-fno-sanitize-recover=all -ffunction-sections -fdata-sections
+
+# Only what a target can reach is linked, so the rest of a file may need what is not there.
+FUZZ_LDFLAGS = -Wl,--gc-sections,-z,start-stop-gc
+
+.PHONY: fuzz fuzzers
+fuzz:
+	@auto/install-packages build fuzz
+	@$(MAKE) -s $(PARALLEL) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_CFLAGS)' fuzzers
+	t/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
+
+# The rest is for that second make.
+fuzzers: $(addprefix $(BUILD)/bin/,$(FUZZERS))
+
+$(BUILD)/bin/frames: $(call objects,t/fuzz/guest_*.c \
+	$(patsubst %,src/helper/%.c,capture mcp media_type result))
+$(BUILD)/bin/dependencies: $(call objects,$(patsubst %,src/sandbox/%.c,dependencies requirement* text))
+$(BUILD)/bin/proxy: $(call objects,$(patsubst %,src/proxy/%.c,body guard head request response rewrite translation))
+$(BUILD)/bin/sql: $(call objects,$(patsubst %,src/tools/%.c,call store_sql_params store_sql_values))
+
+# The module's handlers run on nginx's own strings, lists and pools; t/fuzz/worker.c is the rest.
+FUZZ_MODULE = accept app body comment conf context discovery enter exec fields files \
+	identity mcp* origin path reply run sandbox script search session
+FUZZ_NGINX  = core/ngx_array core/ngx_buf core/ngx_list core/ngx_palloc core/ngx_rbtree \
+	core/ngx_string http/ngx_http_parse os/unix/ngx_alloc
+FUZZ_WORKER = t/fuzz/mcp.c t/fuzz/worker.c
+
+$(BUILD)/bin/mcp: $(call objects,$(FUZZ_WORKER) $(FUZZ_MODULE:%=src/module/ngx_http_miniapp_%.c)) \
+	$(FUZZ_NGINX:%=$(BUILD)/obj/nginx/%.o)
+
+$(call objects,$(FUZZ_WORKER)) $(FUZZ_WORKER:%=$(BUILD)/lint/%.ok): $(MODULE_LIST).c
+$(call objects,$(FUZZ_WORKER)): private ALL_CFLAGS += $(MODULE_CFLAGS)
+$(FUZZ_WORKER:%=$(BUILD)/lint/%.ok): private TIDY_FLAGS += $(MODULE_CFLAGS)
+
+# nginx-dev has only the headers.
+FUZZ_NGINX_SRC = $(if $(wildcard $(NGINX_SRC)/src/core/nginx.c),$(NGINX_SRC),$(BUILD)/nginx-source)
+
+$(BUILD)/nginx-source/src/core/nginx.c:
+	auto/fetch-source nginx $(BUILD)/nginx-source
+
+# With NGX_DEBUG_PALLOC, each allocation from a pool is one that AddressSanitizer watches.
+$(BUILD)/obj/nginx/%.o: $(FUZZ_NGINX_SRC)/src/core/nginx.c $(MODULE_LIST).c
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -fno-sanitize=undefined $(MODULE_CFLAGS) -DNGX_DEBUG_PALLOC -c -o $@ \
+		$(FUZZ_NGINX_SRC)/src/$*.c
+
+$(addprefix $(BUILD)/bin/,$(FUZZERS)): $(BUILD)/bin/%: $(BUILD)/obj/t/fuzz/%.o \
+		$(BUILD)/obj/t/fuzz/fuzz.o $(COMMON)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(FUZZ_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) \
+		-ljansson -lpcre2-8 -lcrypto -lm

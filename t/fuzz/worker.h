@@ -1,0 +1,26 @@
+/* Stands in for an nginx worker and its helper, so that the module's handlers run without I/O. */
+
+#ifndef MINIAPP_FUZZ_WORKER_H
+#define MINIAPP_FUZZ_WORKER_H
+
+#include "module/ngx_http_miniapp.h"
+
+#include "fuzz.h"
+
+struct exchange {
+    ngx_http_request_t request;
+    ngx_http_miniapp_loc_conf_t conf;
+    struct buffer response;
+    unsigned heads_sent;
+    unsigned jobs_started;
+};
+
+/* From "METHOD URI", lines of headers, an empty line and the body. It stays where it is. */
+void exchange_begin(struct exchange *exchange, struct span text);
+void exchange_serve(struct exchange *exchange, ngx_http_handler_pt handler);
+void exchange_end(struct exchange *exchange);
+
+/* The target's part: checks a job, and gives the helper's reply to it. */
+const char *answer_job(ngx_http_miniapp_ctx_t *ctx, uint16_t type);
+
+#endif

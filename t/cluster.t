@@ -124,6 +124,16 @@ subtest 'the front' => sub {
     unlike($first->access_log, qr/^(?!1 )\d/m, 'no connection to a node is used again, so none is stale');
 };
 
+subtest 'the budget' => sub {
+    my $began = time;
+    my @calls = map { at_node($nodes[ $_ % 3 ], POST => '/sandboxes', { name => "n$_", language => 'python' }, 'X-Workspace' => 'busy') } 1 .. 36;
+    my %count;
+    $count{ $_->status }++ for @calls;
+    cmp_ok($count{200}, '>=', 20,                           'allows twenty changes');
+    cmp_ok($count{200}, '<=', 20 + (time - $began + 1) / 6, 'on all nodes together');
+    is($count{429} // 0, 36 - $count{200}, 'and refuses the rest');
+};
+
 sub builds_on { my ($node) = @_; return scalar(() = glob $node->path('state/sandboxes/1/*')) }
 sub failures_on { my ($node) = @_; return scalar(() = $node->error_log =~ /the build \w+ failed/g) }
 
@@ -198,18 +208,6 @@ $registry->refuse('chain-end' => 429);
 unlink $registry->path(held => 'chain-end');
 wait_until 'the build has failed', sub { failures_on($first) };
 
-subtest 'the budget' => sub {
-    my $began = time;
-    my @calls = map { at_node($nodes[ $_ % 3 ], POST => '/sandboxes', { name => "n$_", language => 'python' }, 'X-Workspace' => 'busy') } 1 .. 36;
-    my %count;
-    $count{ $_->status }++ for @calls;
-    cmp_ok($count{200}, '>=', 20,                           'allows twenty changes');
-    cmp_ok($count{200}, '<=', 20 + (time - $began + 1) / 6, 'on all nodes together');
-    is($count{429} // 0, 36 - $count{200}, 'and refuses the rest');
-};
-
-is(status_of($late), 'ready', 'a late failure leaves a set ready');
-
 # Starts a run that notes each execution on its node's disk, and then waits on this node alone.
 sub in_flight {
     my ($user, $node, $name) = @_;
@@ -264,6 +262,9 @@ subtest 'a node that stops gracefully' => sub {
     like($faulty->access_log, qr/ 404 \Q$url\E$/m, 'which it does not have');
 };
 
+is(status_of($late), 'ready', 'a late failure leaves a set ready');
+
+# No change has been made on this node since it built them.
 eventually 'a node drops the builds that another has made useless', sub { !builds_on($other) };
 
 subtest 'a node that is killed' => sub {

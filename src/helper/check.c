@@ -189,8 +189,8 @@ check_cgroups(void)
         report(GOOD, "cgroups", "available");
     else
         report(WARNING, "cgroups",
-               "%s, so memory and CPU time would be sampled; use a service with Delegate=yes, or "
-               "on cgroup v1 start as root",
+               "memory and CPU time would be sampled, since cgroups take a service with "
+               "Delegate=yes, or root on v1: %s",
                buffer_string(&why));
 }
 

@@ -50,7 +50,7 @@ make_within_roots(const struct host_folder *folder)
         return -1;
 
     buffer_add(&rest, (struct span){*path, slash ? (size_t)(slash - *path) : 0});
-    *path = slash == above.base ? "/" : buffer_string(&rest);
+    *path = slash && slash == above.base ? "/" : buffer_string(&rest);
 
     AUTO_FD int parent = rest.failed ? -1 : make_within_roots(&above);
     AUTO_FD int made = parent < 0 ? -1 : folder_make_beneath(parent, name);

@@ -72,7 +72,7 @@ X-Colour: red
 --- reply_like
 status: ^ok$
 --- access_log: GET /json
---- no_error_log: [error]
+--- no_error_log: open()
 
 === passes with a line in the error log
 --- request: GET /missing
@@ -86,7 +86,7 @@ status: ^ok$
 === fails on no_error_log
 --- uri: /missing
 --- error_code: 404
---- no_error_log: [error]
+--- no_error_log: open()
 
 === fails on access_log
 --- uri: /json

@@ -68,8 +68,10 @@ settings_obstacle(void)
 static void
 report_isolation(bool cgroups_wanted)
 {
+    /* nginx's default log level, which Debian keeps, hides warnings. */
     if (!settings.use_cgroups)
-        log_line(LEVEL_WARN, "without cgroups, memory and cpu are sampled and can be overshot: %s",
+        log_line(cgroups_wanted ? LEVEL_ERROR : LEVEL_WARN,
+                 "without cgroups, memory and cpu are sampled and can be overshot: %s",
                  cgroups_wanted ? buffer_string(&host.why_no_cgroups) : "miniapp_cgroup is off");
     if (landlock_version() == 0)
         log_line(LEVEL_WARN, "this kernel has no Landlock; jails have every other layer");

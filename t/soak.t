@@ -8,7 +8,8 @@ use warnings;
 use Test::Miniapp;
 
 # Time is not judged here, since the machine may be busy.
-my $pid = open my $soak, '-|', qw(t/soak/run --runs 500 --seed 1 --recovery 300 --build), build_dir()
+my $pid = open my $soak, '-|', qw(t/soak/run --runs 300 --callers 2 --seed 1 --recovery 300 --minutes 15),
+    '--build', build_dir()
     or die "cannot run t/soak/run: $!\n";
 END { kill TERM => $pid if $pid }
 

@@ -1,8 +1,8 @@
 """HTTP, with a connection for each request: a reload may close an idle one as it is being used."""
 
-import contextlib
-import http.client
 import json
+import re
+import socket
 
 from system import PATIENCE_SECONDS
 from verdict import Failed, Wrong
@@ -14,26 +14,44 @@ WORKSPACE = "common"
 
 def ask(address, method, uri, user, fields=None, workspace=WORKSPACE, stream=False):
     """Gives the reply if it is `ok`. A stream's has the text of its events as `streamed`."""
-    headers = {"X-User": user, "X-Workspace": workspace, "Connection": "close",
-               "Accept": "text/event-stream" if stream else "application/json"}
-    connection = http.client.HTTPConnection(*address, timeout=PATIENCE_SECONDS)
+    head, body = _exchange(address, request(method, uri, user, fields, workspace, stream))
     try:
-        with contextlib.closing(connection):
-            connection.request(method, uri, fields and json.dumps(fields).encode(), headers)
-            with connection.getresponse() as response:
-                body = response.read()
-    except (TimeoutError, ConnectionRefusedError) as error:
-        raise Failed("no service", repr(error)) from error
-    except (OSError, http.client.HTTPException) as error:
-        raise Failed("connection closed", repr(error)) from error
-
-    try:
-        reply = _from_events(body) if stream and response.status == 200 else json.loads(body)
+        reply = _from_events(body) if b"text/event-stream" in head else json.loads(body)
         if not reply["ok"]:
             raise Failed(_status_of(reply), reply["error"])
     except (ValueError, KeyError) as error:
-        raise Wrong(f"{response.status} with {body[:300]!r} is no reply") from error
+        raise Wrong(f"{head[:12]!r} with {body[:300]!r} is no reply") from error
     return reply
+
+
+def request(method, uri, user, fields=None, workspace=WORKSPACE, stream=False):
+    body = json.dumps(fields) if fields else ""
+    return (f"{method} {uri} HTTP/1.1\r\nHost: soak\r\nConnection: close\r\n"
+            f"X-User: {user}\r\nX-Workspace: {workspace}\r\n"
+            f"Accept: {'text/event-stream' if stream else 'application/json'}\r\n"
+            f"Content-Length: {len(body)}\r\n\r\n{body}").encode()
+
+
+def _exchange(address, data):
+    """http.client would take more CPU time than a call in a session does."""
+    try:
+        with socket.socket() as link:
+            link.settimeout(PATIENCE_SECONDS)
+            link.connect(address)
+            link.sendall(data)
+            response = b"".join(iter(lambda: link.recv(65536), b""))
+    except (ConnectionResetError, BrokenPipeError) as error:
+        raise Failed("connection closed", repr(error)) from error
+    except OSError as error:
+        raise Failed("no service", repr(error)) from error
+
+    head, _, body = response.partition(b"\r\n\r\n")
+    length = re.search(rb"\r\nContent-Length: (\d+)", head)
+    if length and len(body) >= int(length[1]):
+        return head, body
+    if not length and body.endswith(b"\r\n0\r\n\r\n"):
+        return head, b"".join(body.split(b"\r\n")[1::2])  # events hold no carriage return
+    raise Failed("connection closed", response)
 
 
 def _status_of(reply):

@@ -149,7 +149,7 @@ class Caller:
 
     def sandbox(self):
         self._evaluate(f"{catalogue.PACKAGE}.answer", 42, f"import {catalogue.PACKAGE}",
-                       sandbox=catalogue.SANDBOX)
+                       sandbox=catalogue.PACKAGE)
 
     def change(self):
         self.workspaces.change(self.user, self.nonce, self.random)

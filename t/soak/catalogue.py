@@ -1,21 +1,45 @@
-"""Changes to sandboxes, and the check that each acknowledged one has lasted."""
+"""Builds, changes to sandboxes, and the check that each acknowledged one has lasted."""
 
 import api
 import system
-from verdict import Wrong
+from nginx import USERS
+from verdict import Wrong, expect
 
-PACKAGE = "soaked"
-SANDBOX = "shared"
+PACKAGE = "soaked"  # and the sandbox that runs use
 
 CHANGES_PER_WORKSPACE = 10  # within its budget
 
 
-def add_shared(address):
-    """The sandbox that runs use."""
-    fields = {"name": SANDBOX, "language": "python", "dependencies": [PACKAGE]}
-    uri = "/sandboxes/" + api.ask(address, "POST", "/sandboxes", "admin", fields)["sandbox"]["id"]
-    system.wait_until("the sandbox is built", lambda: api.ask(
-        address, "GET", uri, "admin")["sandbox"]["buildStatus"] == "ready")
+class Build:
+    """A sandbox with a package of its own, which starts an installer."""
+
+    def __init__(self, address, packages, name, workspace):
+        self.address, self.name, self.workspace = address, name, workspace
+        packages.publish(name)
+        fields = {"name": name, "language": "python", "dependencies": [name]}
+        self.uri = "/sandboxes/" + self._ask("POST", "/sandboxes", fields)["sandbox"]["id"]
+
+    def finish(self, may_fail=False):
+        """One that may fail has to succeed when an edit retries it."""
+        sandbox = system.wait_until(f"the sandbox {self.name} is built", self._if_finished)
+        if sandbox["buildStatus"] == "ready":
+            fields = {"code": f"import {self.name}; {self.name}.answer", "sandbox": self.name}
+            expect("the package's answer", self._ask("POST", api.FULL, fields)["result"], 42)
+        elif may_fail:
+            self._ask("PATCH", self.uri, {"name": self.name})
+            self.finish()
+        else:
+            raise Wrong(f"a build failed: {sandbox}")
+
+    def delete(self):
+        self._ask("DELETE", self.uri)
+
+    def _if_finished(self):
+        sandbox = self._ask("GET", self.uri)["sandbox"]
+        return sandbox["buildStatus"] in ("ready", "failed") and sandbox
+
+    def _ask(self, method, uri, fields=None):
+        return api.ask(self.address, method, uri, USERS[0], fields, self.workspace)
 
 
 class Workspaces:

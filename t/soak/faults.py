@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import fcntl
-import json
 import socket
 import struct
 import time
@@ -14,7 +13,8 @@ import system
 from nginx import USERS
 
 # `statuses` are those with which a request that is in flight may fail.
-Fault = namedtuple("Fault", "name inject statuses ends_sessions", defaults=[(), False])
+Fault = namedtuple("Fault", "name inject statuses ends_sessions fails_builds",
+                   defaults=[(), False, False])
 
 OUTAGE_SECONDS = 0.3
 VANISHING_CLIENTS = 8
@@ -73,10 +73,7 @@ def _vanish(soak):
     """Clients leave at every stage. Their code holds a lock, which shows when it has ended."""
     code = ("import fcntl, time; file = open('/data/owner'); fcntl.flock(file, fcntl.LOCK_SH)\n"
             "print('locked', flush=True); time.sleep(3600)")
-    body = json.dumps({"code": code})
-    request = (f"POST {api.FULL} HTTP/1.1\r\nHost: soak\r\nX-User: {USERS[0]}\r\n"
-               f"X-Workspace: {api.WORKSPACE}\r\nAccept: text/event-stream\r\n"
-               f"Content-Length: {len(body)}\r\n\r\n{body}").encode()
+    request = api.request("POST", api.FULL, USERS[0], {"code": code}, stream=True)
 
     with soak.window(is_outage=True):
         for number in range(VANISHING_CLIENTS):
@@ -109,7 +106,8 @@ def _can_lock(file):
 LOST_JAIL = ("killed", "run_lost")
 
 HELPER = Fault("helper", _killer("helper"), ("helper_lost",), ends_sessions=True)
-DISK = Fault("disk", _fill_disk, ("store_unavailable", "artifacts_unavailable", "artifacts inline"))
+DISK = Fault("disk", _fill_disk, ("store_unavailable", "artifacts_unavailable", "artifacts inline"),
+             fails_builds=True)
 FAULTS = [
     Fault("reload", _reload),
     Fault("upgrade", _upgrade),
@@ -118,8 +116,8 @@ FAULTS = [
     Fault("worker", _killer("workers", _some),
           ("connection closed", "ToolError (location)", "ToolError (javascript)")),
     Fault("template", _killer("templates")),
-    Fault("jailer", _killer("jailers", _some), LOST_JAIL, ends_sessions=True),
-    Fault("jails", _killer("inits"), LOST_JAIL, ends_sessions=True),
+    Fault("jailer", _killer("jailers", _some), LOST_JAIL, ends_sessions=True, fails_builds=True),
+    Fault("jails", _killer("inits"), LOST_JAIL, ends_sessions=True, fails_builds=True),
     Fault("store", _killer("stores"), ("store_unavailable", "ToolError (sql)")),
     Fault("postgres", _restart_postgres, ("ToolError (sql)",)),
     DISK,

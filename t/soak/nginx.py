@@ -48,7 +48,7 @@ class Nginx:
 
     def stop(self):
         self.note_cgroups()
-        self._retire(os.getpid(), signal.SIGQUIT, self.master)
+        self._retire(self.master, signal.SIGQUIT, [self.master])
 
     def destroy(self):
         """Whatever state it is in."""
@@ -58,24 +58,20 @@ class Nginx:
                         self.disk / "state"], check=False)
 
     def reload(self):
-        self._retire(self.master, signal.SIGHUP, self.master)
+        self._retire(self.master, signal.SIGHUP, pids(self.workers))
 
     def upgrade(self):
         old = self.master
         os.kill(old, signal.SIGUSR2)
         system.wait_until("the new master has workers",
                           lambda: self.master not in (None, old) and self.workers)
-        self._retire(os.getpid(), signal.SIGQUIT, old)
+        self._retire(old, signal.SIGQUIT, [old])
 
-    def _retire(self, parent, signal_number, master):
-        """Signals a master, and waits for the end of its workers, or of itself."""
-        def leaving():
-            return {each.pid for each in self.named("nginx: ") if each.parent == parent
-                    and (parent == master or each.pid == master)}
-
-        old = leaving()
+    @staticmethod
+    def _retire(master, signal_number, leaving):
         os.kill(master, signal_number)
-        system.wait_until("the old nginx processes have exited", lambda: not old & leaving())
+        system.wait_until("the old nginx processes have exited",
+                          lambda: not any(os.path.exists(f"/proc/{pid}") for pid in leaving))
 
     @property
     def master(self):
@@ -85,7 +81,8 @@ class Nginx:
 
     @property
     def workers(self):
-        return [each for each in self.named("nginx: worker") if each.parent == self.master]
+        master = self.master
+        return [each for each in self.named("nginx: worker") if each.parent == master]
 
     @property
     def helper(self):

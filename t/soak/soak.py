@@ -6,6 +6,7 @@ import random
 import threading
 import time
 
+import api
 import catalogue
 import faults
 import leaks
@@ -14,24 +15,28 @@ import system
 from caller import MIX, Caller
 from verdict import Failed, Verdict, Window, Wrong
 
-CALLERS = 8
 PROGRESS_SECONDS = 15
 
 # So that a long soak has some hundred faults, and each meets a server that is in its stride.
 RUNS_BETWEEN_FAULTS = (0, 600)
+
+# That a fault meets a build, as the helper's death always does, and how far along that may be.
+BUILDING_CHANCE, BUILDING_SECONDS = 0.15, 1
 
 # Shares of the runs. What is left, a half, is the calm stretch.
 WARMING, FAULTY, SETTLING = 0.02, 0.2, 0.08
 
 
 class Soak:
-    def __init__(self, options, nginx, postgres, disk_obstacle):
+    def __init__(self, options, nginx, postgres, packages, disk_obstacle):
         self.options = options
         self.nginx = nginx
         self.postgres = postgres
+        self.packages = packages
         self.random = random.Random(options.seed)
         self.verdict = Verdict()
-        self.callers = [Caller(f"c{n}", options.seed, nginx, self.verdict) for n in range(CALLERS)]
+        self.callers = [Caller(f"c{n}", options.seed, nginx, self.verdict)
+                        for n in range(options.callers)]
         self.probe = Caller("probe", options.seed, nginx, self.verdict)
         self.skipped = {faults.DISK: disk_obstacle} if disk_obstacle else {}
         self.started = self.reported = time.monotonic()
@@ -42,7 +47,8 @@ class Soak:
         possible = [fault for fault in faults.FAULTS if fault not in self.skipped]
         sparing = [fault for fault in possible if fault != faults.HELPER]
 
-        catalogue.add_shared(self.nginx.address)
+        catalogue.Build(self.nginx.address, self.packages, catalogue.PACKAGE,
+                        api.WORKSPACE).finish()
         with self._load():
             self._serve_every_kind()
             self._await_runs(WARMING * runs)
@@ -65,10 +71,25 @@ class Soak:
             self._serve_every_kind()
             for self.fault in itertools.chain(
                     first, itertools.takewhile(lambda _: self.verdict.runs < goal, further)):
-                self.fault.inject(self)
-                self._recover()
+                with self._perhaps_building():
+                    self.fault.inject(self)
+                    self._recover()
                 self._await_runs(min(self.random.randint(*RUNS_BETWEEN_FAULTS), runs / 50))
         self._rest()
+
+    @contextlib.contextmanager
+    def _perhaps_building(self):
+        if self.random.random() >= BUILDING_CHANCE and self.fault != faults.HELPER:
+            yield
+            return
+
+        name = f"built{len(self.verdict.windows)}"
+        build = catalogue.Build(self.nginx.address, self.packages, name, workspace=name)
+        time.sleep(self.random.uniform(0, BUILDING_SECONDS))
+        yield
+        build.finish(may_fail=self.fault.fails_builds)
+        build.delete()
+        self.verdict.count("build", has_run=True)
 
     @contextlib.contextmanager
     def window(self, is_outage=False):

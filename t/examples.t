@@ -43,7 +43,7 @@ my $server = start_server(
         backend => \&site,
         files   => { users => users(qw(ada bob eve), @ODD_NAMES), map { $_ => read_file("$keys/$_") } qw(tls.key tls.crt) },
         http_config => join "\n",
-        'miniapp_user nobody; miniapp_env CALLER $http_x_user; miniapp_heartbeat 100ms;',
+        'access_log off; miniapp_user nobody; miniapp_env CALLER $http_x_user; miniapp_heartbeat 100ms;',
         shipped('site.conf',  8080 => '@PORT2@', 3000 => 'SITE') =~ s/127[.]0[.]0[.]1:SITE/\@BACKEND\@/r,
         shipped('proxy.conf', 8443 => '@PORT3@', 8081 => '@PORT4@'),
         shipped('audit.conf', 8080 => '@PORT5@'),

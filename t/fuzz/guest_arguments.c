@@ -36,10 +36,14 @@ check_conforms(const json_t *schema, json_t *value)
     json_object_foreach (value, key, item) {
         const json_t *own = json_object_get(properties, key);
 
-        check_conforms(own ? own : json_object_get(schema, "additionalProperties"), item);
+        if (own || !json_object_get(schema, "patternProperties"))
+            check_conforms(own ? own : json_object_get(schema, "additionalProperties"), item);
     }
-    json_array_foreach (value, index, item)
-        check_conforms(json_object_get(schema, "items"), item);
+    json_array_foreach (value, index, item) {
+        const json_t *own = json_array_get(json_object_get(schema, "prefixItems"), index);
+
+        check_conforms(own ? own : json_object_get(schema, "items"), item);
+    }
 }
 
 void

@@ -220,6 +220,15 @@ ngx_http_miniapp_exit_master(ngx_cycle_t *cycle)
         return;
     }
 
+    /*
+     * In a binary upgrade the other master stays.  If its workers start a
+     * helper of their own, that one needs the cgroup.
+     */
+
+    if (ngx_new_binary || (ngx_inherited && getppid() == ngx_parent)) {
+        return;
+    }
+
     argv[0] = (char *) mmcf->program.data;
     argv[3] = (char *) mmcf->state.name.data;
 

@@ -22,7 +22,7 @@ is(qx{git -C $scratch/clone status --porcelain 2>&1}, '', 'the clone stays clean
 rename "$scratch/clone", "$scratch/moved" or die "cannot move the clone: $!\n";
 local $ENV{BUILD} = "$scratch/moved/build";
 
-my $server = start_installed("$scratch/prefix");
+my $server = start_installed("$scratch/prefix", location => 'miniapp_languages python javascript;');
 has_fields($server->run('6 * 7'), { result => 42 }, 'Python runs');
 has_fields($server->run('6 * 7', language => 'javascript'), { result => 42 }, 'JavaScript runs');
 undef $server;

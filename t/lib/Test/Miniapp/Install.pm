@@ -26,8 +26,8 @@ sub succeeds {
 
 # An nginx with the module of this prefix, and no miniapp_helper.
 sub start_installed {
-    my ($prefix) = @_;
-    my $conf = Test::Miniapp::Server::nginx_conf();
+    my ($prefix, %parts) = @_;
+    my $conf = Test::Miniapp::Server::nginx_conf(%parts);
     $conf =~ s{load_module \S+/}{load_module $prefix/lib/nginx/modules/};
     $conf =~ s/^miniapp_helper .*//m;
     return Test::Miniapp::Server->new(nginx_conf => $conf)->start;

@@ -13,12 +13,12 @@ PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 all: module libexec
 
 include auto/libexec.mk
--include auto/module.mk auto/unit.mk
+include auto/module.mk auto/unit.mk
 include auto/npm.mk
 include auto/demo.mk
 include auto/test.mk
 include auto/lint.mk
--include auto/install.mk auto/deb.mk auto/vm.mk auto/soak.mk auto/fuzz.mk
+include auto/install.mk auto/deb.mk auto/vm.mk auto/soak.mk auto/fuzz.mk
 
 packages:
 	@auto/install-packages build runtime

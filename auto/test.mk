@@ -7,13 +7,14 @@ SUITES = t/source-tree.t $(filter-out t/source-tree.t,$(wildcard t/*.t))
 UNSANITIZED = t/demo.t t/harness.t t/source-tree.t t/report.t $(wildcard t/web-*.t)
 
 TEST_NGINX ?= $(BUILD)/test-nginx
-PROVE       = TEST_NODE_MODULES=$(abspath $(NODE_MODULES)) \
+PROMTOOL    = $(BUILD)/promtool/promtool
+PROVE       = TEST_NODE_MODULES=$(abspath $(NODE_MODULES)) PATH="$$PATH:$(abspath $(dir $(PROMTOOL)))" \
 	auto/with-scratch prove -j$(JOBS) -It/lib -I$(TEST_NGINX) $(PROVE_FLAGS)
 
 # What the chosen suites need, in both passes.
 chosen     = $(filter $(1),$(or $(T),$(SUITES)))
 TEST_TOOLS = $(TEST_NGINX) $(if $(call chosen,t/mcp-clients.t t/web-%),$(NODE_MODULES)) \
-	$(if $(call chosen,t/demo.t t/web-%),$(DEMO_VENDOR))
+	$(if $(call chosen,t/demo.t t/web-%),$(DEMO_VENDOR)) $(if $(call chosen,t/status.t),$(PROMTOOL))
 
 # The module, miniappd and the unit tests get AddressSanitizer and UBSan in full. The other programs
 # work inside jails and interpreters, where a sanitizer's runtime has neither the address space nor
@@ -47,3 +48,11 @@ sanitized-suites: sanitized | $(TEST_TOOLS)
 
 $(TEST_NGINX):
 	auto/test-nginx $@ || { rm -rf $@; exit 1; }
+
+# Taken out of its package, since on Debian 12 that is a server which would start at the next boot.
+$(PROMTOOL):
+	rm -rf $(@D) && mkdir -p $(@D)
+	cd $(@D) && for package in promtool prometheus; do \
+		apt-get -qq -o APT::Sandbox::User=$$(id -un) download $$package 2> /dev/null && break; done
+	dpkg-deb --fsys-tarfile $(@D)/*.deb | tar -x -C $(@D) --strip-components=3 ./usr/bin/promtool
+	rm $(@D)/*.deb

@@ -95,13 +95,20 @@ cell_rest(struct cell *cell, struct usage *usage)
     return true;
 }
 
+static bool
+ran_out_of_memory(struct cell *cell)
+{
+    struct usage usage = {0};
+
+    return cell->shape.has_cgroup && cell_usage(cell, &usage) && usage.out_of_memory;
+}
+
 static void
 fail_to_build(struct cell *cell, const char *reason)
 {
     struct output said = capture_take(&cell->streams[STREAM_ERR]);
-    struct usage usage = {0};
 
-    if (cell->shape.has_cgroup && cell_usage(cell, &usage) && usage.out_of_memory)
+    if (ran_out_of_memory(cell))
         reason = "the interpreter does not fit; raise memory in miniapp_limit";
 
     log_line(LEVEL_ERROR, "no %s jail can be built: %s%s%s", cell->runtime->language->name, reason,
@@ -189,10 +196,15 @@ on_init_end(struct peer *peer, bool broken)
     struct cell *cell = OWNER_OF(peer, struct cell, init);
 
     (void)broken;
-    if (cell->is_ready || cell->events == &no_events)
+    if (cell->is_ready || cell->events == &no_events) {
         TELL(cell, on_lost);
-    else
-        fail_to_build(cell, "its init is gone");
+        return;
+    }
+
+    /* A jailer's death can show later than its jails', and the next try must not go to it. */
+    if (!ran_out_of_memory(cell))
+        runtime_retire(cell->runtime);
+    fail_to_build(cell, "its init is gone");
 }
 
 static const struct peer_kind init_kind = {

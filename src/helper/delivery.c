@@ -79,8 +79,8 @@ explain(const struct wanted_mount *wanted, int cause, struct buffer *refusal)
                       : cause == ELOOP                    ? "is reached through a link"
                                                           : "cannot be opened";
 
-    log_line(LEVEL_WARN, "cannot mount %s/%s: %s", wanted->host.base, wanted->host.beneath,
-             roots_strerror(cause));
+    log_line(cause == OUTSIDE_ROOTS ? LEVEL_ERROR : LEVEL_WARN, "cannot mount %s/%s: %s",
+             wanted->host.base, wanted->host.beneath, roots_strerror(cause));
     buffer_printf(refusal, "The folder to mount at %s %s.", wanted->guest, why);
 }
 
@@ -97,7 +97,7 @@ app_is_allowed(const struct request *request, struct buffer *refusal)
     if (folder >= 0 || errno != OUTSIDE_ROOTS)
         return true;
 
-    log_line(LEVEL_WARN, "cannot use the app folder %s/%s: %s", app.base, app.beneath,
+    log_line(LEVEL_ERROR, "cannot use the app folder %s/%s: %s", app.base, app.beneath,
              roots_strerror(errno));
     buffer_add_string(refusal, "The app's folder cannot be opened.");
     return false;

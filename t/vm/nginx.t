@@ -50,10 +50,10 @@ subtest 'with the drop-in, but only reloaded' => sub {
     systemctl('daemon-reload');
     reloads();
 
-    my $seen = length read_file('/var/log/nginx/error.log');
+    my $seen = length $site->error_log;
     kill KILL => helper();
     $site->serves('also under the next helper');
-    like(substr(read_file('/var/log/nginx/error.log'), $seen), qr/$SAMPLED.*restart/, 'which asks for a restart');
+    like(substr($site->error_log, $seen), qr/$SAMPLED.*restart/, 'which asks for a restart');
 };
 
 subtest 'with the drop-in' => sub {

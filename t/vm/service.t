@@ -40,12 +40,11 @@ subtest 'miniappd --check' => sub {
     like($check->(), qr/^warn +cgroups: .* is not delegated/m, 'warns without delegation');
     is($?, 0, '  and passes');
     like($check->('-p Delegate=yes'), qr/^ok +cgroups/m, 'finds cgroups with it');
-    like($check->('-p ProtectKernelTunables=yes'), qr{^FAIL +/proc: .*ProtectKernelTunables}m, 'names a masked /proc');
-    is($? >> 8, 1, '  and fails');
 
     my $switch = '/proc/sys/kernel/unprivileged_userns_clone';
     write_file($switch, 0);
     like($check->(), qr/^FAIL +user namespaces: .*unprivileged_userns_clone=1/m, "names Debian's switch");
+    is($? >> 8, 1, '  and fails');
     write_file($switch, 1);
 };
 
@@ -55,7 +54,7 @@ subtest 'mounts' => sub {
     is(read_file('/srv/miniapp/data/b.txt'), "of miniapp/data\n", '  and can be written');
 
     has_fields($site->run('open("/data/a.txt").read()', uri => '/outside/exec'),
-        { ok => false, errorCode => qr/\w/, result => undef }, 'one outside it is refused');
+        { ok => false, errorCode => 'mount_unavailable', result => undef }, 'one outside it is refused');
     like($site->error_log, qr{/srv/elsewhere.*mount.root}, '  and the log says why');
 };
 

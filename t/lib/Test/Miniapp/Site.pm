@@ -15,7 +15,7 @@ use parent 'Test::Miniapp::Server';
 our $CONF = '/etc/nginx/conf.d/miniapp.conf';
 
 my $PORT = 8080;
-my $LOG  = '/var/log/nginx/miniapp.log';
+my $LOG  = '/var/log/nginx/error.log';
 
 # Takes http_config and config, and restarts nginx with them.
 sub new {
@@ -23,7 +23,6 @@ sub new {
     croak 'this changes the machine; use make test-vm' if !$ENV{TEST_IN_VM};
 
     write_file($CONF, <<~"END");
-        error_log $LOG warn;
         miniapp_user \$http_x_user;
         @{[ $part{http_config} // '' ]}
         server {
@@ -41,13 +40,13 @@ sub new {
 sub restart {
     my ($self) = @_;
     systemctl(stop => 'nginx');
-    write_file($_, '') for $LOG, '/var/log/nginx/error.log';
+    write_file($LOG, '');
     return systemctl(start => 'nginx');
 }
 
 sub port      { return $PORT }
 sub pid       { return property(nginx => 'MainPID') }
-sub error_log { return read_file('/var/log/nginx/error.log') . read_file($LOG) }
+sub error_log { return read_file($LOG) }
 sub DESTROY   {return}
 
 sub serves {

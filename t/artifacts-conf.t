@@ -7,11 +7,12 @@ use warnings;
 
 use MIME::Base64 qw(encode_base64);
 use Test::Miniapp;
+use Test::Miniapp::Shipped qw(shipped users);
 
-my $shipped = read_file('conf/artifacts.conf') =~ s{/srv/miniapp}{\@ROOT\@}gr =~ s/:8080;/:\@PORT2\@;/r;
+my $shipped = shipped('artifacts.conf', 8080 => '@PORT2@');
 my $server  = start_server(
     http_config => "miniapp_user nobody;\n$shipped",
-    files       => { 'artifacts/' => '', users => join '', map {"$_:{PLAIN}secret\n"} qw(ada bob bob/../ada ..) },
+    files       => { 'artifacts/' => '', users => users(qw(ada bob bob/../ada ..)) },
 );
 
 sub as {

@@ -8,6 +8,7 @@ use warnings;
 use File::Temp ();
 use MIME::Base64 qw(encode_base64);
 use Test::Miniapp;
+use Test::Miniapp::Shipped qw(shipped);
 
 my $KEY  = '0b5e55ed-5ec2-4e70-9a11-000000000001';
 my %PAGE = (
@@ -62,7 +63,7 @@ for (
 sub options {
     my (%changes) = @_;
     my %given   = (certificate => 'exa', timeout => '20s', %changes);
-    my $shipped = read_file('conf/search.conf') =~ s{/srv/miniapp}{\@ROOT\@}gr =~ s/:8080;/:\@PORT2\@;/r;
+    my $shipped = shipped('search.conf', 8080 => '@PORT2@');
     $shipped =~ s/^( *server +)api[.]exa[.]ai:443;/${1}127.0.0.1:\@PORT3\@;/m or die 'the upstream is not the mock';
     $shipped =~ s{/etc/ssl/certs/ca-certificates[.]crt}{$keys/ca.crt};
     $shipped =~ s/timeout=20s/timeout=$given{timeout}/;

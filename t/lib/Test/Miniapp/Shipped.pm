@@ -17,7 +17,7 @@ our @EXPORT_OK = qw(shipped users login);
 sub shipped {
     my ($name, %ports) = @_;
     my $text = read_file("conf/$name") or croak "there is no conf/$name";
-    $text =~ s{/srv/miniapp}{\@ROOT\@}g;
+    $text =~ s{/srv/miniapp|/etc/miniapp|/var/log/nginx}{\@ROOT\@}g;
     $text =~ s{127[.]0[.]0[.]1:\K(\d+)}{$ports{$1} // croak "conf/$name also has the port $1"}ge;
     return $text;
 }

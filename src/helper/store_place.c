@@ -2,32 +2,54 @@
 
 #include "base/file.h"
 #include "helper/host.h"
+#include "helper/log.h"
 
 #include <libgen.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define SQLITE     "sqlite:"
 #define STORE_FILE "store.sqlite"
 
-static json_t *fleeting;
+static char fleeting[PATH_MAX]; /* the socket's folder, if that is under /run */
+
+/* Without links, since /var/run is one. */
+static bool
+real_folder_of(const char *path, char folder[PATH_MAX])
+{
+    return strlen(path) < PATH_MAX && realpath(dirname(strdupa(path)), folder);
+}
 
 void
 store_place_avoid(const char *socket_path)
 {
-    AUTO_BUFFER struct buffer path = {0};
+    if (!real_folder_of(socket_path, fleeting) || !path_within(fleeting, "/run"))
+        fleeting[0] = '\0';
+}
 
-    if (!path_within(socket_path, "/run") && !path_within(socket_path, "/var/run"))
-        return;
+static bool
+is_fleeting(const char *path)
+{
+    char folder[PATH_MAX];
 
-    /* One that is there already may be in use. */
-    buffer_printf(&path, "%s/" STORE_FILE, dirname(strdupa(socket_path)));
-    if (access(buffer_string(&path), F_OK) < 0)
-        fleeting = json_sprintf(SQLITE "%s", buffer_string(&path));
+    return real_folder_of(path, folder) && strcmp(folder, fleeting) == 0 &&
+           strcmp(basename(strdupa(path)), STORE_FILE) == 0;
 }
 
 json_t *
 store_place(json_t *named)
 {
-    return json_equal(named, fleeting) ? json_sprintf(SQLITE "%s/" STORE_FILE, host.state_path)
-                                       : json_incref(named);
+    const char *text = json_string_value(named);
+
+    if (!text || strncmp(text, SQLITE, strlen(SQLITE)) != 0 || !is_fleeting(text + strlen(SQLITE)))
+        return json_incref(named);
+
+    /* One that is there already may be in use. */
+    if (access(text + strlen(SQLITE), F_OK) < 0)
+        return json_sprintf(SQLITE "%s/" STORE_FILE, host.state_path);
+
+    log_line(LEVEL_ERROR,
+             "%s/" STORE_FILE " will not outlast a reboot; stop the service and move it to %s",
+             fleeting, host.state_path);
+    return json_incref(named);
 }

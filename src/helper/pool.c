@@ -125,7 +125,7 @@ next_claim(struct stock *stock)
     }
 
     bool keeps_last = stock->target > stock->floor && !list_empty(&stock->building) &&
-                      length_of(&stock->ready) == 1;
+                      stock->failures == 0 && length_of(&stock->ready) == 1;
     return keeps_last ? NULL : LIST_FIRST(&stock->claims, struct claim, node);
 }
 
@@ -165,6 +165,7 @@ note_failure(struct stock *stock, uint64_t ordered_us)
         stock->failed_us = now_us();
         stock->failures++;
     }
+    serve_claims(stock);
 
     if (stock->failures < MAX_FAILURES) {
         timer_start(&stock->retry, RETRY_MS, on_retry);
@@ -194,7 +195,6 @@ on_lost(struct cell *cell)
     struct stock *stock = cell->owner;
 
     drop_spare(cell);
-    serve_claims(stock);
     if (cell->is_ready)
         timer_start(&stock->retry, RETRY_MS, on_retry);
     else

@@ -4,7 +4,8 @@
 SUITES = t/source-tree.t $(filter-out t/source-tree.t,$(wildcard t/*.t))
 
 # These test the build, the harness and the pages, which sanitizers would tell us nothing about.
-UNSANITIZED = t/demo.t t/harness.t t/source-tree.t t/report.t $(wildcard t/web-*.t)
+UNSANITIZED = t/demo.t t/harness.t t/install.t t/soak.t t/source-tree.t t/report.t \
+	$(wildcard t/web-*.t)
 
 TEST_NGINX ?= $(BUILD)/test-nginx
 PROMTOOL    = $(BUILD)/promtool/promtool

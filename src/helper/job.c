@@ -5,6 +5,7 @@
 #include "helper/admission.h"
 #include "helper/delivery.h"
 #include "helper/fetch.h"
+#include "helper/log.h"
 #include "helper/pool.h"
 #include "helper/reply.h"
 #include "helper/run.h"
@@ -18,8 +19,11 @@
 /* Init only copies bytes, so this is reached only if something hangs. */
 #define FURNISH_MS 30000
 
-/* For jails that die before their code starts. The pause lets the pool see who died with them. */
-#define MAX_REPLACEMENTS 2
+/*
+ * For jails that die before their code starts. The pause, which doubles, lets the pool see who died
+ * with them: on a busy machine, a killed jailer's spares take a while.
+ */
+#define MAX_REPLACEMENTS 6
 #define REPLACE_MS       10
 
 struct job {
@@ -176,6 +180,7 @@ static void
 replace_cell(struct job *job)
 {
     if (job->replacements++ == MAX_REPLACEMENTS) {
+        log_line(LEVEL_ERROR, "a run's jail died or hung before its code could start");
         link_refuse_for_no_jail(job->errand.link);
         return;
     }
@@ -183,7 +188,8 @@ replace_cell(struct job *job)
     release_cell(job);
     delivery_clear(&job->delivery);
     job->delivery = (struct delivery){0};
-    timer_start(&job->replacing, REPLACE_MS, on_replacement_due);
+    timer_start(&job->replacing, (uint64_t)REPLACE_MS << (job->replacements - 1),
+                on_replacement_due);
 }
 
 static void

@@ -12,12 +12,12 @@ import statistics
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import processes
 import speed
 from report import Row, megabytes, verdict
-from server import Server, receive, serving
+from server import Server, http_request, receive, serving
 from workloads import Workload, WrongAnswer
 
 FLOOD_CONNECTIONS = 32
@@ -26,7 +26,9 @@ LEAST_QUIET_SECONDS = 10  # for a p99 that is not just the slowest run
 
 OVERLOAD = 10
 OVERLOAD_USERS = 50
-MEMORY_GROWTH = 1.1
+
+# The jails that exist at one moment vary. A queue without a bound would double.
+MEMORY_GROWTH = 1.5
 
 
 @dataclass
@@ -123,15 +125,17 @@ def excess(workload: Workload, options: Namespace) -> Iterator[Row]:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 
-    with serving(workload, options.build) as server:
+    watched = replace(workload, server_directives="location = /status { miniapp_status; }")
+    with serving(watched, options.build) as server:
         with speed.clients(server) as runs:
             speed.sustained(runs, speed.DRAIN_SECONDS)
             capacity = speed.sustained(runs, options.seconds / 2)
         crowd = Crowd(server, [server.request(f"user{n}") for n in range(OVERLOAD_USERS)])
+        outside = [*server.workers, server.helper]
         peaks = []
         for _ in "first", "second":
             _offer(crowd, OVERLOAD * capacity, options.seconds)
-            peaks.append(sum(map(processes.peak_resident, [*server.workers, server.helper])))
+            peaks.append(_memory(server, outside))
         share = crowd.served / crowd.sent
         crowd.finish()
 
@@ -142,6 +146,13 @@ def excess(workload: Workload, options: Namespace) -> Iterator[Row]:
     yield Row(f"{name}, peak memory", megabytes(peaks[1]), megabytes(peaks[0]),
               f"{peaks[1] / peaks[0]:.2f}x",
               verdict("bounded", peaks[1] <= MEMORY_GROWTH * peaks[0]))
+
+
+def _memory(server: Server, outside: Sequence[int]) -> int:
+    """The peaks of the worker and the helper, and what the jails hold now."""
+    with server.connect() as connection:
+        status = json.loads(connection.exchange(http_request("GET /status"))[0])
+    return sum(map(processes.peak_resident, outside)) + status["memoryBytes"]
 
 
 def _offer(crowd: Crowd, rate: float, seconds: float) -> None:

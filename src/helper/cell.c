@@ -346,6 +346,7 @@ cell_build(const struct policy_runtime *runtime, const struct jail_order *order,
     cell->events = events;
     cell->owner = owner;
     cell->shape = order->shape;
+    cell->is_rehearsed = order->rehearse;
     cell->ordered_us = now_us();
     cell->pidfd = cell->proc = cell->tmp = -1;
     cell->runtime = runtime_get(runtime);

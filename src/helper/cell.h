@@ -53,6 +53,7 @@ struct cell {
     int tmp;
 
     uint64_t ordered_us;
+    bool is_rehearsed;
     bool has_guest;
     bool is_ready;
     bool has_run;

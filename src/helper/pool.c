@@ -129,12 +129,26 @@ next_claim(struct stock *stock)
     return keeps_last ? NULL : LIST_FIRST(&stock->claims, struct claim, node);
 }
 
+static struct cell *
+first_cell(struct list *cells, bool is_rehearsed)
+{
+    LIST_EACH (cell, cells, struct cell, node) {
+        if (cell->is_rehearsed == is_rehearsed)
+            return cell;
+    }
+    return NULL;
+}
+
+/* While jails are being built, a heavy user leaves the rehearsed spares to others. */
 static void
 hand_out(struct stock *stock, struct claim *claim)
 {
+    bool is_light = !takers_is_heavy(&stock->takers, claim->user);
+    struct cell *spare = first_cell(&stock->ready, is_light || list_empty(&stock->building));
+
     if (!claim->only_looks)
         takers_add(&stock->takers, claim->user);
-    answer(claim, LIST_FIRST(&stock->ready, struct cell, node));
+    answer(claim, spare ? spare : LIST_FIRST(&stock->ready, struct cell, node));
 }
 
 static void
@@ -216,13 +230,22 @@ static const struct cell_events spare_events = {
     .on_lost = on_lost,
 };
 
+/* A rehearsal is wasted on a run that is waiting already, but not on the spare that is kept back. */
+static bool
+should_rehearse(struct stock *stock)
+{
+    const struct claim *next = LIST_FIRST(&stock->claims, struct claim, node);
+
+    return !next || (takers_is_heavy(&stock->takers, next->user) &&
+                     !first_cell(&stock->ready, true) && !first_cell(&stock->building, true));
+}
+
 static void
 refill(struct stock *stock)
 {
     size_t claims = length_of(&stock->claims);
     size_t building = length_of(&stock->building);
     size_t held = building + length_of(&stock->ready);
-    struct jail_order order = {.shape = stock->shape, .rehearse = claims == 0};
 
     if (stock->failures >= MAX_FAILURES || timer_runs(&stock->retry) || settings_obstacle())
         return;
@@ -232,6 +255,7 @@ refill(struct stock *stock)
         if (held >= claims && !has_room)
             return;
 
+        struct jail_order order = {.shape = stock->shape, .rehearse = should_rehearse(stock)};
         struct cell *cell = cell_build(&stock->runtime, &order, &spare_events, stock);
         if (!cell) {
             note_failure(stock, now_us());

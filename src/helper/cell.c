@@ -140,6 +140,8 @@ check_ready(struct cell *cell)
     }
 
     timer_stop(&cell->timer);
+    if (cell->shape.has_cgroup)
+        cgroup_set_share(&host.cgroups, cell->cgroup, true);
     cell->is_ready = true;
     cell->at_rest = usage;
     cell_charge(cell, usage.memory);
@@ -326,6 +328,8 @@ give_order(struct cell *cell, const struct jail_order *order)
     if (open_ends(cell, fds) &&
         (!cgroups ||
          cgroup_create(&host.cgroups, cell->cgroup, order->shape.memory, fds + BUILD_FD_CGROUPS))) {
+        if (cgroups)
+            cgroup_set_share(&host.cgroups, cell->cgroup, false);
         channel_queue_fds(peer_out(&cell->runtime->jailer.peer), FRAME_BUILD, 0,
                           (struct span){(const char *)order, sizeof *order}, fds,
                           BUILD_FD_CGROUPS + cgroups);

@@ -10,6 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* One part in this many. With none at all, busy runs would keep any jail from being built. */
+#define SMALL_SHARE 4
+
 /* A number in a file: all of it, or what follows `key`. */
 struct counter {
     const char *file;
@@ -21,6 +24,8 @@ static const struct dialect {
     const char *memory_limit;
     const char *swap_limit;
     bool swap_includes_memory;
+    const char *share;
+    uint64_t full_share;
     struct counter cpu;
     uint64_t cpu_unit_ns;
     struct counter memory;
@@ -33,6 +38,8 @@ static const struct dialect {
             .memory_limit = "memory.limit_in_bytes",
             .swap_limit = "memory.memsw.limit_in_bytes",
             .swap_includes_memory = true,
+            .share = "cpu.shares",
+            .full_share = 1024,
             .cpu = {"cpuacct.usage", ""},
             .cpu_unit_ns = 1,
             .memory = {"memory.usage_in_bytes", ""},
@@ -44,6 +51,8 @@ static const struct dialect {
             .members = "cgroup.procs",
             .memory_limit = "memory.max",
             .swap_limit = "memory.swap.max",
+            .share = "cpu.weight",
+            .full_share = 100,
             .cpu = {"cpu.stat", "usage_usec "},
             .cpu_unit_ns = 1000,
             .memory = {"memory.current", ""},
@@ -121,6 +130,15 @@ cgroup_create(const struct cgroup_tree *tree, const char *name, uint64_t memory,
     cgroup_remove(tree, name);
     errno = cause;
     return false;
+}
+
+void
+cgroup_set_share(const struct cgroup_tree *tree, const char *name, bool is_full)
+{
+    const struct dialect *dialect = &dialects[tree->version];
+
+    write_number(tree->folders[tree->cpu_share], name, dialect->share,
+                 dialect->full_share / (is_full ? 1 : SMALL_SHARE));
 }
 
 uint64_t

@@ -21,6 +21,7 @@ struct cgroup_tree {
     int folders[JAIL_MAX_CGROUPS];
     size_t memory; /* which of them has that controller */
     size_t cpu_time;
+    size_t cpu_share;
 };
 
 /* cgroup_tree.c. `state` is the state folder, which tells one nginx's cgroups from another's. */
@@ -50,6 +51,9 @@ struct usage {
 
 /* `members` gets tree->count descriptors; a process joins by writing "0" to each. */
 bool cgroup_create(const struct cgroup_tree *tree, const char *name, uint64_t memory, int *members);
+
+/* Gives it the usual share of the CPUs, or a small one. Does nothing without that controller. */
+void cgroup_set_share(const struct cgroup_tree *tree, const char *name, bool is_full);
 
 uint64_t cgroup_cpu_ns(const struct cgroup_tree *tree, const char *name);
 bool cgroup_usage(const struct cgroup_tree *tree, const char *name, struct usage *usage);

@@ -107,13 +107,11 @@ add_hierarchy(struct cgroup_tree *tree, const char *controller, const char *stat
 static bool
 locate(struct cgroup_tree *tree, const char *state, struct buffer *why)
 {
-    size_t shares;
-
     *tree = (struct cgroup_tree){0};
     if (add_hierarchy(tree, "memory", state, &tree->memory)) {
         if (add_hierarchy(tree, "cpuacct", state, &tree->cpu_time))
             tree->version = 1;
-        add_hierarchy(tree, "cpu", state, &shares);
+        add_hierarchy(tree, "cpu", state, &tree->cpu_share);
     } else if (add_hierarchy(tree, NULL, state, &tree->memory)) {
         tree->version = 2;
     }

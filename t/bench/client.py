@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import json
-import statistics
 import subprocess
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
 import speed
-from report import Row, verdict
+from report import Row, cost
 from server import serving
 from workloads import LANGUAGES, Workload, WrongAnswer
 
@@ -37,6 +36,5 @@ def run(workload: Workload, options: Namespace) -> Iterator[Row]:
             times = speed.unhurried(options.seconds, workload.pause,
                                     lambda: through("fetch"), lambda: through("client"))
 
-    bare, ours = map(statistics.median, times)
-    yield Row("median run through the client", f"{ours:.2f} ms", f"{bare:.2f} ms",
-              f"{ours / bare:.2f}x", verdict(f"within {GOAL}x of fetch", ours <= GOAL * bare))
+    bare, ours = times
+    yield cost("median run through the client", ours, bare, GOAL, "fetch")

@@ -24,9 +24,7 @@ _cache = tempfile.TemporaryDirectory(prefix="miniapp-bench-")
 
 def client(workload: Workload) -> Callable[[], float]:
     """Returns a function that runs the workload, checks the answer and returns the seconds."""
-    language = LANGUAGES[workload.language]
-    program = workload.setup + language.printing.format(workload.expression)
-    command = [*_sandbox(), *language.command, program]
+    command = [*_sandbox(), *LANGUAGES[workload.language].command, workload.program]
 
     def run() -> float:
         start = time.perf_counter()

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import json
-import statistics
 import subprocess
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from report import Row, verdict
+from report import Row, cost
 from server import Server, serving
 from workloads import LANGUAGES, Workload, WrongAnswer
 
@@ -88,10 +87,7 @@ def round_trip(workload: Workload, options: Namespace) -> Iterator[Row]:
     with serving(answering, options.build) as backend:
         with serving(_fronting(workload, backend.port), options.build) as server:
             rounds = [(_through_tool(server), _direct(backend)) for _ in range(ROUNDS)]
-    ours, baseline = map(statistics.median, zip(*rounds))
-
-    yield Row("location tool, round trip", f"{ours:.3f} ms", f"{baseline:.3f} ms",
-              f"{ours / baseline:.2f}x", verdict(f"within {GOAL}x", ours <= GOAL * baseline))
+    yield cost("location tool, round trip", *zip(*rounds), GOAL, "a direct call")
 
 
 def _fronting(workload: Workload, port: int) -> Workload:

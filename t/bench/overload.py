@@ -16,7 +16,7 @@ from dataclasses import dataclass, field, replace
 
 import processes
 import speed
-from report import Row, megabytes, verdict
+from report import Row, megabytes, spread, verdict
 from server import Server, http_request, receive, serving
 from workloads import Workload, WrongAnswer
 
@@ -92,7 +92,8 @@ def flood(workload: Workload, options: Namespace) -> Iterator[Row]:
         yield Row(f"quiet user's {name} in a flood", f"{pick(flooded):.2f} ms",
                   f"{pick(idle):.2f} ms", f"{ratio:.2f}x",
                   verdict(f"within {FLOOD_GOAL}x of idle", ratio <= FLOOD_GOAL)
-                  if name == "p99" else f"the flood gets {rate:.0f}/s")
+                  if name == "p99" else f"the flood gets {rate:.0f}/s",
+                  spread(flooded) if name == "median" else "")
 
 
 @contextlib.contextmanager
@@ -141,7 +142,8 @@ def excess(workload: Workload, options: Namespace) -> Iterator[Row]:
 
     name = f"at {OVERLOAD}x capacity"
     yield Row(f"{name}, median refusal", f"{statistics.median(crowd.refusals):.2f} ms",
-              remark=f"{OVERLOAD * capacity:.0f}/s asked, {share:.0%} served")
+              remark=f"{OVERLOAD * capacity:.0f}/s asked, {share:.0%} served",
+              spread=spread(crowd.refusals))
     yield Row(f"{name}, p99 refusal", f"{speed.p99(crowd.refusals):.2f} ms")
     yield Row(f"{name}, peak memory", megabytes(peaks[1]), megabytes(peaks[0]),
               f"{peaks[1] / peaks[0]:.2f}x",

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import sqlite3
-import statistics
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import speed
-from report import Row, verdict
+from report import Row, cost
 from server import serving
 from workloads import Workload
 
@@ -40,11 +39,8 @@ def growth(workload: Workload, options: Namespace) -> Iterator[Row]:
             code = f"min(observation_query({arguments})['count'] for _ in range({CALLS}))"
             with small(code=code) as few, large(code=code) as many:
                 times = speed.unhurried(options.seconds, workload.pause, few, many)
-            few_ms, many_ms = (statistics.median(own) / CALLS for own in times)
-
-            yield Row(f"50 of 1,000,000 rows {name}", f"{many_ms:.2f} ms", f"{few_ms:.2f} ms",
-                      f"{many_ms / few_ms:.2f}x",
-                      verdict(f"within {GOAL}x of 100,000", many_ms <= GOAL * few_ms))
+            few_ms, many_ms = ([each / CALLS for each in own] for own in times)
+            yield cost(f"50 of 1,000,000 rows {name}", many_ms, few_ms, GOAL, "100,000")
 
 
 @contextlib.contextmanager

@@ -13,7 +13,7 @@ from typing import Any
 
 import index
 import speed
-from report import Row, verdict
+from report import Row, spread, verdict
 from server import Server, http_request, serving
 from workloads import Workload, WrongAnswer
 
@@ -57,7 +57,8 @@ def building(workload: Workload, options: Namespace) -> Iterator[Row]:
 
     for name, pick in (("median", statistics.median), ("slowest", max)):
         yield Row(f"{name} run during a build", f"{pick(during):.2f} ms", f"{pick(before):.2f} ms",
-                  f"{pick(during) / pick(before):.2f}x", f"{len(during)} runs in {seconds:.1f} s")
+                  f"{pick(during) / pick(before):.2f}x", f"{len(during)} runs in {seconds:.1f} s",
+                  spread(during) if name == "median" else "")
 
 
 def _save_again(server: Server, packages: index.Index) -> Row:

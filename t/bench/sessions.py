@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import statistics
 import time
 from argparse import Namespace
 from collections.abc import Iterator
@@ -11,22 +10,31 @@ from dataclasses import replace
 import footprint
 import processes
 import speed
-from report import Row, megabytes, verdict
-from server import Server, serving
+from report import Row, cost, megabytes
+from server import Server, http_request, serving
 from workloads import Workload, WrongAnswer
 
+CALL_GOAL = 3
 IDLE_SESSIONS = 100
 IDLE_SECONDS = 3
 
 
 def call(workload: Workload, options: Namespace) -> Iterator[Row]:
-    with serving(_with_sessions(workload), options.build) as server:
-        with server.client() as one_off, server.client(session="live") as live:
-            times = speed.unhurried(options.seconds, workload.pause, one_off, live)
-    one_off_ms, live_ms = map(statistics.median, times)
+    workload = replace(_with_sessions(workload),
+                       server_directives="location = /ping { return 200 pong; }")
+    with serving(workload, options.build) as server, server.connect() as connection:
+        request = server.request(session="live")
 
-    yield Row("median call in a session", f"{live_ms:.2f} ms",
-              remark=verdict(f"within a run's {one_off_ms:.2f} ms", live_ms <= one_off_ms))
+        def ping() -> float:
+            answer, seconds = connection.exchange(http_request("GET /ping"))
+            if answer != b"pong":
+                raise WrongAnswer(f"/ping gave {answer!r:.200}")
+            return seconds
+
+        for name, pause in ("unhurried", workload.pause), ("back to back", 0):
+            [plain] = speed.unhurried(options.seconds / 4, pause, ping)
+            [live] = speed.unhurried(options.seconds / 2, pause, lambda: connection.run(request)[1])
+            yield cost(f"session call, {name}", live, plain, CALL_GOAL, "return 200")
 
 
 def idle(workload: Workload, options: Namespace) -> Iterator[Row]:

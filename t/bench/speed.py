@@ -1,4 +1,4 @@
-"""Latency and rate, each beside the baseline's."""
+"""Latency and rate, each beside the baseline's and the floor's."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import cold
-from report import Row, verdict
+import warm
+from report import Row, cost, milliseconds, spread, verdict
 from server import Server, serving
 from workloads import Workload
 
@@ -21,28 +22,39 @@ CLIENTS = 4
 WARM_UP_RUNS = 3
 LEAST_RUNS = 15
 DRAIN_SECONDS = 1
+FLOOR_SHARE = 0.4  # of the time that the module and the baseline each get
 OVERHEAD_GOAL = 1.5
+TAIL_GOAL = 3
 
 
 def latency(workload: Workload, options: Namespace) -> Iterator[Row]:
     with serving(workload, options.build) as server, server.client() as run:
         [ours] = unhurried(options.seconds, workload.pause, run)
     [baseline] = unhurried(options.seconds, workload.pause, cold.client(workload))
+    with warm.client(workload) as run:
+        [floor] = unhurried(options.seconds * FLOOR_SHARE, workload.pause, run)
 
-    for name, pick, goal in (("median latency", statistics.median, workload.goals.get("latency")),
-                             ("p99 latency", p99, None)):
-        yield _compare(name, "{:.2f} ms", pick(ours), pick(baseline),
-                       pick(baseline) / pick(ours), goal)
+    median, cold_median, warm_median = map(statistics.median, (ours, baseline, floor))
+    yield Row("median latency", milliseconds(median), milliseconds(cold_median),
+              *_ratio(cold_median / median, workload.goals.get("latency")),
+              spread(ours), milliseconds(warm_median))
+    yield Row("p99 latency", milliseconds(p99(ours)), milliseconds(p99(baseline)),
+              f"{p99(baseline) / p99(ours):.1f}x",
+              verdict(f"within {TAIL_GOAL}x of the median", p99(ours) <= TAIL_GOAL * median))
 
 
 def rate(workload: Workload, options: Namespace) -> Iterator[Row]:
     with serving(workload, options.build) as server, clients(server) as runs:
         sustained(runs, DRAIN_SECONDS)
-        ours = sustained(runs, options.seconds)
+        ours, by_second = sustained_by_second(runs, options.seconds)
     baseline = sustained([cold.client(workload)] * CLIENTS, options.seconds)
+    with contextlib.ExitStack() as stack:
+        runs = [stack.enter_context(warm.client(workload)) for _ in range(CLIENTS)]
+        floor = sustained(runs, options.seconds * FLOOR_SHARE)
 
-    yield _compare(f"rate, {CLIENTS} clients", "{:.1f}/s", ours, baseline, ours / baseline,
-                   workload.goals.get("rate"))
+    yield Row(f"rate, {CLIENTS} clients", f"{ours:.1f}/s", f"{baseline:.1f}/s",
+              *_ratio(ours / baseline, workload.goals.get("rate")),
+              spread(by_second), f"{floor:.0f}/s")
 
 
 @contextlib.contextmanager
@@ -77,9 +89,7 @@ def unhurried(seconds: float, pause: float, *runs: Run) -> list[list[float]]:
 
 def overhead(name: str, plain: Sequence[float], ours: Sequence[float]) -> Row:
     """Compares the milliseconds of some way to run code with those of a plain exec request."""
-    plain_ms, our_ms = statistics.median(plain), statistics.median(ours)
-    return Row(name, f"{our_ms:.2f} ms", f"{plain_ms:.2f} ms", f"{our_ms / plain_ms:.2f}x",
-               verdict(f"within {OVERHEAD_GOAL}x of exec", our_ms <= OVERHEAD_GOAL * plain_ms))
+    return cost(name, ours, plain, OVERHEAD_GOAL, "exec")
 
 
 def sustained(runs: Sequence[Run], seconds: float) -> float:
@@ -88,11 +98,25 @@ def sustained(runs: Sequence[Run], seconds: float) -> float:
     return count / (time.monotonic() - start)
 
 
+def sustained_by_second(runs: Sequence[Run], seconds: float) -> tuple[float, list[int]]:
+    """Also returns how many runs ended in each whole second."""
+    start = time.monotonic()
+    ends: list[int] = []
+
+    def noting(run: Run) -> Run:
+        def noted() -> float:
+            took = run()
+            ends.append(int(time.monotonic() - start))
+            return took
+        return noted
+
+    overall = sustained([noting(run) for run in runs], seconds)
+    return overall, [ends.count(second) for second in range(max(int(seconds), 2))]
+
+
 def p99(times: Sequence[float]) -> float:
     return sorted(times)[math.ceil(0.99 * len(times)) - 1]
 
 
-def _compare(name: str, form: str, ours: float, baseline: float, ratio: float,
-             goal: float | None) -> Row:
-    remark = "" if goal is None else verdict(f"{goal:g}x", ratio >= goal)
-    return Row(name, form.format(ours), form.format(baseline), f"{ratio:.1f}x", remark)
+def _ratio(ratio: float, goal: float | None) -> tuple[str, str]:
+    return f"{ratio:.1f}x", "" if goal is None else verdict(f"{goal:g}x", ratio >= goal)

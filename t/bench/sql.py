@@ -6,7 +6,6 @@ import contextlib
 import glob
 import os
 import shutil
-import statistics
 import subprocess
 import tempfile
 import time
@@ -17,7 +16,7 @@ from dataclasses import replace
 import psycopg2
 
 import speed
-from report import Row, verdict
+from report import Row, cost
 from server import serving
 from workloads import Workload
 
@@ -54,12 +53,9 @@ def rows(workload: Workload, options: Namespace) -> Iterator[Row]:
             return time.perf_counter() - start
 
         with serving(querying, options.build) as server, server.client() as run:
-            times = speed.unhurried(options.seconds, workload.pause, run, direct)
+            ours, theirs = speed.unhurried(options.seconds, workload.pause, run, direct)
 
-    ours, theirs = map(statistics.median, times)
-    yield Row(f"psql_query, {ROWS:,} rows", f"{ours:.2f} ms", f"{theirs:.2f} ms",
-              f"{ours / theirs:.2f}x",
-              verdict(f"at most {GOAL}x psycopg2", ours <= GOAL * theirs))
+    yield cost(f"psql_query, {ROWS:,} rows", ours, theirs, GOAL, "psycopg2")
 
 
 @contextlib.contextmanager

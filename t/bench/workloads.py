@@ -13,6 +13,7 @@ class WrongAnswer(Exception):
 class Language:
     command: tuple[str, ...]  # which takes a program as its next argument
     printing: str  # prints the value of an expression as JSON
+    serving: str  # runs the program CODE anew for each line of input
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,30 @@ class Workload:
     pause: float = 0.03  # before each run of `latency`, and long enough to replace a spare
     goals: dict[str, float] = field(default_factory=dict)  # a part's least ratio to the baseline
 
+    @property
+    def program(self) -> str:
+        """For a plain interpreter, where it prints its answer."""
+        return self.setup + LANGUAGES[self.language].printing.format(self.expression)
+
     def check(self, answer: object, evidence: object) -> None:
         if answer != self.answer:
             raise WrongAnswer(f"{self.expression} should give {self.answer}: {evidence!r:.500}")
 
 
 LANGUAGES = {
-    "python": Language(("/usr/bin/python3", "-c"), "print({})"),
-    "javascript": Language(("/usr/bin/node", "-e"), "console.log({})"),
-    "r": Language(("/usr/bin/Rscript", "-e"), "cat({})"),
+    "python": Language(("/usr/bin/python3", "-c"), "print({})", """
+import sys
+for _ in sys.stdin:
+    exec(CODE, {})
+    sys.stdout.flush()
+    if "matplotlib.pyplot" in sys.modules:
+        sys.modules["matplotlib.pyplot"].close("all")
+"""),
+    "javascript": Language(("/usr/bin/node", "-e"), "console.log({})",
+                           "process.stdin.on('data', () => vm.runInThisContext(CODE))"),
+    "r": Language(("/usr/bin/Rscript", "-e"), "cat({}, fill = TRUE)",
+                  "input <- file('stdin', 'r'); "
+                  "while (length(readLines(input, 1))) eval(parse(text = CODE))"),
 }
 
 WORKLOADS = {
@@ -44,7 +60,7 @@ WORKLOADS = {
         language="python",
         expression="6 * 7",
         answer=42,
-        goals={"latency": 10, "rate": 2},
+        goals={"latency": 30, "rate": 4},
     ),
     "pandas": Workload(
         language="python",
@@ -52,7 +68,7 @@ WORKLOADS = {
         expression="pandas.DataFrame({'n': range(100)})['n'].sum()",
         answer=4950,
         directives="miniapp_preload python pandas;",
-        goals={"latency": 50},
+        goals={"latency": 150, "rate": 25},
     ),
     "matplotlib": Workload(
         language="python",
@@ -63,16 +79,16 @@ WORKLOADS = {
         answer=640,
         directives="miniapp_preload python matplotlib.pyplot;",
         artifacts=("chart.png",),
-        goals={"latency": 5},
+        goals={"latency": 10, "rate": 6},
     ),
     "node": Workload(
         language="javascript",
         expression="6 * 7",
         answer=42,
         pause=0.15,
-        goals={"latency": 10},
+        goals={"latency": 20, "rate": 1},
     ),
-    "r": Workload(language="r", expression="6 * 7", answer=42, goals={"latency": 10}),
+    "r": Workload(language="r", expression="6 * 7", answer=42, goals={"latency": 30, "rate": 8}),
     "dplyr": Workload(
         language="r",
         setup="suppressPackageStartupMessages(library(dplyr)); ",

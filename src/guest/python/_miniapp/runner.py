@@ -8,7 +8,7 @@ import gc
 import sys
 from os import _exit, closerange, getcwd
 
-from . import adapters, frames, interrupts, rehearsal, shutdown, streams, template, tools
+from . import adapters, frames, interrupts, libraries, rehearsal, shutdown, streams, template, tools
 from .channel import Channel
 from .job import Job, Request
 from .program import Main
@@ -60,7 +60,7 @@ def _prepare_template(preloads: Sequence[str]) -> bytes:
     streams.open_stdout()
     adapters.install()
     template.preload(preloads)
-    rehearsal.prepare_plots()
+    libraries.prepare_plots()
     rehearsal.rehearse()  # so that what is set up on first use is set up once
     _flush_c_streams(None)
     _signal.signal(_signal.SIGPWR, _on_time_limit)

@@ -8,6 +8,9 @@
 #include "helper/runtime.h"
 #include "jail/cgroup.h"
 
+/* Work that follows a run waits this long, or it would take the CPU from nginx and the client. */
+#define REPLY_HEAD_START_MS 1
+
 enum {
     STREAM_OUT,
     STREAM_ERR,

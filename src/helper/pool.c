@@ -11,7 +11,7 @@
 #define SPARES_PER_CPU   4 /* in one stock, at the most */
 #define MAX_TOTAL_SPARES 128
 
-#define REFILL_DELAY_MS 3
+#define REFILL_DELAY_MS 10 /* from a claim, so that a short run has the CPU to itself */
 #define SHRINK_MS       10000
 
 /* One more try covers a template that was killed. After that, claims fail for a while. */
@@ -274,10 +274,17 @@ on_refill(struct timer *timer)
         refill(stock);
 }
 
+static void
+refill_within(uint64_t ms)
+{
+    if (!timer_runs(&refill_timer) || refill_timer.due_us > now_us() + ms * US_PER_MS)
+        timer_start(&refill_timer, ms, on_refill);
+}
+
 void
 pool_refill_soon(void)
 {
-    timer_start(&refill_timer, 0, on_refill);
+    refill_within(REPLY_HEAD_START_MS);
 }
 
 static void
@@ -374,8 +381,7 @@ pool_claim(struct claim *claim, const struct policy_runtime *runtime,
         tally(is_hit ? TALLY_SPARE_HIT : TALLY_SPARE_MISS);
 
     if (is_hit) {
-        if (!timer_runs(&refill_timer))
-            timer_start(&refill_timer, REFILL_DELAY_MS, on_refill);
+        refill_within(REFILL_DELAY_MS);
         hand_out(stock, claim);
     } else if (stock->failures >= MAX_FAILURES &&
                now_us() - stock->failed_us < GIVE_UP_MS * US_PER_MS) {

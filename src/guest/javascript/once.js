@@ -10,7 +10,12 @@ const { launch } = require('./program');
 
 const UNSETTLED_AWAIT = 13;
 
+// From DONE to the exit, whose work would take the CPU from the reply.
+const EXIT_DELAY_MS = 2;
+
 const { kill, pid } = process;
+const { wait } = Atomics;
+const sleeper = new Int32Array(new SharedArrayBuffer(4));
 
 /**
  * @param {Report} report
@@ -27,6 +32,7 @@ function finish(report, exitCode) {
 
     // The helper has the exit code, and node's own teardown would only take time.
     if (report.send(exitCode)) {
+        wait(sleeper, 0, 0, EXIT_DELAY_MS);
         kill(pid, 'SIGKILL');
     }
 }

@@ -14,6 +14,9 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+/* From DONE to the exit, whose work would take the CPU from the reply. */
+#define EXIT_DELAY_US 2000
+
 #define CHANNEL_FD 3
 
 /* Programs find it in commandArgs(). In the working directory it would be one of their outputs. */
@@ -175,6 +178,7 @@ end(int exit_code)
     close(STDOUT_FILENO);
     close(STDERR_FILENO);
     channel_send(&helper, FRAME_DONE, exit_code, NO_BYTES);
+    usleep(EXIT_DELAY_US);
     _exit(exit_code);
 }
 

@@ -7,6 +7,7 @@ import ctypes
 import gc
 import sys
 from os import _exit, closerange, getcwd
+from time import sleep
 
 from . import adapters, frames, interrupts, libraries, rehearsal, shutdown, streams, template, tools
 from .channel import Channel
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 _CHANNEL_FD = 3
+
+# Seconds from DONE to the exit, whose work would take the CPU from the reply.
+_EXIT_DELAY = 0.002
 
 # The calls beneath the program's first frame: main.py, serve, two of Job's, Main.run and exec.
 _OWN_DEPTH = 6
@@ -109,6 +113,7 @@ def _end(channel: Channel, status: int) -> NoReturn:
         closerange(1, 3)
         if channel.is_ours() and channel.is_intact():
             channel.send(frames.DONE, number=status)
+            sleep(_EXIT_DELAY)
     finally:
         _exit(status)
 

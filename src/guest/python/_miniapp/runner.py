@@ -57,6 +57,7 @@ def serve(preloads: Sequence[str]) -> NoReturn:
 
     if not channel.is_ours():
         shutdown.leave_to_interpreter(status, job.interrupted)
+    del job, main  # they would keep the program's namespace from the collector
     _end(channel, shutdown.finish(status, library_path, module_count))
 
 

@@ -159,6 +159,18 @@ fs.closeSync(3);
 fs.writeSync(fs.openSync('mine.txt', 'w'), 'mine');
 --- reply: {"status": "ok", "artifacts.0.size": 4}
 
+=== V8 accepts the runner's code cache, which no jail can change
+--- code
+const fs = require('fs'), vm = require('vm');
+const cache = '/var/cache/miniapp/frames.v8', loader = '/opt/miniapp/javascript/code-cache.js';
+while (!fs.existsSync(cache)) await new Promise((resolve) => setTimeout(resolve, 20));
+let script;
+vm.Script = class extends vm.Script { constructor(...given) { script = super(...given); } };
+delete require.cache[loader];
+require(loader).load('./frames');
+[script.cachedDataRejected, await fs.promises.writeFile(cache, '').catch((error) => error.code)]
+--- result: [false, "EROFS"]
+
 === a preload binds no name
 --- location: miniapp_preload javascript node:zlib;
 --- code: [process.moduleLoadList.includes('NativeModule zlib'), typeof zlib]

@@ -29,6 +29,7 @@ const struct language languages[] = {
         .arguments = LIST(GUEST_FILES "/javascript/main.js"),
         /* An interrupt unwinds a callback in a way that these checks take for corruption. */
         .environment = LIST("NODE_OPTIONS=--no-force-async-hooks-checks"),
+        .preparation = GUEST_FILES "/javascript/prepare.js",
         .installer = "require('" GUEST_FILES "/javascript/install.js').main(params)",
         .host_files = LIST(NULL),
     },

@@ -19,6 +19,9 @@ struct language {
     const char *const *environment; /* NAME=VALUE */
     const char *const *host_files;  /* patterns under /etc and /var that the runtime needs */
 
+    /* A script that runs once, before or beside the first jails, to fill /var/cache. Or NULL. */
+    const char *preparation;
+
     /* A program that installs the set in its `params`; NULL if there are no sandboxes. */
     const char *installer;
 

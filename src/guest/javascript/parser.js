@@ -1,7 +1,7 @@
 // Parses a program, in which the syntax of scripts and that of modules may be mixed.
 'use strict';
 
-const { compileFunction } = require('node:vm');
+const { evaluate } = require('./code-cache');
 
 /**
  * @typedef {object} Syntax
@@ -12,18 +12,9 @@ const { compileFunction } = require('node:vm');
  * @property {Map<unknown, string>} loopHeads For what opens a `for (`, the type of that loop.
  */
 
-/** Every build of Node has acorn among its own sources, Debian's too. */
-function loadAcorn() {
-    const source = /** @type {any} */ (process).binding('natives')[
-        'internal/deps/acorn/acorn/dist/acorn'
-    ];
-    const exports = {};
-
-    compileFunction(source, ['exports', 'module'], { filename: __filename })(exports, {});
-    return /** @type {any} */ (exports);
-}
-
-const { Parser, tokTypes } = loadAcorn();
+// Every build of Node has acorn among its own sources, Debian's too.
+const sources = /** @type {any} */ (process).binding('natives');
+const { Parser, tokTypes } = evaluate('acorn', sources['internal/deps/acorn/acorn/dist/acorn']);
 
 const OPTIONS = {
     ecmaVersion: 'latest',

@@ -2,7 +2,6 @@
 'use strict';
 
 const { Buffer } = require('node:buffer');
-const { connect } = require('node:net');
 
 const frames = require('./frames');
 
@@ -27,8 +26,13 @@ const idle = new Set();
 /** @type {Request[]} */
 const waiting = [];
 
+/** The module takes milliseconds to load, and most programs call no tool. */
+function connect() {
+    return require('node:net').connect(PATH);
+}
+
 class Connection {
-    #socket = connect(PATH);
+    #socket = connect();
 
     /** @type {Request | undefined} */
     #request;
@@ -121,7 +125,7 @@ function request(frame) {
  * @param {Buffer} frame
  */
 function requestSync(frame) {
-    const socket = connect(PATH).on('error', () => {});
+    const socket = connect().on('error', () => {});
 
     try {
         const handle = /** @type {any} */ (socket)._handle;

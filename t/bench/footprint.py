@@ -14,6 +14,7 @@ from server import Server, serving
 from workloads import Workload, WrongAnswer
 
 HELPER_GOAL = 10 * MB
+IDLE_SECONDS = 5
 WARM_UP_RUNS = 500
 
 # An allocator's noise. Over 10,000 runs, a leak of 32 bytes in each would exceed it.
@@ -29,12 +30,24 @@ def idle(workload: Workload, options: Namespace) -> Iterator[Row]:
         template = sum(map(processes.resident, family.templates))
         guest = statistics.median(map(processes.private, family.guests))
         init = statistics.median(map(processes.private, family.inits))
+        cpu = cpu_row("idle server", server)
 
+    spare_goal = workload.goals["spare"]
+    yield cpu
     yield Row("idle helper, resident", megabytes(helper),
               remark=verdict(f"under {HELPER_GOAL // MB} MB", helper < HELPER_GOAL))
     yield Row("template, resident", megabytes(template))
     yield Row("each spare, private", megabytes(guest + init),
-              remark=f"of which init {megabytes(init)}")
+              remark=verdict(f"under {spare_goal:g} MB", guest + init < spare_goal * MB))
+
+
+def cpu_row(name: str, server: Server) -> Row:
+    """What nginx, the helper and all beneath it use while nobody asks for anything."""
+    everyone = [*server.workers, *settled(server).everyone]
+    before = sum(map(processes.cpu_seconds, everyone))
+    time.sleep(IDLE_SECONDS)
+    used = sum(map(processes.cpu_seconds, everyone)) - before
+    return Row(f"{name}, CPU in {IDLE_SECONDS} s", f"{used * 1000:.2f} ms")
 
 
 def flatness(workload: Workload, options: Namespace) -> Iterator[Row]:

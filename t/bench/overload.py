@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import multiprocessing
 import resource
-import selectors
-import socket
 import statistics
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import processes
 import speed
+import watch
+from crowd import Crowd
 from report import Row, megabytes, spread, verdict
-from server import Server, http_request, receive, serving
+from server import Server, serving
 from workloads import Workload, WrongAnswer
 
 FLOOD_CONNECTIONS = 32
@@ -29,52 +28,6 @@ OVERLOAD_USERS = 50
 
 # The jails that exist at one moment vary. A queue without a bound would double.
 MEMORY_GROWTH = 1.5
-
-
-@dataclass
-class Crowd:
-    """Keeps many requests in flight from one thread, and checks each answer."""
-
-    server: Server
-    requests: Sequence[bytes]
-    sent: int = 0
-    served: int = 0
-    refusals: list[float] = field(default_factory=list)  # the milliseconds of each
-    waiting: selectors.BaseSelector = field(default_factory=selectors.DefaultSelector)
-    idle: list[socket.socket] = field(default_factory=list)
-
-    def send(self) -> None:
-        address = "127.0.0.1", self.server.port
-        link = self.idle.pop() if self.idle else socket.create_connection(address)
-        self.waiting.register(link, selectors.EVENT_READ, (time.perf_counter(), bytearray()))
-        link.sendall(self.requests[self.sent % len(self.requests)])
-        self.sent += 1
-
-    def collect(self, timeout: float) -> None:
-        for key, _ in self.waiting.select(timeout):
-            start, data = key.data
-            if response := receive(key.fileobj, data):
-                self._check(*response, (time.perf_counter() - start) * 1000)
-                self.waiting.unregister(key.fileobj)
-                self.idle.append(key.fileobj)
-
-    @property
-    def in_flight(self) -> int:
-        return self.sent - self.served - len(self.refusals)
-
-    def finish(self) -> None:
-        while self.in_flight:
-            self.collect(1)
-        for link in self.idle:
-            link.close()
-
-    def _check(self, status: int, body: bytearray, milliseconds: float) -> None:
-        reply = json.loads(body)
-        if (status, reply.get("errorCode")) in ((429, "too_many_runs"), (503, "queue_full")):
-            self.refusals.append(milliseconds)
-        else:
-            self.server.workload.check(reply.get("result"), body)
-            self.served += 1
 
 
 def flood(workload: Workload, options: Namespace) -> Iterator[Row]:
@@ -126,7 +79,7 @@ def excess(workload: Workload, options: Namespace) -> Iterator[Row]:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 
-    watched = replace(workload, server_directives="location = /status { miniapp_status; }")
+    watched = replace(workload, server_directives=watch.LOCATIONS)
     with serving(watched, options.build) as server:
         with speed.clients(server) as runs:
             speed.sustained(runs, speed.DRAIN_SECONDS)
@@ -153,8 +106,7 @@ def excess(workload: Workload, options: Namespace) -> Iterator[Row]:
 def _memory(server: Server, outside: Sequence[int]) -> int:
     """The peaks of the worker and the helper, and what the jails hold now."""
     with server.connect() as connection:
-        status = json.loads(connection.exchange(http_request("GET /status"))[0])
-    return sum(map(processes.peak_resident, outside)) + status["memoryBytes"]
+        return sum(map(processes.peak_resident, outside)) + watch.jail_memory(connection)
 
 
 def _offer(crowd: Crowd, rate: float, seconds: float) -> None:

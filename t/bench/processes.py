@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import os
 import re
+import time
 from dataclasses import dataclass
 from pathlib import Path
+
+_libc = ctypes.CDLL(None)
 
 
 @dataclass
@@ -55,7 +59,11 @@ def proportional(pid: int) -> int:
 
 
 def cpu_seconds(pid: int) -> float:
-    return int(_read(pid, "schedstat").split()[0]) / 1e9
+    """From the process's CPU clock, which unlike /proc is exact while it runs."""
+    clock = ctypes.c_int()
+    if error := _libc.clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise OSError(error, os.strerror(error))
+    return time.clock_gettime(clock.value)
 
 
 def anonymous(pid: int) -> int:

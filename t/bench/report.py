@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 MB = 1024 * 1024
-COLUMNS = {"Work": 10, "Measure": 32, "miniapp": 10, "Spread": 13, "Baseline": 10, "Floor": 9,
+COLUMNS = {"Work": 10, "Measure": 34, "miniapp": 10, "Spread": 13, "Baseline": 10, "Floor": 9,
            "Ratio": 7, "Goal": 30}
 
 

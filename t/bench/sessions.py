@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,29 +9,21 @@ from dataclasses import replace
 import footprint
 import processes
 import speed
+import watch
 from report import Row, cost, megabytes
-from server import Server, http_request, serving
+from server import Server, serving
 from workloads import Workload, WrongAnswer
 
 CALL_GOAL = 3
 IDLE_SESSIONS = 100
-IDLE_SECONDS = 3
 
 
 def call(workload: Workload, options: Namespace) -> Iterator[Row]:
-    workload = replace(_with_sessions(workload),
-                       server_directives="location = /ping { return 200 pong; }")
+    workload = replace(_with_sessions(workload), server_directives=watch.LOCATIONS)
     with serving(workload, options.build) as server, server.connect() as connection:
         request = server.request(session="live")
-
-        def ping() -> float:
-            answer, seconds = connection.exchange(http_request("GET /ping"))
-            if answer != b"pong":
-                raise WrongAnswer(f"/ping gave {answer!r:.200}")
-            return seconds
-
         for name, pause in ("unhurried", workload.pause), ("back to back", 0):
-            [plain] = speed.unhurried(options.seconds / 4, pause, ping)
+            [plain] = speed.unhurried(options.seconds / 4, pause, lambda: watch.ping(connection))
             [live] = speed.unhurried(options.seconds / 2, pause, lambda: connection.run(request)[1])
             yield cost(f"session call, {name}", live, plain, CALL_GOAL, "return 200")
 
@@ -44,17 +35,12 @@ def idle(workload: Workload, options: Namespace) -> Iterator[Row]:
         _call_each(server, fresh=True)
         family = footprint.settled(server)
         memory += sum(map(processes.proportional, family.everyone))
-
-        jailed = family.inits + family.guests
-        cpu = [processes.cpu_seconds(pid) for pid in jailed]
-        time.sleep(IDLE_SECONDS)
-        used = sum(map(processes.cpu_seconds, jailed)) - sum(cpu)
+        cpu = footprint.cpu_row(f"{IDLE_SESSIONS} idle sessions", server)
         _call_each(server, fresh=False)
 
-    name = f"{IDLE_SESSIONS} idle sessions"
-    yield Row(f"{name}, memory", megabytes(memory),
+    yield Row(f"{IDLE_SESSIONS} idle sessions, memory", megabytes(memory),
               remark=f"{megabytes(memory / IDLE_SESSIONS)} each")
-    yield Row(f"{name}, CPU in {IDLE_SECONDS} s", f"{used * 1000:.2f} ms")
+    yield cpu
 
 
 def _with_sessions(workload: Workload) -> Workload:

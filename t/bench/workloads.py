@@ -27,7 +27,9 @@ class Workload:
     http_directives: str = ""
     artifacts: tuple[str, ...] = ()  # that every reply must hold
     pause: float = 0.03  # before each run of `latency`, and long enough to replace a spare
-    goals: dict[str, float] = field(default_factory=dict)  # a part's least ratio to the baseline
+
+    # For latency and rate, the least ratio to the baseline; for a spare, the most megabytes.
+    goals: dict[str, float] = field(default_factory=dict)
 
     @property
     def program(self) -> str:
@@ -60,7 +62,7 @@ WORKLOADS = {
         language="python",
         expression="6 * 7",
         answer=42,
-        goals={"latency": 30, "rate": 4},
+        goals={"latency": 30, "rate": 4, "spare": 5},
     ),
     "pandas": Workload(
         language="python",
@@ -68,7 +70,7 @@ WORKLOADS = {
         expression="pandas.DataFrame({'n': range(100)})['n'].sum()",
         answer=4950,
         directives="miniapp_preload python pandas;",
-        goals={"latency": 150, "rate": 25},
+        goals={"latency": 150, "rate": 25, "spare": 15},
     ),
     "matplotlib": Workload(
         language="python",

@@ -13,6 +13,9 @@
 #define PATROL_MS   1000
 #define IDLE_CPU_NS (UINT64_C(50) * 1000000)
 
+/* Sessions are visited on a common beat, since waking the helper costs more than a visit. */
+#define PATROL_BEAT_MS 250
+
 /* How much of two addresses is compared. */
 enum reach {
     SAME_OWNER,
@@ -185,12 +188,12 @@ patrol_later(struct session *session)
 {
     uint64_t idle_ms = (now_us() - session->idle_since_us) / US_PER_MS;
     uint64_t left_ms = idle_ms < session->idle_ms ? session->idle_ms - idle_ms : 0;
+    uint64_t next_ms = PATROL_MS - now_us() / US_PER_MS % PATROL_BEAT_MS;
 
     if (left_ms == 0 && is_idle(session))
         end(session);
     else
-        timer_start(&session->timer, left_ms > 0 && left_ms < PATROL_MS ? left_ms : PATROL_MS,
-                    patrol);
+        timer_start(&session->timer, left_ms > 0 && left_ms < next_ms ? left_ms : next_ms, patrol);
 }
 
 static void

@@ -263,6 +263,10 @@ void ngx_http_miniapp_resume(ngx_http_miniapp_ctx_t     *ctx,
 
 ngx_int_t ngx_http_miniapp_watch_client(ngx_http_request_t *r);
 
+/* ngx_http_miniapp_release.c */
+
+void ngx_http_miniapp_release_files(ngx_http_miniapp_ctx_t *ctx);
+
 /* ngx_http_miniapp_enter.c */
 
 ngx_int_t ngx_http_miniapp_enter(ngx_http_request_t       *r,
@@ -370,7 +374,6 @@ ngx_int_t ngx_http_miniapp_add_databases(ngx_http_miniapp_ctx_t *ctx,
 void ngx_http_miniapp_slice_body(ngx_http_miniapp_ctx_t     *ctx,
                                  const char *const          *bulk_paths,
                                  ngx_http_miniapp_handler_pt handler);
-void ngx_http_miniapp_free_body(ngx_http_miniapp_body_t *body);
 
 /* ngx_http_miniapp_fields.c */
 

@@ -150,14 +150,3 @@ ngx_http_miniapp_slice_body(ngx_http_miniapp_ctx_t     *ctx,
 
     ngx_http_miniapp_in_steps(ctx, ngx_http_miniapp_slice_step, handler);
 }
-
-
-void
-ngx_http_miniapp_free_body(ngx_http_miniapp_body_t *body)
-{
-    jtext_slicer_free(&body->slicer);
-
-    if (body->file) {
-        (void) munmap((void *) body->text.data, body->text.size);
-    }
-}

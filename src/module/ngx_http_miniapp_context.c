@@ -38,7 +38,7 @@ ngx_http_miniapp_free(void *data)
     ngx_http_miniapp_ctx_t *ctx = data;
 
     ngx_http_miniapp_free_files(&ctx->run.files);
-    ngx_http_miniapp_free_body(&ctx->body);
+    jtext_slicer_free(&ctx->body.slicer);
 
     EVP_MD_CTX_free(ctx->run.digest);
 
@@ -47,9 +47,7 @@ ngx_http_miniapp_free(void *data)
     buffer_free(&ctx->reply.memory);
     buffer_free(&ctx->stream.memory);
 
-    if (ctx->reply.body.file) {
-        (void) ngx_close_file(ctx->reply.file.fd);
-    }
+    ngx_http_miniapp_release_files(ctx);
 }
 
 

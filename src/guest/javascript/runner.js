@@ -44,6 +44,9 @@ async function serve(preloads) {
         require('./rehearsal').rehearse();
     }
 
+    // Node finishes its own start only once this has yielded.
+    await new Promise(process.nextTick);
+
     const description = {
         version: process.versions.node,
         packages: modules.listPackages(),

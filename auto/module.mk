@@ -43,8 +43,8 @@ $(BUILD)/obj/helper-path: FORCE
 .PHONY: FORCE
 
 # $(call link_module,TARGET,INPUTS)
-link_module = $(CC) $(ALL_LDFLAGS) -shared -Wl,--version-script=src/module/exports.map -o $(1) \
-	$(2) $(MODULE_LIST).o $(COMMON) -ljansson -lpcre2-8 -lcrypto -lm
+link_module = $(CC) $(ALL_LDFLAGS) -shared -Wl,--version-script=src/module/exports.map \
+	-Wl,-z,nodelete -o $(1) $(2) $(MODULE_LIST).o $(COMMON) -ljansson -lpcre2-8 -lcrypto -lm
 
 $(MODULE): $(MODULE_OBJECTS) $(MODULE_LIST).o $(COMMON) src/module/exports.map
 	$(call link_module,$@,$(MODULE_OBJECTS))

@@ -95,6 +95,20 @@ subtest 'reload' => sub {
     is($server->helper, $helper, 'with the same helper');
 };
 
+# The harness fails a server whose worker has crashed. Each round is one try at that race.
+subtest 'a worker exits while it frees a large body' => sub {
+    my $server = start_server(gated(location => 'client_max_body_size 8m;'));
+    my @names  = map {"round$_"} 1 .. 12;
+    my @results;
+    for my $name (@names) {
+        my $held = hold_running($server, $name, stdin => 'x' x 5_000_000);
+        $server->reload;
+        release($server, $name);
+        push @results, $held->reply->{result};
+    }
+    is_json(\@results, \@names, 'every run is answered');
+};
+
 subtest 'a graceful stop' => sub {
     my $server = start_server(gated());
     my $held   = hold_running($server, 'held');

@@ -433,7 +433,7 @@ cell_destroy(struct cell *cell)
     cell_charge(cell, 0);
     cell->events = &no_events;
 
-    /* A jail that can reach the host's files or the network gets no time beyond its reply. */
+    /* A jail with a writable mount or a network gets no time beyond its reply. */
     bool may_wait = cell->has_run && !cell->shape.has_writable_mounts && !cell->shape.has_network;
     timer_start(&cell->timer, may_wait ? REPLY_HEAD_START_MS : 0, tear_down);
 }

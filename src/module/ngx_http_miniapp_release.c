@@ -2,7 +2,8 @@
 /*
  * Lets go of a request's files.  Whoever is last to do so frees their pages,
  * which takes up to half a millisecond for each megabyte, so a large one is
- * left to a thread that does nothing else.
+ * left to a thread that does nothing else.  An exiting worker does not wait for
+ * it, so the module is linked with "-z nodelete", and its code stays mapped.
  */
 
 #include "module/ngx_http_miniapp.h"

@@ -28,7 +28,7 @@ const waiting = [];
 
 /** The module takes milliseconds to load, and most programs call no tool. */
 function connect() {
-    return require('node:net').connect(PATH);
+    return new (require('node:net').Socket)().connect(PATH);
 }
 
 class Connection {

@@ -230,7 +230,7 @@ static const struct cell_events spare_events = {
     .on_lost = on_lost,
 };
 
-/* A rehearsal is wasted on a run that is waiting already, but not on the spare that is kept back. */
+/* A rehearsal is wasted on a run that is already waiting, but not on the spare kept back. */
 static bool
 should_rehearse(struct stock *stock)
 {

@@ -133,7 +133,11 @@ export async function image(artifact, alt) {
 function blobUrl(owner, blob, type) {
     const url = URL.createObjectURL(new Blob([blob], { type }));
 
-    blobUrls.register(owner, url);
+    // Chromium may collect an element's JavaScript object while it is shown, but not its listeners.
+    const listener = () => url;
+
+    owner.addEventListener('never', listener);
+    blobUrls.register(listener, url);
     return url;
 }
 

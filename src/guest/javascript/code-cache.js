@@ -32,8 +32,8 @@ function readCache(name) {
 function evaluate(name, text) {
     const filename = `${__dirname}/${name}.js`;
     const module = { exports: {} };
-    const script = new Script(`(function (exports, require, module, __filename, __dirname) {${text}\n})`,
-        { filename, cachedData: readCache(name) });
+    const wrapped = `(function (exports, require, module, __filename, __dirname) {${text}\n})`;
+    const script = new Script(wrapped, { filename, cachedData: readCache(name) });
 
     scripts.set(name, script);
     modules.set(`./${name}`, module);

@@ -26,7 +26,7 @@ $(BUILD)/bin/sql: $(call objects,$(patsubst %,src/tools/%.c,call store_sql_param
 
 # The module's handlers run on nginx's own strings, lists and pools; t/fuzz/worker.c is the rest.
 FUZZ_MODULE = accept app body comment conf context discovery enter exec fields files \
-	identity mcp* origin path reply run sandbox script search session
+	identity mcp* origin path release reply run sandbox script search session
 FUZZ_NGINX  = core/ngx_array core/ngx_buf core/ngx_list core/ngx_palloc core/ngx_rbtree \
 	core/ngx_string http/ngx_http_parse os/unix/ngx_alloc
 FUZZ_WORKER = t/fuzz/mcp.c t/fuzz/worker.c

@@ -6,7 +6,7 @@ use v5.30;
 use warnings;
 
 use Test::Miniapp;
-use Test::Miniapp::Frames qw(listen_as_helper send_frame await_frame);
+use Test::Miniapp::Frames qw(listen_as_helper welcome_worker await_frame);
 
 for (
     [ 'miniapp_database a pasword=hunter2;'                  => 'unknown "miniapp_database" parameter "pasword"' ],
@@ -45,14 +45,6 @@ my $server = start_server(
     config => 'location /closed/ { miniapp_exec; miniapp_network off; }',
 );
 my $listener = listen_as_helper($server->path('own.sock'));
-my $control;
-
-sub hello {
-    $control = $listener->accept or die "accept: $!";
-    my $hello = from_json(await_frame($control, 'hello'));
-    send_frame($control, welcome => 0);
-    return $hello;
-}
 
 # The policy and the run of a request, whose job is then dropped.
 sub job {
@@ -65,7 +57,7 @@ sub job {
     return \%job;
 }
 
-has_fields(hello(), { store => undef }, 'no store, if nothing uses one');
+has_fields(welcome_worker($listener), { store => undef }, 'no store, if nothing uses one');
 
 my %shared = (id => 'shared', name => 'Shared', maxRows => 5,      timeoutMs => 2000);
 my %own    = (id => 'own',    name => 'own',    maxRows => 10_000, timeoutMs => 10_000);
@@ -100,7 +92,7 @@ for (
     )
 {
     $server->reload(http_config => "miniapp_helper unix:\@ROOT\@/own.sock; $_->[0]");
-    has_fields(hello(), { store => $_->[1] }, "the store after $_->[0]");
+    has_fields(welcome_worker($listener), { store => $_->[1] }, "the store after $_->[0]");
 }
 
 # A runtime's folder stands for /usr here.

@@ -7,7 +7,7 @@ use warnings;
 
 use MIME::Base64 qw(encode_base64);
 use Test::Miniapp;
-use Test::Miniapp::Frames qw(listen_as_helper send_frame await_frame);
+use Test::Miniapp::Frames qw(listen_as_helper welcome_worker await_frame);
 
 for (
     [ 'r http://u:hunter2@h/'                 => '"python" or "javascript"' ],
@@ -55,14 +55,6 @@ my $server = start_server(
         END
 );
 my $listener = listen_as_helper($server->path('own.sock'));
-my $control;
-
-sub hello {
-    $control = $listener->accept or die "accept: $!";
-    my $hello = from_json(await_frame($control, 'hello'));
-    send_frame($control, welcome => 0);
-    return $hello;
-}
 
 # The frames of a call's job, which is then dropped.
 sub sent {
@@ -84,7 +76,7 @@ sub refusal {
     return join ' ', $call->status, $call->reply->{errorCode};
 }
 
-my $hello = hello();
+my $hello = welcome_worker($listener);
 is($hello->{store}, 'sqlite:' . $server->path('store.sqlite'), 'sandboxes bring the default store');
 is_json(
     [ map { [ $_->{runtime}{language}, $_->{registry} ] } $hello->{builders}->@* ],
@@ -169,7 +161,7 @@ unlike($server->error_log, qr/hunter2/, 'no credential is logged');
 
 $server->reload(http_config => $OWN, location => '', config => 'location /sandboxes { miniapp_sandboxes; }');
 has_fields(
-    hello(),
+    welcome_worker($listener),
     {   'builders.0.registry' => sub { $_[0]{url} =~ m{^https://(.+)/simple$} && "@{ $_[0]{hosts} }" =~ /^\Q$1\E:443 files\S+:443$/ },
         'builders.1.registry' => sub { $_[0]{url} =~ m{^https://(.*npm.*)$} && "@{ $_[0]{hosts} }" eq "$1:443" },
     },
@@ -177,7 +169,7 @@ has_fields(
 );
 
 $server->reload(http_config => $OWN, location => '', config => '');
-has_fields(hello(), { store => undef, builders => undef, 'policies.0' => qr/python/ }, 'no builders, if nothing uses sandboxes');
+has_fields(welcome_worker($listener), { store => undef, builders => undef, 'policies.0' => qr/python/ }, 'no builders, if nothing uses sandboxes');
 is(refusal(submit(sandbox => 'etl')), '404 sandbox_not_found', 'and no sandbox is found');
 
 like(config_error(config => <<~'END'), qr/\A(?!.*hunter2).*different credentials/s, 'one registry, two logins');

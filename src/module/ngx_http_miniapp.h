@@ -475,7 +475,6 @@ ngx_table_elt_t *ngx_http_miniapp_add_header(ngx_list_t *headers,
 
 ngx_int_t ngx_http_miniapp_set_headers(ngx_http_request_t *r, ngx_uint_t status,
                                        off_t length);
-ngx_int_t ngx_http_miniapp_send(ngx_http_miniapp_ctx_t *ctx, ngx_chain_t *body);
 ngx_int_t ngx_http_miniapp_send_reply(ngx_http_miniapp_ctx_t *ctx,
                                       ngx_int_t               rc);
 

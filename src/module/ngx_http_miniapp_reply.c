@@ -217,7 +217,7 @@ ngx_http_miniapp_set_headers(ngx_http_request_t *r, ngx_uint_t status,
 
 /* Sends "body" with the status in ctx->reply; "error_page" never sees it. */
 
-ngx_int_t
+static ngx_int_t
 ngx_http_miniapp_send(ngx_http_miniapp_ctx_t *ctx, ngx_chain_t *body)
 {
     off_t               length;

@@ -7,8 +7,9 @@ use warnings;
 
 use Exporter qw(import);
 use IO::Socket::UNIX ();
+use Test::Miniapp::Util;
 
-our @EXPORT_OK = qw(listen_as_helper send_frame await_frame);
+our @EXPORT_OK = qw(listen_as_helper welcome_worker send_frame await_frame);
 
 my %FRAME = (
     hello => 1, refused => 2, welcome => 3, log => 4, policy => 10, run => 14, reply => 21,
@@ -40,6 +41,16 @@ sub listen_as_helper {
     my $listener = IO::Socket::UNIX->new(Local => $path, Listen => 8, Timeout => 60) or die "listen: $!\n";
     chmod 0666, $path;
     return $listener;
+}
+
+# Answers the next worker's handshake, and returns its settings. The connection stays open.
+sub welcome_worker {
+    my ($listener) = @_;
+    state $control;
+    $control = $listener->accept or die "accept: $!\n";
+    my $hello = from_json(await_frame($control, 'hello'));
+    send_frame($control, welcome => 0);
+    return $hello;
 }
 
 1;

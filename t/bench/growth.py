@@ -97,9 +97,10 @@ def tenfold(workload: Workload, options: Namespace) -> Iterator[Row]:
     workload = replace(workload, directives=DIRECTIVES, server_directives=watch.LOCATIONS)
     for unit, (load, amount) in LOADS.items():
         name = f"{amount:,} {unit}"
-        (times, memory, worker, helper), (small_times, small_memory, _, _) = (
-            zip(*(_sample(workload, options.build, load, size) for _ in range(REPEATS)))
-            for size in (amount, amount // FACTOR))
+        samples = [_sample(workload, options.build, load, size)
+                   for _ in range(REPEATS) for size in (amount, amount // FACTOR)]
+        times, memory, worker, helper = zip(*samples[::2])
+        small_times, small_memory, _, _ = zip(*samples[1::2])
 
         yield cost(f"{name}, time", times, small_times, FACTOR, "a tenth")
         large, small = statistics.median(memory), statistics.median(small_memory)

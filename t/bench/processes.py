@@ -40,7 +40,7 @@ def children(*parents: int) -> list[int]:
     found = []
     for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
         with contextlib.suppress(OSError):
-            if int(_read(pid, "stat").rpartition(")")[2].split()[1]) in parents:
+            if int(_status(pid)[1]) in parents:
                 found.append(pid)
     return sorted(found)
 
@@ -64,6 +64,19 @@ def cpu_seconds(pid: int) -> float:
     if error := _libc.clock_getcpuclockid(pid, ctypes.byref(clock)):
         raise OSError(error, os.strerror(error))
     return time.clock_gettime(clock.value)
+
+
+def children_cpu_seconds(pid: int) -> float:
+    """Of the children that it has reaped, and of theirs."""
+    return sum(map(int, _status(pid)[13:15])) / os.sysconf("SC_CLK_TCK")
+
+
+def machine_cpu_seconds() -> float:
+    """From any starting point. The kernel measures idle time exactly, and only samples the rest."""
+    lines = Path("/proc/stat").read_text().splitlines()
+    cpus = [line.split() for line in lines if re.match(r"cpu\d", line)]
+    idle_ticks = sum(int(cpu[4]) + int(cpu[5]) for cpu in cpus)
+    return time.monotonic() * len(cpus) - idle_ticks / os.sysconf("SC_CLK_TCK")
 
 
 def anonymous(pid: int) -> int:
@@ -94,6 +107,10 @@ def _program(pid: int) -> str:
     with contextlib.suppress(OSError):
         return _read(pid, "cmdline").partition("\0")[0]
     return ""
+
+
+def _status(pid: int) -> list[str]:
+    return _read(pid, "stat").rpartition(")")[2].split()
 
 
 def _bytes(pid: int, file: str, fields: str) -> int:

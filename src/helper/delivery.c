@@ -132,11 +132,17 @@ delivery_open_mounts(struct delivery *delivery, const struct request *request,
 bool
 delivery_add_build(struct delivery *delivery, const struct build *build)
 {
+    if (delivery->fd_count + 2 == COUNT_OF(delivery->fds)) {
+        log_line(LEVEL_ERROR, "cannot mount a sandbox: its location has all %zu mounts in use",
+                 delivery->fd_count);
+        return false;
+    }
+
     AUTO_FD int folder = builds_open_packages(build);
 
     if (!delivery->mounts)
         delivery->mounts = json_array();
-    if (folder < 0 || delivery->fd_count + 2 == COUNT_OF(delivery->fds) ||
+    if (folder < 0 ||
         json_array_append_new(delivery->mounts, json_pack("{s:s}", "guest", JAIL_SANDBOX)) < 0) {
         log_line(LEVEL_ERROR, "cannot mount the build %s: %s", build->name.text, strerror(errno));
         return false;

@@ -6,7 +6,7 @@ import _socket
 import os
 import sys
 
-from . import cells, frames, interrupts, libraries, program, shutdown
+from . import cells, frames, interrupts, libraries, program, sandbox, shutdown
 from .channel import Channel
 from .job import Job, Request
 
@@ -31,6 +31,7 @@ def rehearse() -> None:
     helper.send(frames.RUN, _SETTINGS)
 
     main, streams = sys.modules["__main__"], (sys.stdout, sys.stderr)
+    sandbox.rehearse()
     channel.wait()
     interrupts.forget()
     Job(channel, Request(channel), program.Main()).run()

@@ -50,6 +50,21 @@ def enter(folder: str) -> None:
     _set_list("PATH", f"{folder}/bin", os.environ.get("PATH"))
 
 
+def rehearse() -> None:
+    """Enters this package's own folder, which shadows nothing, and leaves it again."""
+    meta_path, path = sys.meta_path.copy(), sys.path.copy()
+    variables = {name: os.environ.get(name) for name in ("PYTHONPATH", "PATH")}
+
+    enter(os.path.dirname(__file__))
+
+    sys.meta_path[:], sys.path[:] = meta_path, path
+    for name, value in variables.items():
+        if value is None:
+            del os.environ[name]
+        else:
+            os.environ[name] = value
+
+
 class _NamespaceFinder:
     """Python prefers a later package that has an __init__.py, as Debian's mpl_toolkits does."""
 

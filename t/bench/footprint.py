@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import statistics
 import time
 from argparse import Namespace
 from collections.abc import Iterator
@@ -28,8 +27,8 @@ def idle(workload: Workload, options: Namespace) -> Iterator[Row]:
             raise WrongAnswer("the helper keeps no spare")
         helper = processes.resident(family.helper)
         template = sum(map(processes.resident, family.templates))
-        guest = statistics.median(map(processes.private, family.guests))
-        init = statistics.median(map(processes.private, family.inits))
+        guest = max(map(processes.private, family.guests))
+        init = max(map(processes.private, family.inits))
         cpu = cpu_row("idle server", server)
 
     spare_goal = workload.goals["spare"]
@@ -37,7 +36,7 @@ def idle(workload: Workload, options: Namespace) -> Iterator[Row]:
     yield Row("idle helper, resident", megabytes(helper),
               remark=verdict(f"under {HELPER_GOAL // MB} MB", helper < HELPER_GOAL))
     yield Row("template, resident", megabytes(template))
-    yield Row("each spare, private", megabytes(guest + init),
+    yield Row("largest spare, private", megabytes(guest + init),
               remark=verdict(f"under {spare_goal:g} MB", guest + init < spare_goal * MB))
 
 

@@ -22,6 +22,8 @@ CLIENTS = 4
 WARM_UP_RUNS = 3
 LEAST_RUNS = 15
 DRAIN_SECONDS = 1
+REFILL_SECONDS = 1  # or the baseline would share the machine with new spares
+RATE_ROUNDS = 5  # in turn with the baseline, since a shared machine's speed drifts
 FLOOR_SHARE = 0.4  # of the time that the module and the baseline each get
 OVERHEAD_GOAL = 1.5
 TAIL_GOAL = 3
@@ -44,17 +46,22 @@ def latency(workload: Workload, options: Namespace) -> Iterator[Row]:
 
 
 def rate(workload: Workload, options: Namespace) -> Iterator[Row]:
+    rates, cold_rates = [], []
     with serving(workload, options.build) as server, clients(server) as runs:
-        sustained(runs, DRAIN_SECONDS)
-        ours, by_second = sustained_by_second(runs, options.seconds)
-    baseline = sustained([cold.client(workload)] * CLIENTS, options.seconds)
+        for _ in range(RATE_ROUNDS):
+            sustained(runs, DRAIN_SECONDS)
+            rates.append(sustained(runs, options.seconds / 2))
+            time.sleep(REFILL_SECONDS)
+            cold_rates.append(sustained([cold.client(workload)] * CLIENTS, options.seconds / 2))
+    ours, baseline = statistics.median(rates), statistics.median(cold_rates)
+
     with contextlib.ExitStack() as stack:
         runs = [stack.enter_context(warm.client(workload)) for _ in range(CLIENTS)]
         floor = sustained(runs, options.seconds * FLOOR_SHARE)
 
     yield Row(f"rate, {CLIENTS} clients", f"{ours:.1f}/s", f"{baseline:.1f}/s",
               *_ratio(ours / baseline, workload.goals.get("rate")),
-              spread(by_second), f"{floor:.0f}/s")
+              spread(rates), f"{floor:.0f}/s")
 
 
 @contextlib.contextmanager
@@ -98,25 +105,9 @@ def sustained(runs: Sequence[Run], seconds: float) -> float:
     return count / (time.monotonic() - start)
 
 
-def sustained_by_second(runs: Sequence[Run], seconds: float) -> tuple[float, list[int]]:
-    """Also returns how many runs ended in each whole second."""
-    start = time.monotonic()
-    ends: list[int] = []
-
-    def noting(run: Run) -> Run:
-        def noted() -> float:
-            took = run()
-            ends.append(int(time.monotonic() - start))
-            return took
-        return noted
-
-    overall = sustained([noting(run) for run in runs], seconds)
-    return overall, [ends.count(second) for second in range(max(int(seconds), 2))]
-
-
 def p99(times: Sequence[float]) -> float:
     return sorted(times)[math.ceil(0.99 * len(times)) - 1]
 
 
 def _ratio(ratio: float, goal: float | None) -> tuple[str, str]:
-    return f"{ratio:.1f}x", "" if goal is None else verdict(f"{goal:g}x", ratio >= goal)
+    return f"{ratio:.{2 if ratio < 10 else 1}f}x", "" if goal is None else verdict(f"{goal:g}x", ratio >= goal)

@@ -110,4 +110,5 @@ def p99(times: Sequence[float]) -> float:
 
 
 def _ratio(ratio: float, goal: float | None) -> tuple[str, str]:
-    return f"{ratio:.{2 if ratio < 10 else 1}f}x", "" if goal is None else verdict(f"{goal:g}x", ratio >= goal)
+    text = f"{ratio:.{2 if ratio < 10 else 1}f}x"
+    return text, "" if goal is None else verdict(f"{goal:g}x", ratio >= goal)

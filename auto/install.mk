@@ -15,7 +15,7 @@ INSTALLED_UNIT   = $(PREFIX)/lib/systemd/system/miniappd.service
 INSTALLED_USER   = $(PREFIX)/lib/sysusers.d/miniapp.conf
 
 CLIENT   = $(shell cd src/web && find miniapp* package.json -name "*.*" ! -name "*.pyc" ! -type d)
-MANUAL   = README.md LICENSE $(wildcard docs/*.md docs/*.png)
+MANUAL   = README.md LICENSE $(wildcard docs/*.md docs/*.png docs/*.svg)
 EXAMPLES = $(notdir $(filter-out conf/demo.conf,$(wildcard conf/*.conf)))
 
 # $(call copy,FOLDER,FILES,TARGET) keeps each file's path below FOLDER.

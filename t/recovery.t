@@ -56,6 +56,24 @@ subtest 'a jail dies while it gets its inputs' => sub {
     has_fields($call->reply, { result => 'kept', 'session.fresh' => true }, 'another gets them');
 };
 
+# The preload keeps the second jailer from being ready before it is killed.
+subtest 'a jailer dies, and then the one that replaces it' => sub {
+    my $own = start_server(location => 'miniapp_languages python; miniapp_preload python pandas;');
+    $own->run('1');
+    sleep 1;
+    my ($first) = named('miniapp-jailer', $own->helper);
+    kill STOP => grep { command_line($_) =~ /python/ } children($first);
+    my @spares = grep { children($_) } named('miniapp-jailer', $first);
+    kill KILL => @spares;
+    wait_until 'the spares are dead', sub { !any { is_alive($_) } @spares };
+    my $call = $own->submit('6 * 7');
+    wait_until 'a jail waits for the template', sub { scalar named('miniapp-jailer', $first) };
+
+    kill KILL => $first;
+    kill KILL => wait_until 'another starts', sub { first { $_ != $first } named('miniapp-jailer', $own->helper) };
+    has_fields($call->reply, { result => 42 }, 'a third serves the run that waited');
+};
+
 subtest 'an idle store process dies just before a question' => sub {
     $server->get('/sandboxes')->reply;
     has_fields(kill_behind(sub { $server->get('/sandboxes') }, stores()), { ok => true }, 'another answers');

@@ -208,8 +208,12 @@ on_lost(struct cell *cell)
 {
     struct stock *stock = cell->owner;
 
+    /* The death of a runtime that has worked says nothing against the next one. */
+    bool is_mishap =
+        cell->is_ready || (cell->runtime->retired && cell->runtime->description.size > 0);
+
     drop_spare(cell);
-    if (cell->is_ready)
+    if (is_mishap)
         timer_start(&stock->retry, RETRY_MS, on_retry);
     else
         note_failure(stock, cell->ordered_us);

@@ -14,8 +14,8 @@
 #define REFILL_DELAY_MS 10 /* from a claim, so that a short run has the CPU to itself */
 #define SHRINK_MS       10000
 
-/* One more try covers a template that was killed. After that, claims fail for a while. */
-#define MAX_FAILURES 2
+/* Enough for a template that is killed, and its replacement. Then claims fail for a while. */
+#define MAX_FAILURES 3
 #define RETRY_MS     50
 #define GIVE_UP_MS   1000
 

@@ -1,21 +1,24 @@
 # Runs the tests, first as built for use and then under sanitizers.
 
 # The longest goes first.
-SUITES = t/source-tree.t $(filter-out t/source-tree.t,$(wildcard t/*.t))
+LONGEST = t/operating/nginx-source-build.t
+SUITES  = $(LONGEST) $(filter-out $(LONGEST) t/package/% t/vm/%,$(wildcard t/*/*.t))
 
 # These test the build, the harness and the pages, which sanitizers would tell us nothing about.
-UNSANITIZED = t/demo.t t/harness.t t/install.t t/soak.t t/source-tree.t t/report.t \
-	$(wildcard t/web-*.t)
+UNSANITIZED = t/examples/% t/lib/% t/soak/% t/surfaces/web-% t/operating/install.t $(LONGEST)
 
 TEST_NGINX ?= $(BUILD)/test-nginx
 PROMTOOL    = $(BUILD)/promtool/promtool
 PROVE       = TEST_NODE_MODULES=$(abspath $(NODE_MODULES)) PATH="$$PATH:$(abspath $(dir $(PROMTOOL)))" \
 	auto/with-scratch prove -j$(JOBS) -It/lib -I$(TEST_NGINX) $(PROVE_FLAGS)
 
+PAGE_SUITES = t/examples/web-% t/surfaces/web-%
+
 # What the chosen suites need, in both passes.
 chosen     = $(filter $(1),$(or $(T),$(SUITES)))
-TEST_TOOLS = $(TEST_NGINX) $(if $(call chosen,t/mcp-clients.t t/web-%),$(NODE_MODULES)) \
-	$(if $(call chosen,t/demo.t t/web-%),$(DEMO_VENDOR)) $(if $(call chosen,t/status.t),$(PROMTOOL))
+TEST_TOOLS = $(TEST_NGINX) $(if $(call chosen,t/surfaces/mcp-clients.t $(PAGE_SUITES)),$(NODE_MODULES)) \
+	$(if $(call chosen,t/examples/demo.t $(PAGE_SUITES)),$(DEMO_VENDOR)) \
+	$(if $(call chosen,t/surfaces/status.t),$(PROMTOOL))
 
 # The module, miniappd and the unit tests get AddressSanitizer and UBSan in full. The other programs
 # work inside jails and interpreters, where a sanitizer's runtime has neither the address space nor

@@ -2,7 +2,8 @@
 
 VM        = $(BUILD)/vm
 VM_SUITES = $(patsubst %,t/%.t,vm/nginx vm/service \
-	limits layers isolation exec mounts lifecycle sessions vm/removal)
+	jail/limits jail/layers jail/isolation tools/exec jail/mounts operating/helper-lifecycle \
+	sessions/lifecycle vm/removal)
 
 # Seconds after which a guest that has not finished is ended.
 VM_TIMEOUT ?= 3600

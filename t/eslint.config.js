@@ -5,7 +5,7 @@ const js = require('@eslint/js');
 const globals = require('globals');
 
 const PAGES = ['src/web/**/*.js', 'conf/**/*.js'];
-const MODULES = [...PAGES, 't/web/**/*.js'];
+const MODULES = [...PAGES, 't/**/*.mjs'];
 
 module.exports = [
     js.configs.recommended,

@@ -1,7 +1,7 @@
 package Test::Miniapp::Internet;
 
 # Moves a suite into network and mount namespaces of its own, with its own names and certificate
-# authority. One cable leads to a second namespace, where t/network/origin.py serves; no route
+# authority. One cable leads to a second namespace, where t/jail/network-origin.py serves; no route
 # leads anywhere else.
 
 use v5.30;
@@ -68,7 +68,7 @@ sub start_origin {
     my ($folder) = @_;
     my @origin = ("$folder/certs/ca-certificates.crt", "$folder/key.pem", has_ipv6() ? '::' : '0.0.0.0');
     my $script = join "\n", "ip link add name far type veth peer name near netns $$", addresses(far => 2),
-        "exec /usr/bin/python3 t/network/origin.py @origin 2> $folder/origin.log";
+        "exec /usr/bin/python3 t/jail/network-origin.py @origin 2> $folder/origin.log";
 
     open2(my $output, $lifeline, qw(unshare --net sh -ec), $script);
     (readline($output) // '') eq "ready\n" or croak 'no origin: ', read_file("$folder/origin.log");

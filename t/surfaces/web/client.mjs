@@ -3,8 +3,8 @@ import { File } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { test } from 'node:test';
 
-import { MiniApp, MiniAppError, Sandboxes } from '../../src/web/miniapp.js';
-import { openPage, url } from './harness.js';
+import { MiniApp, MiniAppError, Sandboxes } from '../../../src/web/miniapp.js';
+import { openPage, url } from '../../lib/pages.mjs';
 
 const EXEC = '/mini-apps/demo/exec';
 const headers = { 'X-User': 'ada' };

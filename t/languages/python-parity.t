@@ -1,6 +1,6 @@
 #!/usr/bin/perl
 
-# Each program under t/python/ must print and exit through nginx as it does on the plain interpreter.
+# Each program under python-parity/ must print and exit through nginx as it does on the plain interpreter.
 
 use v5.30;
 use warnings;
@@ -24,7 +24,7 @@ sub as_plain {
 
 my $server = start_server(location => "miniapp_runtime python $PYTHON;");
 
-for my $table (glob "$Bin/python/*.txt") {
+for my $table (glob "$Bin/python-parity/*.txt") {
     my (undef, @programs) = split /^=== (.+)\n/m, read_file($table);
     ok(scalar @programs, "$table has programs");
 

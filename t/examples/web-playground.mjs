@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
 import { before, beforeEach, test } from 'node:test';
-import { checkAccessibility, openPage, screenshot } from './harness.js';
+import { checkAccessibility, openPage, screenshot } from '../lib/pages.mjs';
 
 const DESKTOP = { width: 1360, height: 860 };
 const MARKUP = '<img src=x class=injected>';

@@ -5,9 +5,9 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, readdirSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { PROGRAMS } from './browser-programs.js';
-import { buildWheel } from './browser-wheel.js';
-import { openPage } from './harness.js';
+import { PROGRAMS } from './python-programs.mjs';
+import { buildWheel } from './python-wheel.mjs';
+import { openPage } from '../../lib/pages.mjs';
 
 const LOOP = 'print("looping")\nwhile True: pass';
 const LOST = /\n\nThe session has ended, and its next call starts fresh\.$/;

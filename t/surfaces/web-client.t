@@ -60,6 +60,6 @@ my $server   = start_server(
 system('cp', '-RL', 'src/web', build_dir() . '/demo/www/pyodide', $server->path('www')) == 0
     or BAIL_OUT('cannot copy the client and Pyodide');
 
-node_tests($_, 'http://127.0.0.1:' . $server->port) for qw(t/web/client.js t/web/client-package.js);
+node_tests($_, 'http://127.0.0.1:' . $server->port) for qw(t/surfaces/web/client.mjs t/surfaces/web/client-package.mjs);
 
 done_testing;

@@ -68,7 +68,7 @@ subtest "no code of a caller's runs before the seal" => sub {
     has_fields($server->run($first), { result => [ '0' x 16, '2' ] }, 'the first statement is confined');
 };
 
-# t/fail-closed.t takes each namespace away, which fails the steps before a request.
+# t/jail/fail-closed.t takes each namespace away, which fails the steps before a request.
 subtest 'a step of the set-up that fails stops the run' => sub {
     for my $uri (qw(/homeless/exec /blocked/exec)) {
         is($server->submit('open("/gate/ran", "w")', uri => $uri)->status, 403, "$uri is refused");

@@ -1,6 +1,6 @@
 #!/usr/bin/perl
 
-# Each program under t/javascript/ must print and exit through nginx as it does under plain node.
+# Each program under javascript-parity/ must print and exit through nginx as it does under plain node.
 
 use v5.30;
 use warnings;
@@ -34,7 +34,7 @@ sub compare {
 }
 
 for my $table (sort keys %FILES) {
-    my (undef, %programs) = split /^=== (.+)\n/m, read_file("$Bin/javascript/$table");
+    my (undef, %programs) = split /^=== (.+)\n/m, read_file("$Bin/javascript-parity/$table");
     ok(scalar %programs, "$table has programs");
     compare($FILES{$table}, $_, $programs{$_}) for sort keys %programs;
 }

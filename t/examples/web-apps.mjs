@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';
 import { test } from 'node:test';
-import { checkAccessibility, openPage, screenshot, url } from './harness.js';
+import { checkAccessibility, openPage, screenshot, url } from '../lib/pages.mjs';
 
 const MARKUP = '<img src=x onerror=alert(1)>';
 const DESKTOP = { width: 1200, height: 800 };

@@ -11,6 +11,6 @@ use Test::Miniapp::Registry;
 my $registry = Test::Miniapp::Registry->new;
 my $demo     = Test::Miniapp::Demo->new(http_config => $registry->directives);
 
-node_tests('t/web/playground.js', $demo->url);
+node_tests('t/examples/web-playground.mjs', $demo->url);
 
 done_testing;

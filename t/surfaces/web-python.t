@@ -1,4 +1,4 @@
-# Python in the page, beside the server. The cases are in t/web/browser.js.
+# Python in the page, beside the server. The cases are in t/surfaces/web/python.mjs.
 
 use v5.30;
 use warnings;
@@ -37,6 +37,6 @@ system('cp', '-RL', 'src/web/miniapp.js', 'src/web/miniapp', build_dir() . '/dem
 system('chmod', '-R', 'a+rX', $server->path('www'));
 
 local $ENV{TEST_ROOT} = $server->path;
-node_tests('t/web/browser.js', 'http://127.0.0.1:' . $server->port);
+node_tests('t/surfaces/web/python.mjs', 'http://127.0.0.1:' . $server->port);
 
 done_testing;

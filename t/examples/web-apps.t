@@ -9,6 +9,6 @@ use Test::Miniapp::Node;
 
 my $demo = Test::Miniapp::Demo->new;
 
-node_tests('t/web/apps.js', $demo->url);
+node_tests('t/examples/web-apps.mjs', $demo->url);
 
 done_testing;

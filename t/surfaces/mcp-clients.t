@@ -59,7 +59,7 @@ sub needs_node {
 sub connect_client {
     my ($package) = @_;
     local $ENV{NODE_PATH} = $modules;
-    my $pid = open2(my $from, my $to, 'node', 't/mcp/client.js', $package, url($package));
+    my $pid = open2(my $from, my $to, 'node', 't/surfaces/mcp-client.js', $package, url($package));
     return { pid => $pid, from => $from, to => $to };
 }
 

@@ -12,7 +12,7 @@ demo: packages
 
 demo-vendor: $(DEMO_VENDOR)
 
-$(DEMO_WWW)/vendor/codemirror.js: conf/codemirror.js $(DEMO_MODULES)
+$(DEMO_WWW)/vendor/codemirror.js: examples/codemirror.js $(DEMO_MODULES)
 	NODE_PATH=$(abspath $(DEMO_MODULES)) $(DEMO_MODULES)/.bin/esbuild $< --bundle --minify \
 		--format=esm --log-level=warning --outfile=$@
 

@@ -16,7 +16,7 @@ INSTALLED_USER   = $(PREFIX)/lib/sysusers.d/miniapp.conf
 
 CLIENT   = $(shell cd src/web && find miniapp* package.json -name "*.*" ! -name "*.pyc" ! -type d)
 MANUAL   = README.md LICENSE $(wildcard docs/*.md docs/*.png docs/*.svg)
-EXAMPLES = $(notdir $(filter-out conf/demo.conf,$(wildcard conf/*.conf)))
+EXAMPLES = $(notdir $(wildcard conf/*.conf))
 
 # $(call copy,FOLDER,FILES,TARGET) keeps each file's path below FOLDER.
 copy = for file in $(2); do \

@@ -1,7 +1,7 @@
 # Lints JavaScript.
 
 JS_FILES  = $(sort $(call named,*.js) $(call named,*.mjs))
-WEB_FILES = $(filter src/web/% conf/%,$(JS_FILES))
+WEB_FILES = $(filter src/web/% examples/%,$(JS_FILES))
 
 LINTERS += lint-js lint-js-types lint-web-types
 

@@ -1,6 +1,6 @@
 # Runs the linters. Files are found by name or by their first line, so new ones are covered.
 
-LINT_ROOTS = $(wildcard .ci auto conf debian src t)
+LINT_ROOTS = $(wildcard .ci auto conf debian examples src t)
 named      = $(sort $(shell find $(LINT_ROOTS) -type f -name '$(1)'))
 run_by     = $(shell find $(LINT_ROOTS) -type f -perm -u+x -exec \
 	awk 'FNR == 1 && /^.!.*[\/ ]($(1))$$/ { print FILENAME }' {} +)
@@ -40,7 +40,7 @@ MYPY = /usr/bin/python3 -m mypy --strict --no-error-summary --cache-dir=$(BUILD)
 
 lint-types:
 	$(MYPY) $(filter src/%,$(PYTHON_FILES))
-	$(MYPY) $(filter conf/%,$(PYTHON_FILES))
+	$(MYPY) $(filter examples/%,$(PYTHON_FILES))
 
 # A file is checked again only when it, a header or the settings have changed.
 TIDY_STAMPS := $(patsubst %,$(BUILD)/lint/%.ok,$(call named,*.c))

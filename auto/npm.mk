@@ -1,11 +1,11 @@
-# Installs t/package.json and conf/package.json into the build folder, for the targets that depend
-# on $(NODE_MODULES) and $(DEMO_MODULES).
+# Installs t/package.json and examples/package.json into the build folder, for the targets that
+# depend on $(NODE_MODULES) and $(DEMO_MODULES).
 
 NODE_MODULES = $(BUILD)/npm/node_modules
 DEMO_MODULES = $(BUILD)/demo/node_modules
 
 $(NODE_MODULES): t/package.json t/package-lock.json
-$(DEMO_MODULES): conf/package.json conf/package-lock.json
+$(DEMO_MODULES): examples/package.json examples/package-lock.json
 
 $(NODE_MODULES) $(DEMO_MODULES): | npm
 	@mkdir -p $(@D)

@@ -4,7 +4,7 @@
 const js = require('@eslint/js');
 const globals = require('globals');
 
-const PAGES = ['src/web/**/*.js', 'conf/**/*.js'];
+const PAGES = ['src/web/**/*.js', 'examples/**/*.js'];
 const MODULES = [...PAGES, 't/**/*.mjs'];
 
 module.exports = [

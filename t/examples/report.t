@@ -13,7 +13,7 @@ use Test::Miniapp;
 use Text::ParseWords qw(parse_line);
 
 my %app;
-find({ no_chdir => 1, wanted => sub { $app{s{^conf/}{}r} = read_file($_) if -f } }, 'conf/apps/report');
+find({ no_chdir => 1, wanted => sub { $app{s{^examples/}{}r} = read_file($_) if -f } }, 'examples/apps/report');
 
 my $server = start_server(
     http_config => 'miniapp_limit time=60s cpu=60s;',

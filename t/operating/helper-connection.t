@@ -6,7 +6,7 @@ use v5.30;
 use warnings;
 
 use Test::Miniapp;
-use Test::Miniapp::Frames qw(listen_as_helper send_frame await_frame);
+use Test::Miniapp::Frames qw(listen_as_helper await_hello send_frame await_frame);
 
 # These wait out the same few seconds, while the rest goes on.
 my $missing = start_server(http_config => 'miniapp_helper @ROOT@/nowhere;');
@@ -21,18 +21,13 @@ eventually 'a service that is down is logged', sub { $server->error_log =~ /\[er
 
 my $listener = listen_as_helper($server->path('own.sock'));
 
-sub greeted {
-    my $control = $listener->accept or die "the worker did not connect\n";
-    return ($control, from_json(await_frame($control, 'hello')));
-}
-
 sub job {
     my $link = $listener->accept or die "no job arrived\n";
     await_frame($link, 'run');
     return $link;
 }
 
-my ($control, $hello) = greeted();
+my ($control, $hello) = await_hello($listener);
 has_fields(
     $hello,
     { pool => { queue => 0, waitMs => 2000 }, cgroup => 'auto', hidden => [ $server->path ], 'policies.1' => undef },
@@ -81,7 +76,7 @@ send_frame($control, log => 1, 'mind the gap');
 eventually "the helper's lines are logged", sub { $server->error_log =~ /\[warn\].*miniappd: mind the gap/ };
 
 close $control;
-($control) = greeted();
+($control) = await_hello($listener);
 send_frame($control, refused => 0, 'it speaks another version');
 eventually 'so is its refusal', sub { $server->error_log =~ /\[error\].*refused.*another version/ };
 

@@ -8,7 +8,7 @@ use warnings;
 use List::Util qw(first sum);
 use Test::Miniapp;
 use Test::Miniapp::Builds qw(add settled);
-use Test::Miniapp::Frames qw(listen_as_helper send_frame await_frame);
+use Test::Miniapp::Frames qw(listen_as_helper await_hello send_frame await_frame);
 use Test::Miniapp::Gate qw(gated hold hold_running release);
 use Test::Miniapp::Registry;
 
@@ -220,8 +220,7 @@ subtest 'a helper that is absent' => sub {
 
 subtest 'a helper of the last release' => sub {
     my $listener = listen_as_helper($lonely->path('own.sock'));
-    my $control  = $listener->accept;
-    await_frame($control, 'hello');
+    my ($control) = await_hello($listener);
     send_frame($control, welcome => 0);
     is_down($lonely->get('/status'), helper_outdated => qr/earlier release/);
 

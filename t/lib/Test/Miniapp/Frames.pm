@@ -9,7 +9,7 @@ use Exporter qw(import);
 use IO::Socket::UNIX ();
 use Test::Miniapp::Util;
 
-our @EXPORT_OK = qw(listen_as_helper welcome_worker send_frame await_frame);
+our @EXPORT_OK = qw(listen_as_helper await_hello welcome_worker send_frame await_frame);
 
 my %FRAME = (
     hello => 1, refused => 2, welcome => 3, log => 4, policy => 10, run => 14, reply => 21,
@@ -43,12 +43,18 @@ sub listen_as_helper {
     return $listener;
 }
 
+# The next worker's connection, and the settings that it greets with.
+sub await_hello {
+    my ($listener) = @_;
+    my $control = $listener->accept or die "no worker connected: $!\n";
+    return ($control, from_json(await_frame($control, 'hello')));
+}
+
 # Answers the next worker's handshake, and returns its settings. The connection stays open.
 sub welcome_worker {
     my ($listener) = @_;
     state $control;
-    $control = $listener->accept or die "accept: $!\n";
-    my $hello = from_json(await_frame($control, 'hello'));
+    ($control, my $hello) = await_hello($listener);
     send_frame($control, welcome => 0);
     return $hello;
 }

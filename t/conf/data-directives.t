@@ -57,7 +57,7 @@ sub job {
     return \%job;
 }
 
-has_fields(welcome_worker($listener), { store => undef }, 'no store, if nothing uses one');
+has_fields(welcome_worker($listener), { store => absent }, 'no store, if nothing uses one');
 
 my %shared = (id => 'shared', name => 'Shared', maxRows => 5,      timeoutMs => 2000);
 my %own    = (id => 'own',    name => 'own',    maxRows => 10_000, timeoutMs => 10_000);
@@ -82,8 +82,8 @@ for ([ 'X-Role' => '' ], [ 'X-Role' => 'hunter2' x 9 ], [ 'X-Role' => "\xFF" ], 
 }
 like($server->error_log, qr/\A(?!.*hunter2).*database "own" is unavailable to this request, whose "host"/s, 'the log names the keyword');
 
-has_fields(job(tools => ['read']), { 'run.tools' => ['read'], 'run.databases' => undef }, 'no SQL tool, no databases');
-has_fields(job(uri => '/closed/demo/exec'), { 'policy.network' => undef, 'run.user' => 'ada' }, 'the network can be closed again');
+has_fields(job(tools => ['read']), { 'run.tools' => ['read'], 'run.databases' => absent }, 'no SQL tool, no databases');
+has_fields(job(uri => '/closed/demo/exec'), { 'policy.network' => absent, 'run.user' => 'ada' }, 'the network can be closed again');
 
 for (
     [ 'miniapp_tools todo_list;'         => 'sqlite:' . $server->path('store.sqlite') ],

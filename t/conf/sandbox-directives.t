@@ -90,10 +90,10 @@ unlike(to_json($hello->{policies}), qr/manage_sandbox/, 'no policy has manage_sa
 
 my %default = (headers => { 'X-Default' => 'base', 'X-Team' => 1 });
 for (
-    [ 'a name is trimmed',       { sandbox => ' etl ', %default }, { sandbox => 'etl',  sandboxIsDefault => undef, workspace => 'w1' } ],
+    [ 'a name is trimmed',       { sandbox => ' etl ', %default }, { sandbox => 'etl',  sandboxIsDefault => absent, workspace => 'w1' } ],
     [ 'the default is marked',   {%default},                       { sandbox => 'base', sandboxIsDefault => true } ],
-    [ 'bash has no default',     { language => 'bash', %default }, { sandbox => undef,  tools            => ['exec'] } ],
-    [ 'no sandbox needs no role', { headers => { 'X-Role' => '' } }, { sandbox => undef, workspace => 'w' } ],
+    [ 'bash has no default',     { language => 'bash', %default }, { sandbox => absent,  tools            => ['exec'] } ],
+    [ 'no sandbox needs no role', { headers => { 'X-Role' => '' } }, { sandbox => absent, workspace => 'w' } ],
     )
 {
     my ($name, $fields, $expected) = @$_;
@@ -117,7 +117,7 @@ like($server->request(POST => '/stored/exec', body => { sandbox => 'etl' })->rep
     qr/cannot choose a "sandbox"/, 'stored scripts keep their packages');
 
 for (
-    [ GET    => '',           undef,               { operation => 'list', id => undef, fields => undef, 'caller.entitled' => true } ],
+    [ GET    => '',           undef,               { operation => 'list', id => absent, fields => absent, 'caller.entitled' => true } ],
     [ GET    => '/sandboxes', undef,               { operation => 'get', id => 'sandboxes' } ],
     [ POST   => '',           qq(\xEF\xBB\xBF{"x": 1}), { operation => 'add', fields => { x => 1 } } ],
     [ PATCH  => '/a%22',      '{"name": 2}',       { operation => 'edit', id => 'a"', fields => { name => 2 } } ],
@@ -169,7 +169,7 @@ has_fields(
 );
 
 $server->reload(http_config => $OWN, location => '', config => '');
-has_fields(welcome_worker($listener), { store => undef, builders => undef, 'policies.0' => qr/python/ }, 'no builders, if nothing uses sandboxes');
+has_fields(welcome_worker($listener), { store => absent, builders => absent, 'policies.0' => qr/python/ }, 'no builders, if nothing uses sandboxes');
 is(refusal(submit(sandbox => 'etl')), '404 sandbox_not_found', 'and no sandbox is found');
 
 like(config_error(config => <<~'END'), qr/\A(?!.*hunter2).*different credentials/s, 'one registry, two logins');

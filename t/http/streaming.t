@@ -112,7 +112,7 @@ subtest 'heartbeats' => sub {
     my $events = stream([ $proxy->port, '/beating' ], 'wait("beat"); 1 / 0');
     is($events->next_block->[0], ':', 'a silent run sends a comment') for 1 .. 3;
     release($server, 'beat');
-    has_fields([ $events->rest ], { '0.0' => 'result', '0.1.status' => 'error', 1 => undef }, 'and ends as usual');
+    has_fields([ $events->rest ], { '0.0' => 'result', '0.1.status' => 'error', 1 => absent }, 'and ends as usual');
 };
 
 # Resident memory of the worker's own, in megabytes.
@@ -172,7 +172,7 @@ subtest 'a lost helper' => sub {
     kill KILL => $server->helper;
     has_fields(
         [ $events->rest ],
-        { '0.0' => 'result', '0.1.ok' => false, '0.1.errorCode' => 'helper_lost', 1 => undef },
+        { '0.0' => 'result', '0.1.ok' => false, '0.1.errorCode' => 'helper_lost', 1 => absent },
         'the stream ends with the refusal'
     );
 };

@@ -114,7 +114,7 @@ put('report')
 END
     has_fields(
         $crowd,
-        { 'artifacts.999.name' => 'report', 'artifacts.1000' => undef, truncated => ['artifacts'] },
+        { 'artifacts.999.name' => 'report', 'artifacts.1000' => absent, truncated => ['artifacts'] },
         '100,000 files become 1,000, the shallowest first'
     );
 };

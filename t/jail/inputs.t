@@ -93,7 +93,7 @@ subtest 'bytes arrive unchanged' => sub {
 subtest 'the folder' => sub {
     has_fields(
         $server->run('import os; os.listdir("/tmp/inputs")'),
-        { result => [], inputs => undef },
+        { result => [], inputs => absent },
         'is there without files'
     );
     for my $change ('open("/tmp/inputs/a", "w")', 'open("/tmp/inputs/new", "w")',

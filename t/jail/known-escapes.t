@@ -117,7 +117,7 @@ subtest 'collecting outputs is bounded' => sub {
     );
     for my $name (sort keys %swamps) {
         has_fields($server->run("import os; open('kept', 'w')\n$swamps{$name}", uri => '/saving/exec'),
-            { ok => true, 'artifacts.0.name' => 'kept', 'artifacts.1' => undef, truncated => ['artifacts'] }, $name);
+            { ok => true, 'artifacts.0.name' => 'kept', 'artifacts.1' => absent, truncated => ['artifacts'] }, $name);
     }
 };
 

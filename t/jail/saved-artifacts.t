@@ -43,8 +43,8 @@ has_fields(
         size      => 3,
         url       => qr{\A/out/ada/files/[0-9a-f]{32}/d/%C3%A9%20%23%3F%25\.csv\z},
         expiresAt => sub { $_[0] gt $earliest && $_[0] lt $latest },
-        content   => undef,
-        encoding  => undef,
+        content   => absent,
+        encoding  => absent,
     },
     "an artifact is saved in its user's folder"
 );
@@ -70,7 +70,7 @@ subtest 'when saving fails' => sub {
     my $code = 'import os; os.rmdir("/out/bob"); open("a", "w").write("hi")';
     has_fields(
         save(moving => 'bob', $code)->reply,
-        { 'artifacts.0.content' => 'aGk=', 'artifacts.0.url' => undef, truncated => [] },
+        { 'artifacts.0.content' => 'aGk=', 'artifacts.0.url' => absent, truncated => [] },
         'the bytes come inline'
     );
     eventually 'the log says so', sub { $server->error_log =~ /returned them inline: No such file/ };

@@ -61,7 +61,7 @@ sub gives {
     my $files = [ { name => 'site.pem', content => read_file($pem) } ];
 
     has_fields($server->run("$stage$code", files => $files),
-        { error => undef, result => $expected }, $name);
+        { error => absent, result => $expected }, $name);
     return;
 }
 

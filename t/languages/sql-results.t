@@ -69,7 +69,7 @@ sub frame_is {
     my ($sql, $expected, $name) = @_;
     my $code = qq{all.equal(tools\$psql_query("db", params)\$rows, $expected)};
 
-    has_fields($server->run($code, params => $sql), { error => undef, result => true }, "R: $name");
+    has_fields($server->run($code, params => $sql), { error => absent, result => true }, "R: $name");
     return;
 }
 

@@ -63,7 +63,7 @@ for my $extension (sort keys %own_name) {
 
         has_fields(
             $server->run(undef, script => "main.$extension", params => 21, session => $session),
-            { error => undef, result => [ $path, $path, 42 ] },
+            { error => absent, result => [ $path, $path, 42 ] },
             "$name: a script knows its path, and loads its sibling"
         );
         has_fields(
@@ -73,7 +73,7 @@ for my $extension (sort keys %own_name) {
         );
         has_fields(
             $server->run($code, language => $language, session => $session),
-            { error => undef, result => $inline },
+            { error => absent, result => $inline },
             "$name: inline code is itself again"
         );
     }

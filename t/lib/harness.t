@@ -23,7 +23,7 @@ sub fails {
 my $config = <<'END';
     location = /json {
         add_header X-Colour red;
-        return 200 '{"status": "ok", "result": [1, "2"], "usage": {"cpuMs": 3}}';
+        return 200 '{"status": "ok", "result": [1, "2"], "usage": {"cpuMs": 3}, "table": null}';
     }
     location = /failed  { return 200 '{"status": "error", "result": 1}'; }
     location = /missing { root @ROOT@; }
@@ -54,6 +54,8 @@ for my $line ('[alert] 1#1: oops', '[emerg] 1#1: oops', '==1==ERROR: AddressSani
 is(fails(sub { start_server() }), 0, 'a healthy server fails nothing');
 
 is(fails(sub { has_fields({ a => 1 }, { a => sub { $_[0] > 1 } }, 'x') }), 1, 'a predicate can fail');
+is(fails(sub { has_fields({}, { a => sub {1} }, 'x') }), 1, 'and does for an absent field');
+is(fails(sub { has_fields({ a => 'absent' }, { a => absent }, 'x') }), 1, 'the word is not absence');
 is(fails(sub { is_json(1, '1', 'x') }), 1, 'is_json tells a number from a string');
 
 done_testing;
@@ -68,7 +70,8 @@ X-Colour: red
 !X-Shape
 --- response_body_like: "cpuMs"
 --- result: [1, "2"]
---- reply: {"usage.cpuMs": 3, "result.1": "2", "error": null}
+--- reply: {"usage.cpuMs": 3, "result.1": "2", "table": null}
+--- absent: error result.2 usage.wallMs table.columns
 --- reply_like
 status: ^ok$
 --- access_log: GET /json
@@ -157,7 +160,19 @@ status: ^ok$
 
 === fails on a reply that is not JSON
 --- uri: /ping
+--- absent: error
+
+=== fails on null for an absent field
+--- uri: /json
 --- reply: {"error": null}
+
+=== fails on null for an absent element
+--- uri: /json
+--- reply: {"result.2": null}
+
+=== fails on absent for a null field
+--- uri: /json
+--- absent: table
 
 === fails on reply_like
 --- uri: /json

@@ -30,7 +30,7 @@ sub job {
 my ($control, $hello) = await_hello($listener);
 has_fields(
     $hello,
-    { pool => { queue => 0, waitMs => 2000 }, cgroup => 'auto', hidden => [ $server->path ], 'policies.1' => undef },
+    { pool => { queue => 0, waitMs => 2000 }, cgroup => 'auto', hidden => [ $server->path ], 'policies.1' => absent },
     'the greeting has the settings'
 );
 

@@ -54,7 +54,7 @@ subtest 'a session is private' => sub {
     ok(is_fresh($server, 'a', uri  => '/mini-apps/second/exec'), 'to its app');
     ok(is_fresh($server, 'a', headers => { 'X-Team' => 'b' }),   'to its workspace');
     ok(is_fresh($server, 'a', uri  => '/other/demo/exec'),       'to its location');
-    has_fields($server->run('x'), { status => 'error', session => undef }, 'and a run without a name has none');
+    has_fields($server->run('x'), { status => 'error', session => absent }, 'and a run without a name has none');
     is(end_session($server, 'a', user => 'eve'), 404, 'nobody else can delete it');
     ok(!is_fresh($server, 'a'), 'it is still there');
 };

@@ -36,9 +36,10 @@ __DATA__
 Content-Type: application/json; charset=utf-8
 Cache-Control: no-store
 --- reply
-{"languages.0.name": "python", "languages.1": null, "tools": [], "scripts": [], "samples": [],
+{"languages.0.name": "python", "tools": [], "scripts": [], "samples": [],
  "limits": {"timeMs": 30000, "cpuMs": 30000, "memory": 536870912, "processes": 64,
             "disk": 134217728, "output": 1048576, "artifacts": 16777216, "toolCalls": 256}}
+--- absent: languages.1
 --- reply_like
 languages.0.version: ^3\.\d+\.\d+$
 
@@ -48,8 +49,8 @@ languages.0.version: ^3\.\d+\.\d+$
  "tools.0.name": "read", "tools.0.inputSchema.required": ["path"],
  "tools.1": {"name": "convert", "description": "Says \"hi\".",
              "inputSchema": {"properties": {"rate": {"minimum": 0.1}}}},
- "tools.2": {"name": "bare", "description": "", "inputSchema": {"type": "object"}},
- "tools.3": null}
+ "tools.2": {"name": "bare", "description": "", "inputSchema": {"type": "object"}}}
+--- absent: tools.3
 --- reply_like
 languages.0.packages: "numpy"
 --- response_body_like: "minimum":0\.1\}

@@ -73,7 +73,7 @@ is_refused(
     400, invalid_file => 'files[0] is invalid: repeated key "name"'
 );
 
-has_fields($server->run('1', files => []), { result => 1, inputs => undef }, 'there may be no files');
+has_fields($server->run('1', files => []), { result => 1, inputs => absent }, 'there may be no files');
 has_fields(
     submit({ name => 'a', content => '', dataUrl => undef, encoding => undef })->reply,
     { result => ['a'] },

@@ -50,7 +50,7 @@ for my $lie (@lies) {
 
 has_fields(
     $server->run(runner_says(3, $note, q{(RESULT, '5')})),
-    { result => 5, table => undef },
+    { result => 5, table => absent },
     'a note makes no table of a number'
 );
 
@@ -86,9 +86,11 @@ __DATA__
 === a format leaves other values alone
 --- code: [{"a": 1}, 2]
 --- fields: {"format": "csv"}
---- reply: {"output": "[{\"a\":1},2]", "table": null}
+--- reply: {"output": "[{\"a\":1},2]"}
+--- absent: table
 
 === a failed run has no table
 --- code: 1 / 0
 --- fields: {"format": "markdown"}
---- reply: {"status": "error", "output": "", "table": null}
+--- reply: {"status": "error", "output": ""}
+--- absent: table

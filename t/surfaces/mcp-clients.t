@@ -112,7 +112,7 @@ sub check_runs {
     my $image = first { $_->{type} eq 'image' } @{ $chart->{content} // [] };
     has_fields($image, { mimeType => 'image/png', data => sub { decode_base64(shift) =~ /^\x89PNG.*IEND.{4}\z/s } },
         'a chart is image content');
-    return has_fields($chart, ran('artifacts.0.name' => 'figure-1.png', 'artifacts.0.content' => undef),
+    return has_fields($chart, ran('artifacts.0.name' => 'figure-1.png', 'artifacts.0.content' => absent),
         'and its bytes are not repeated');
 }
 

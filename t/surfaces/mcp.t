@@ -174,7 +174,7 @@ subtest 'descriptions' => sub {
             description                            => qr/starts afresh.*no network/s,
             'inputSchema.required'                 => ['code'],
             'inputSchema.properties.language.enum' => ['python'],
-            'inputSchema.properties.session'       => undef,
+            'inputSchema.properties.session'       => absent,
         },
         'a plain location promises less'
     );
@@ -199,7 +199,7 @@ subtest 'execute_code' => sub {
 
     has_fields(
         tool(execute_code => { code => 'print("x" * 100_000)' }, uri => '/mcp')->{structuredContent},
-        { truncated => ['stdout'], stdout => sub { length shift == 32_768 }, session => undef },
+        { truncated => ['stdout'], stdout => sub { length shift == 32_768 }, session => absent },
         'output is cut'
     );
 

@@ -54,7 +54,7 @@ subtest 'mounts' => sub {
     is(read_file('/srv/miniapp/data/b.txt'), "of miniapp/data\n", '  and can be written');
 
     has_fields($site->run('open("/data/a.txt").read()', uri => '/outside/exec'),
-        { ok => false, errorCode => 'mount_unavailable', result => undef }, 'one outside it is refused');
+        { ok => false, errorCode => 'mount_unavailable', result => absent }, 'one outside it is refused');
     like($site->error_log, qr{/srv/elsewhere.*mount.root}, '  and the log says why');
 };
 

@@ -21,6 +21,7 @@ my @NATIVE = qw(
 my %CHECKS = (
     result       => \&check_result,
     reply        => \&check_reply,
+    absent       => \&check_absent,
     reply_like   => \&check_reply_like,
     error_log    => sub { check_log('error_log',  @_) },
     access_log   => sub { check_log('access_log', @_) },
@@ -92,7 +93,7 @@ sub mistake {
         return "unknown section $name"  if !$KNOWN{$name};
         return "repeated section $name" if $count{$name}++;
         return "empty section $name"
-            if ($section->{$name} // '') eq '' && $name =~ /error|_log$|^re(?:sult|ply)|_like$|headers$/;
+            if ($section->{$name} // '') eq '' && $name =~ /^absent|error|_log$|^re(?:sult|ply)|_like$|headers$/;
     }
     my %setup = map { $_ => 1 } @SETUP;
     for my $group (@RIVALS, map { [ 'config_error', $_ ] } grep { !$setup{$_} } keys %KNOWN) {
@@ -180,6 +181,11 @@ sub check_result {
 sub check_reply {
     my ($expected, $seen, $name) = @_;
     return has_fields(decoded($seen), structure($expected), $name);
+}
+
+sub check_absent {
+    my ($paths, $seen, $name) = @_;
+    return has_fields(decoded($seen), { map { $_ => absent } split ' ', $paths }, $name);
 }
 
 sub check_reply_like {

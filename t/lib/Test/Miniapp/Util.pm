@@ -17,7 +17,7 @@ use parent 'Exporter';
 
 ## no critic (ProhibitAutomaticExportation)
 our @EXPORT = qw(
-    build_dir read_file write_file to_json from_json true false is_json has_fields
+    build_dir read_file write_file to_json from_json true false absent is_json has_fields
     wait_until eventually is_alive children descendants command_line lacks
 );
 ## use critic
@@ -37,6 +37,9 @@ my $JSON = Cpanel::JSON::XS->new->utf8->canonical->allow_nonref->max_depth(1024)
 
 sub true  { return Cpanel::JSON::XS::true }
 sub false { return Cpanel::JSON::XS::false }
+
+# What has_fields finds where a reply has no such field.
+sub absent { return state $absent = \'absent' }
 
 sub to_json   { my ($value) = @_; return $JSON->encode($value) }
 sub from_json { my ($text)  = @_; return $JSON->decode($text) }
@@ -69,34 +72,45 @@ sub is_json {
 }
 
 # One test of some fields of a reply. A key may be a path, as in "usage.cpuMs" or "tools.0.name".
-# A value is compared as JSON, unless it is a pattern or a predicate; undef means null or absent.
+# A value is compared as JSON, unless it is a pattern or a predicate. So undef expects null, and
+# only `absent` matches a field that is not there.
 sub has_fields {
     my ($reply, $expected, $name) = @_;
     local $Test::Builder::Level = $Test::Builder::Level + 1;
     my @wrong = grep { !matches(field($reply, $_), $expected->{$_}) } sort keys %$expected;
     return 1 if Test::More::ok(ref $reply && !@wrong, $name);
 
-    for my $path (@wrong) {
-        my $wanted = $expected->{$path};
-        Test::More::diag("$path should be ", ref($wanted) =~ /Regexp|CODE/ ? $wanted : to_json($wanted));
-    }
+    Test::More::diag("$_ should be ", show($expected->{$_})) for @wrong;
     Test::More::diag('the reply is ', substr to_json($reply), 0, 3000);
     return 0;
+}
+
+sub is_absent {
+    my ($value) = @_;
+    return ref $value eq 'SCALAR' && $value == absent;
+}
+
+sub show {
+    my ($value) = @_;
+    return 'absent' if is_absent($value);
+    return ref($value) =~ /Regexp|CODE/ ? $value : to_json($value);
 }
 
 sub field {
     my ($value, $path) = @_;
     for my $key (split /[.]/, $path) {
-        $value = ref $value eq 'ARRAY' ? $value->[$key] : ref $value eq 'HASH' ? $value->{$key} : undef;
+        my $is_list = ref $value eq 'ARRAY';
+        return absent if $is_list ? $key >= @$value : ref $value ne 'HASH' || !exists $value->{$key};
+        $value = $is_list ? $value->[$key] : $value->{$key};
     }
     return $value;
 }
 
 sub matches {
     my ($got, $wanted) = @_;
-    return to_json($got) eq to_json($wanted) if ref($wanted) !~ /Regexp|CODE/;
-    return 0                                 if !defined $got;
-    return !!$wanted->($got)                 if ref $wanted eq 'CODE';
+    return show($got) eq show($wanted) if ref($wanted) !~ /Regexp|CODE/;
+    return 0                           if !defined $got || is_absent($got);
+    return !!$wanted->($got)           if ref $wanted eq 'CODE';
     return !!((ref $got ? to_json($got) : $got) =~ $wanted);
 }
 

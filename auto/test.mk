@@ -7,7 +7,7 @@ SUITES  = $(LONGEST) $(filter-out $(LONGEST) t/package/% t/vm/%,$(wildcard t/*/*
 # These test the build, the harness and the pages, which sanitizers would tell us nothing about.
 UNSANITIZED = t/examples/% t/lib/% t/soak/% t/surfaces/web-% t/operating/install.t $(LONGEST)
 
-TEST_NGINX ?= $(BUILD)/test-nginx
+TEST_NGINX  = $(BUILD)/test-nginx
 PROMTOOL    = $(BUILD)/promtool/promtool
 PROVE       = TEST_NODE_MODULES=$(abspath $(NODE_MODULES)) PATH="$$PATH:$(abspath $(dir $(PROMTOOL)))" \
 	auto/with-scratch prove -j$(JOBS) -It/lib -I$(TEST_NGINX) $(PROVE_FLAGS)
@@ -50,7 +50,8 @@ sanitized-suites: sanitized | $(TEST_TOOLS)
 	@BUILD=$(ASAN) TEST_SANITIZER=$$($(CC) -print-file-name=libasan.so) \
 		$(PROVE) $(or $(T),$(ASAN)/unit/*.t $(filter-out $(UNSANITIZED),$(SUITES)))
 
-$(TEST_NGINX):
+$(TEST_NGINX): auto/test-nginx
+	rm -rf $@
 	auto/test-nginx $@ || { rm -rf $@; exit 1; }
 
 # Taken out of its package, since on Debian 12 that is a server which would start at the next boot.

@@ -1,8 +1,8 @@
 package Test::Miniapp::Blocks;
 
-# Runs the blocks of a suite's __DATA__. Test::Nginx::Socket sends each request and checks the
-# sections that all its versions share. nginx itself is managed here, because old versions listen
-# on every interface and know nothing of logs or of configurations that must fail.
+# Runs the blocks of a suite's __DATA__. Test::Nginx::Socket sends each request and checks its own
+# sections. nginx itself is managed here, because Test::Nginx 0.17 listens on every interface and
+# knows nothing of logs or of configurations that must fail.
 
 use v5.30;
 use warnings;
@@ -158,7 +158,7 @@ sub exchange {
     my $block  = Test::Base::Block->new;
     $block->set_value($_, $native{$_}) for keys %native;
 
-    # No hook for the response is common to all versions.
+    # Test::Nginx has no hook for the response.
     my $parse = \&Test::Nginx::Socket::parse_response;
     no warnings qw(once redefine prototype);    ## no critic (ProhibitNoWarnings)
     local *Test::Nginx::Socket::parse_response = sub { ($seen{response}) = my @all = &$parse; @all };

@@ -1,6 +1,6 @@
 #include "helper/admission.h"
 
-#include "helper/cell.h"
+#include "helper/memory.h"
 #include "helper/settings.h"
 
 #include <stdlib.h>
@@ -91,7 +91,7 @@ static bool
 has_room_for(const struct user *user)
 {
     return total.running < settings.running && user->load.running < settings.running_per_user &&
-           (total.running == 0 || cell_total_memory() < settings.memory);
+           (total.running == 0 || memory_total() < settings.memory);
 }
 
 static struct ticket *

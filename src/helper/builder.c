@@ -10,7 +10,6 @@
 #include "helper/run.h"
 #include "helper/settings.h"
 #include "helper/tally.h"
-#include "helper/upkeep.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -49,8 +48,15 @@ struct builder {
 
 static struct list builders = LIST_INIT(builders);
 static struct timer dispatch_timer;
+static void (*reporter)(json_t *status) = json_decref;
 
 static void dispatch(struct timer *timer);
+
+void
+builders_set_reporter(void (*report)(json_t *status))
+{
+    reporter = report;
+}
 
 static void
 end(struct builder *builder, const char *failure)
@@ -84,7 +90,7 @@ report(const struct builder *builder, json_t *status)
     if (strcmp(text_in(builder->set, "buildStatus"), "ready") == 0)
         json_decref(status);
     else
-        upkeep_report(status);
+        reporter(status);
 }
 
 static void

@@ -24,6 +24,9 @@ void builder_start(json_t *set, const struct policy_runtime *runtime,
  */
 void builder_ensure(json_t *set);
 
+/* `report` takes over each new status of a set. */
+void builders_set_reporter(void (*report)(json_t *status));
+
 /* Gives up the builds from before `asked_us` whose key is not a member of `keys`. */
 void builders_keep_only(const json_t *keys, uint64_t asked_us);
 

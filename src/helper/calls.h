@@ -5,6 +5,7 @@
 
 #include "helper/cell.h"
 #include "helper/link.h"
+#include "helper/request.h"
 
 /* All zeroes is a stopped one. */
 struct calls {

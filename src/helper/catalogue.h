@@ -3,7 +3,6 @@
 #ifndef MINIAPP_HELPER_CATALOGUE_H
 #define MINIAPP_HELPER_CATALOGUE_H
 
-#include "helper/link.h"
 #include "helper/store.h"
 
 struct catalogue_answer {
@@ -21,9 +20,6 @@ struct catalogue_answer catalogue_read(const struct frame *frame);
 
 /* A member of the answer, as a new tree, or NULL. */
 json_t *catalogue_member(const struct catalogue_answer *answer, const char *name);
-
-/* Answers FRAME_SANDBOXES. False if it is malformed. */
-bool catalogue_serve(struct link *link, struct buffer *operation);
 
 /* What a name stood for a moment ago, or NULL. The tree lasts until the loop next turns. */
 json_t *catalogue_recall(const char *workspace, const char *name);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "helper/host.h"
 #include "helper/log.h"
+#include "helper/memory.h"
 #include "jail/proc.h"
 #include "json/scan.h"
 
@@ -29,7 +30,6 @@
 
 static const struct cell_events no_events;
 static struct list dying = LIST_INIT(dying); /* else only epoll would point to them */
-static uint64_t total_memory;
 
 #define TELL(cell, event, ...)                                                                     \
     ((cell)->events->event ? (cell)->events->event(cell, ##__VA_ARGS__) : (void)0)
@@ -41,14 +41,7 @@ cell_charge(struct cell *cell, uint64_t memory)
     if (!cell->shape.has_cgroup && memory > 0)
         memory = SPARE_MEMORY + (memory > cell->at_rest.memory ? memory - cell->at_rest.memory : 0);
 
-    total_memory += memory - cell->charged;
-    cell->charged = memory;
-}
-
-uint64_t
-cell_total_memory(void)
-{
-    return total_memory;
+    memory_charge(&cell->charged, memory);
 }
 
 bool

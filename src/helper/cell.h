@@ -63,7 +63,7 @@ struct cell {
     bool needs_init;       /* to resume it, to empty stdin, or to get past a signal on its way */
     struct usage at_rest;  /* when it became ready; a session moves its CPU time on */
     uint64_t collected_ns; /* files that changed up to this Unix time were looked at */
-    uint64_t charged;      /* its part of cell_total_memory() */
+    uint64_t charged;      /* its part of memory_total() */
 
     struct timer timer;
     struct watch death;
@@ -88,7 +88,6 @@ bool cell_rest(struct cell *cell, struct usage *usage);
 
 /* Sets how much of the pool's memory the cell takes. */
 void cell_charge(struct cell *cell, uint64_t memory);
-uint64_t cell_total_memory(void);
 
 /* No event follows. The work is done after whatever is queued has been sent. */
 void cell_destroy(struct cell *cell);

@@ -6,6 +6,7 @@
 
 struct description {
     struct errand errand;
+    struct policy *policy;
     struct claim claim;
     json_t *languages;
 };
@@ -14,7 +15,7 @@ static void
 ask_next(struct description *description)
 {
     struct link *link = description->errand.link;
-    const struct policy *policy = link->request.policy;
+    const struct policy *policy = description->policy;
     size_t done = json_array_size(description->languages);
 
     if (done < policy->runtime_count) {
@@ -57,16 +58,18 @@ on_end(struct errand *errand)
 
     pool_withdraw(&description->claim);
     json_decref(description->languages);
+    policy_put(description->policy);
     free(description);
 }
 
 void
-describe_start(struct link *link)
+describe_start(struct link *link, struct policy *policy)
 {
     struct description *description = allocate(sizeof *description);
 
     description->errand = (struct errand){.link = link, .on_end = on_end};
     description->claim = (struct claim){.only_looks = true, .on_cell = on_cell};
+    description->policy = policy_hold(policy);
     description->languages = json_array();
     link->errand = &description->errand;
     ask_next(description);

@@ -5,6 +5,7 @@
 
 #include "helper/builder.h"
 #include "helper/catalogue.h"
+#include "helper/link.h"
 #include "helper/pool.h"
 
 /* All zeroes is one that has not begun. */

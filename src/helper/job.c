@@ -62,10 +62,21 @@ release_cell(struct job *job)
 }
 
 static void
+count_run(const struct job *job)
+{
+    const struct run *run = &job->run;
+
+    tally_run(job->request.runtime->language,
+              job->errand.link ? (int)run->result.status : RUN_CANCELLED,
+              run->result.wall_us ? run->result.wall_us : now_us() - run->started_us,
+              run->started_us - job->arrived_us);
+}
+
+static void
 destroy(struct job *job)
 {
     if (run_is_going(&job->run))
-        tally_run(&job->run, job->arrived_us, false);
+        count_run(job);
 
     reply_cancel(&job->reply);
     artifacts_clear(&job->run.result.artifacts, job->reply.is_rendered);
@@ -103,7 +114,7 @@ on_run_finished(struct run *run)
     run->result.queue_us = run->started_us - job->arrived_us;
     job->cell->at_rest.cpu_ns += run->meter.sampled_cpu_ns;
     job->cell_is_sound = !run->is_spoilt;
-    tally_run(run, job->arrived_us, job->errand.link != NULL);
+    count_run(job);
 
     if (!job->errand.link)
         destroy(job);
@@ -385,12 +396,12 @@ on_first_in_session(struct turn *turn)
 }
 
 void
-job_start(struct link *link)
+job_start(struct link *link, struct request *given)
 {
     struct job *job = allocate(sizeof *job);
     const struct request *request = &job->request;
 
-    request_move(&job->request, &link->request);
+    request_move(&job->request, given);
     artifacts_init(&job->run.result.artifacts, request);
     job->errand = (struct errand){link, on_tool_answer, on_end};
     job->arrived_us = now_us();

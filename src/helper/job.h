@@ -2,8 +2,9 @@
 #define MINIAPP_HELPER_JOB_H
 
 #include "helper/link.h"
+#include "helper/request.h"
 
-/* Takes the link's request through admission, a jail and its run, to the reply. */
-void job_start(struct link *link);
+/* Takes over the request, and sees it through admission, a jail and its run, to the reply. */
+void job_start(struct link *link, struct request *given);
 
 #endif

@@ -4,7 +4,6 @@
 #define MINIAPP_HELPER_LINK_H
 
 #include "helper/peer.h"
-#include "helper/request.h"
 
 /* What a link is busy with. */
 struct errand {
@@ -19,12 +18,14 @@ struct link {
     struct list node;
     struct peer peer;
     bool is_control;
-    struct request request;
     struct errand *errand;
     uint32_t last_call;
 };
 
-void link_open(int fd);
+void link_make_control(struct link *link);
+
+/* Ends its errand too. */
+void link_close(struct link *link);
 
 /* Only workers that were welcomed count, or a refused one would keep an old helper alive. */
 bool link_any(void);

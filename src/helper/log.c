@@ -1,10 +1,16 @@
 #include "helper/log.h"
 
-#include "helper/link.h"
-
+#include <stdarg.h>
 #include <stdio.h>
 
 static struct log_note *diversion;
+static bool (*handler)(enum log_level level, struct span line);
+
+void
+log_set_handler(bool (*send)(enum log_level level, struct span line))
+{
+    handler = send;
+}
 
 void
 log_divert(struct log_note *note)
@@ -31,7 +37,7 @@ log_line(enum log_level level, const char *format, ...)
     if (diversion) {
         diversion->level = level;
         memcpy(diversion->line, line, strlen(line) + 1);
-    } else if (!link_log(level, span_of(line)) && level < LEVEL_INFO) {
+    } else if (!(handler && handler(level, span_of(line))) && level < LEVEL_INFO) {
         fprintf(stderr, "miniappd: %s\n", line);
     }
 }

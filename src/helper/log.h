@@ -1,7 +1,11 @@
 #ifndef MINIAPP_HELPER_LOG_H
 #define MINIAPP_HELPER_LOG_H
 
+#include "base/span.h"
 #include "protocol/frame.h"
+
+/* A line for which `send` returns false goes to standard error. */
+void log_set_handler(bool (*send)(enum log_level level, struct span line));
 
 /* To nginx's error log through a worker, so that it follows rotation; else to standard error. */
 void log_line(enum log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -1,9 +1,7 @@
 #include "helper/meter.h"
 
 #include "base/file.h"
-#include "helper/pool.h"
-#include "helper/session.h"
-#include "helper/settings.h"
+#include "helper/memory.h"
 #include "jail/proc.h"
 
 #include <time.h>
@@ -134,8 +132,7 @@ on_tick(struct timer *timer)
 
     set_cost(meter, cpu_time_us() - started_us);
 
-    if (excess == EXCESS_NONE && cell_total_memory() > settings.memory && is_largest(meter) &&
-        !sessions_shed_memory() && !pool_shed_memory())
+    if (excess == EXCESS_NONE && memory_is_exceeded() && is_largest(meter) && !memory_reclaim())
         excess = EXCESS_POOL_MEMORY;
 
     uint64_t pause_ms = total_cost_us * SAMPLING_SHARE / US_PER_MS;

@@ -122,6 +122,12 @@ policy_get(struct span text)
 
     list_remove(&policy->node);
     list_append(cache.next, &policy->node);
+    return policy_hold(policy);
+}
+
+struct policy *
+policy_hold(struct policy *policy)
+{
     policy->users++;
     return policy;
 }

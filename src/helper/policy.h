@@ -47,6 +47,7 @@ struct policy {
 
 /* NULL if the text is malformed. */
 struct policy *policy_get(struct span text);
+struct policy *policy_hold(struct policy *policy);
 void policy_put(struct policy *policy);
 
 const struct policy_runtime *policy_runtime(const struct policy *policy, const char *language);

@@ -1,6 +1,7 @@
 #include "helper/pool.h"
 
 #include "helper/log.h"
+#include "helper/memory.h"
 #include "helper/settings.h"
 #include "helper/takers.h"
 #include "helper/tally.h"
@@ -255,7 +256,7 @@ refill(struct stock *stock)
         return;
 
     for (; held < claims + stock->target && building <= settings.cpus; held++, building++) {
-        bool has_room = total_spares < MAX_TOTAL_SPARES && cell_total_memory() < settings.memory;
+        bool has_room = total_spares < MAX_TOTAL_SPARES && memory_total() < settings.memory;
         if (held >= claims && !has_room)
             return;
 
@@ -401,14 +402,13 @@ pool_withdraw(struct claim *claim)
     list_remove(&claim->node);
 }
 
-bool
+void
 pool_shed_memory(void)
 {
     LIST_EACH (stock, &stocks, struct stock, node) {
-        while (cell_total_memory() > settings.memory && !list_empty(&stock->ready))
+        while (memory_is_exceeded() && !list_empty(&stock->ready))
             drop_spare(LIST_FIRST(&stock->ready, struct cell, node));
     }
-    return cell_total_memory() <= settings.memory;
 }
 
 /* While it has a spare, runs succeed. */

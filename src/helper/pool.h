@@ -31,8 +31,8 @@ void pool_withdraw(struct claim *claim);
 /* A run has ended, so building its replacement now takes no time from it. */
 void pool_refill_soon(void);
 
-/* Drops spares until the pool's memory is within its limit. False if that was not enough. */
-bool pool_shed_memory(void);
+/* Drops spares until the pool's memory is within its limit. */
+void pool_shed_memory(void);
 
 struct pool_survey {
     size_t spares;

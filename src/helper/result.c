@@ -15,17 +15,6 @@
 /* What JSON's readers hold exactly. */
 #define MAX_ROW_COUNT 0x1p53
 
-const char *
-run_status_name(enum run_status status)
-{
-    static const char *const names[] = {
-        [RUN_OK] = "ok",         [RUN_ERROR] = "error",   [RUN_TIMEOUT] = "timeout",
-        [RUN_MEMORY] = "memory", [RUN_KILLED] = "killed",
-    };
-
-    return names[status];
-}
-
 bool
 result_is_large(const struct result *result, const struct request *request)
 {

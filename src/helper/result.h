@@ -6,14 +6,7 @@
 #include "helper/artifacts.h"
 #include "helper/cell.h"
 #include "helper/request.h"
-
-enum run_status {
-    RUN_OK,
-    RUN_ERROR,
-    RUN_TIMEOUT,
-    RUN_MEMORY,
-    RUN_KILLED,
-};
+#include "protocol/outcome.h"
 
 struct result {
     enum run_status status;
@@ -34,8 +27,6 @@ struct result {
     uint64_t cpu_ns;
     uint64_t peak_memory;
 };
-
-const char *run_status_name(enum run_status status);
 
 /* Whether result_render() would stall the loop. */
 bool result_is_large(const struct result *result, const struct request *request);

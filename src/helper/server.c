@@ -1,12 +1,18 @@
 #include "helper/server.h"
 
 #include "base/file.h"
+#include "helper/builder.h"
+#include "helper/dispatch.h"
 #include "helper/host.h"
 #include "helper/ledger.h"
 #include "helper/link.h"
 #include "helper/log.h"
+#include "helper/memory.h"
+#include "helper/pool.h"
 #include "helper/program.h"
+#include "helper/session.h"
 #include "helper/store_place.h"
+#include "helper/upkeep.h"
 #include "jail/roots.h"
 
 #include <err.h>
@@ -57,8 +63,9 @@ on_grace_over(struct timer *timer)
         stop();
 }
 
-void
-server_on_deserted(void)
+/* The last worker that was welcomed has gone. */
+static void
+on_deserted(void)
 {
     if (!server.is_service)
         timer_start(&server.grace, now_us() < server.released_until_us ? 0 : GRACE_MS,
@@ -78,7 +85,7 @@ on_signal(struct watch *watch, uint32_t events)
 
     /* nginx is stopping. Its workers' connections may not have been read to their end yet. */
     server.released_until_us = now_us() + GRACE_MS * US_PER_MS;
-    server_on_deserted();
+    on_deserted();
 }
 
 /* A process may inspect only those of its own user namespace and beneath: here, the jails. */
@@ -127,7 +134,7 @@ on_connection(struct watch *watch, uint32_t events)
 
     (void)events;
     if (connection >= 0 && is_trusted(connection)) {
-        link_open(fd_take(&connection));
+        dispatch_open(fd_take(&connection), on_deserted);
     } else if (connection >= 0) {
         log_line(LEVEL_WARN, "refused a connection that is not from nginx");
     } else if (errno != EAGAIN && errno != ECONNABORTED) {
@@ -178,12 +185,22 @@ catch_signals(void)
     return fd;
 }
 
+static void
+drop_idle_jails(void)
+{
+    sessions_shed_memory();
+    pool_shed_memory();
+}
+
 void
 server_run(const char *socket_path, bool is_service)
 {
     server.is_service = is_service;
     if (socket_path)
         store_place_avoid(socket_path);
+    log_set_handler(link_log);
+    builders_set_reporter(upkeep_report);
+    memory_set_reclaimer(drop_idle_jails);
     loop_init();
     watch_open(&server.signals, catch_signals(), on_signal);
     watch_open(&server.listener, listen_at(socket_path ? socket_path : HELPER_SOCKET_NAME),
@@ -195,6 +212,6 @@ server_run(const char *socket_path, bool is_service)
 
     host_enter_namespaces();
     ledger_resume();
-    server_on_deserted();
+    on_deserted();
     loop_run();
 }

@@ -8,7 +8,4 @@
 /* `socket_path` may be NULL. A service stays when nginx is gone. */
 _Noreturn void server_run(const char *socket_path, bool is_service);
 
-/* The last worker that was welcomed has gone. */
-void server_on_deserted(void);
-
 #endif

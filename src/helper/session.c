@@ -1,6 +1,7 @@
 #include "helper/session.h"
 
 #include "helper/log.h"
+#include "helper/memory.h"
 #include "helper/settings.h"
 
 #include <stdlib.h>
@@ -150,16 +151,15 @@ sessions_alive(void)
     return alive;
 }
 
-bool
+void
 sessions_shed_memory(void)
 {
     LIST_EACH (session, &sessions, struct session, node) {
-        if (cell_total_memory() <= settings.memory)
-            return true;
+        if (!memory_is_exceeded())
+            return;
         if (is_idle(session))
             end(session);
     }
-    return cell_total_memory() <= settings.memory;
 }
 
 static void

@@ -33,8 +33,8 @@ void session_keep_cell(struct turn *turn, struct cell *cell);
 /* Takes the payload of FRAME_END_SESSION. False if no such session is alive. */
 bool sessions_delete(const json_t *message);
 
-/* Ends the longest idle until the pool's memory is within its limit. False if it is not. */
-bool sessions_shed_memory(void);
+/* Ends the longest idle until the pool's memory is within its limit. */
+void sessions_shed_memory(void);
 
 size_t sessions_alive(void);
 

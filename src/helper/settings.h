@@ -28,8 +28,8 @@ struct settings {
 
 extern struct settings settings;
 
-/* Takes the payload of FRAME_HELLO. False if it is malformed. */
-bool settings_apply(struct span hello);
+/* Takes the members of miniapp_pool, and sizes from the machine what they leave out. */
+void settings_size_pool(const json_t *pool);
 
 /* Why no jail can be built, or NULL. */
 const char *settings_obstacle(void);

@@ -3,6 +3,7 @@
 #include "helper/admission.h"
 #include "helper/host.h"
 #include "helper/log.h"
+#include "helper/memory.h"
 #include "helper/pool.h"
 #include "helper/session.h"
 #include "helper/settings.h"
@@ -69,7 +70,7 @@ answer(struct link *link, const struct pool_survey *pool)
         "running", (json_int_t)admission_running(), "runningLimit", (json_int_t)settings.running,
         "queued", (json_int_t)admission_queued(), "queuedLimit", (json_int_t)settings.queue,
         "sessions", (json_int_t)sessions_alive(), "spares", (json_int_t)pool->spares, "memoryBytes",
-        (json_int_t)cell_total_memory(), "memoryLimitBytes", (json_int_t)settings.memory);
+        (json_int_t)memory_total(), "memoryLimitBytes", (json_int_t)settings.memory);
 
     json_object_update_new(figures, tally_json());
     buffer_add_json(&body, figures);

@@ -1,12 +1,12 @@
 #include "helper/tally.h"
 
+#include "helper/policy.h"
+
 #include <stdio.h>
 
 #define US_PER_SECOND 1e6
 
-/* A run's client left before the reply. It follows the values of enum run_status. */
-#define CANCELLED    (RUN_KILLED + 1)
-#define STATUS_COUNT (CANCELLED + 1)
+#define STATUS_COUNT (RUN_CANCELLED + 1)
 
 /* A policy may name every language. */
 #define MAX_LANGUAGES POLICY_MAX_RUNTIMES
@@ -44,14 +44,11 @@ observe(struct histogram *histogram, uint64_t us)
 }
 
 void
-tally_run(const struct run *run, uint64_t arrived_us, bool has_client)
+tally_run(const struct language *language, int status, uint64_t wall_us, uint64_t queue_us)
 {
-    ptrdiff_t language = run->request->runtime->language - languages;
-    uint64_t wall_us = run->result.wall_us ? run->result.wall_us : now_us() - run->started_us;
-
-    runs[language][has_client ? run->result.status : CANCELLED]++;
-    observe(&run_times[language], wall_us);
-    observe(&queue_times, run->started_us - arrived_us);
+    runs[language - languages][status]++;
+    observe(&run_times[language - languages], wall_us);
+    observe(&queue_times, queue_us);
 }
 
 static json_t *
@@ -79,7 +76,8 @@ statuses_json(const json_int_t *counts)
     json_t *statuses = json_object();
 
     for (int status = 0; status < STATUS_COUNT; status++)
-        json_object_set_new(statuses, status == CANCELLED ? "cancelled" : run_status_name(status),
+        json_object_set_new(statuses,
+                            status == RUN_CANCELLED ? "cancelled" : run_status_name(status),
                             json_integer(counts[status]));
     return statuses;
 }

@@ -3,7 +3,10 @@
 #ifndef MINIAPP_HELPER_TALLY_H
 #define MINIAPP_HELPER_TALLY_H
 
-#include "helper/run.h"
+#include "protocol/language.h"
+#include "protocol/outcome.h"
+
+#include <jansson.h>
 
 enum tally_event {
     TALLY_SPARE_HIT,
@@ -17,8 +20,11 @@ enum tally_event {
 
 void tally(enum tally_event event);
 
-/* Once for each job whose code started. Without a client, it counts as cancelled. */
-void tally_run(const struct run *run, uint64_t arrived_us, bool has_client);
+/* Stands for the status of a run whose client left before the reply. */
+#define RUN_CANCELLED (RUN_KILLED + 1)
+
+/* Once for each job whose code started. */
+void tally_run(const struct language *language, int status, uint64_t wall_us, uint64_t queue_us);
 
 /* The counters among the members of FRAME_STATUS's answer. */
 json_t *tally_json(void);

@@ -8,6 +8,7 @@
 #include "module/ngx_http_miniapp_conf.h"
 
 #include "protocol/channel.h"
+#include "protocol/outcome.h"
 
 
 typedef struct ngx_http_miniapp_link_s ngx_http_miniapp_link_t;

@@ -108,12 +108,4 @@ enum error_kind {
     ERROR_MEMORY,
 };
 
-/* The payload of FRAME_OUTCOME: what the module logs about a run, without reading the reply. */
-struct run_outcome {
-    char status[16]; /* as in the reply, NUL-terminated */
-    uint64_t wall_us;
-    uint64_t queue_us;
-    uint64_t tool_calls;
-};
-
 #endif

@@ -9,10 +9,14 @@ ALL_LDFLAGS = -Wl,-z,relro,-z,now,--as-needed $(CFLAGS) $(LDFLAGS)
 
 LIBEXEC = $(BUILD)/libexec
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
+tree    = src/$(1)/*.c src/$(1)/*/*.c
+
+# The part of each surface that runs in the helper.
+RENDERERS = $(wildcard src/surfaces/*/render.c)
 
 # Archives, so that each program takes only the files that it uses.
-COMMON = $(BUILD)/obj/common.a
-JAIL   = $(BUILD)/obj/jail.a
+COMMON  = $(BUILD)/obj/common.a
+CONFINE = $(BUILD)/obj/confine.a
 
 GUEST_SCRIPTS = $(patsubst src/%,$(LIBEXEC)/%,$(wildcard src/guest/python/*.py src/guest/python/*/*.py))
 
@@ -25,20 +29,20 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(COMMON): $(call objects,src/base/*.c src/json/*.c src/protocol/*.c)
-$(JAIL): $(call objects,src/jail/*.c)
-$(COMMON) $(JAIL):
+$(COMMON): $(call objects,src/base/*.c src/json/*.c src/schema/*.c src/protocol/*.c)
+$(CONFINE): $(call objects,src/confine/*.c)
+$(COMMON) $(CONFINE):
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(LIBEXEC)/miniappd: $(call objects,src/helper/*.c) $(JAIL) $(COMMON)
-$(LIBEXEC)/miniapp-jailer: $(call objects,src/jailer/*.c src/tools/call.c src/tools/jail_*.c) $(JAIL) $(COMMON)
-$(LIBEXEC)/miniapp-store: $(call objects,src/store/*.c src/sandbox/*.c src/tools/call.c src/tools/store_*.c) $(JAIL) $(COMMON)
-$(LIBEXEC)/miniapp-proxy: $(call objects,src/proxy/*.c) $(JAIL) $(COMMON)
+$(LIBEXEC)/miniappd: $(call objects,$(call tree,helper) $(RENDERERS)) $(CONFINE) $(COMMON)
+$(LIBEXEC)/miniapp-jailer: $(call objects,$(call tree,jailer)) $(CONFINE) $(COMMON)
+$(LIBEXEC)/miniapp-store: $(call objects,$(call tree,store)) $(CONFINE) $(COMMON)
+$(LIBEXEC)/miniapp-proxy: $(call objects,$(call tree,proxy)) $(CONFINE) $(COMMON)
 $(PROGRAMS):
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) -pie -o $@ $^ -ljansson -lpcre2-8 -lseccomp -lcap -lpq -lsqlite3 -lssl -lcrypto -lm
 
-$(LIBEXEC)/guest/libtemplate.so: $(call objects,src/guest/template.c) $(JAIL) $(COMMON)
+$(LIBEXEC)/guest/libtemplate.so: $(call objects,src/guest/template.c) $(CONFINE) $(COMMON)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) -shared -o $@ $^ -lcap
 

@@ -4,11 +4,12 @@
 HELPER_PATH ?= /usr/libexec/nginx-miniapp/miniappd
 
 MODULE         = $(BUILD)/ngx_http_miniapp_module.so
-MODULE_OBJECTS = $(call objects,src/module/*.c)
+MODULE_SOURCES = $(filter-out $(RENDERERS),$(wildcard $(call tree,module) $(call tree,surfaces)))
+MODULE_OBJECTS = $(call objects,$(MODULE_SOURCES))
 NGINX_TREE     = $(BUILD)/nginx
 MODULE_LIST    = $(NGINX_TREE)/objs/ngx_http_miniapp_module_modules
 
-HELPER_PATH_SOURCE = src/module/ngx_http_miniapp_conf_helper.c
+HELPER_PATH_SOURCE = src/module/conf/helper.c
 HELPER_PATH_OBJECT = $(call objects,$(HELPER_PATH_SOURCE))
 
 NGINX_INCLUDES = core event event/modules event/quic os/unix http http/modules http/v2 http/v3

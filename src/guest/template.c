@@ -7,8 +7,8 @@
 
 #include "base/fdpass.h"
 #include "base/file.h"
-#include "jail/failure.h"
-#include "jail/seal.h"
+#include "confine/failure.h"
+#include "confine/seal.h"
 
 #include <err.h>
 #include <errno.h>

@@ -1,9 +1,9 @@
-#include "jailer/jailer.h"
+#include "jailer/runtime/runtime.h"
 
 #include "base/file.h"
-#include "jail/capability.h"
-#include "jail/failure.h"
-#include "jail/roots.h"
+#include "confine/capability.h"
+#include "confine/failure.h"
+#include "confine/roots.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-/* The classes of bytes in JSON text. Private to src/json. */
+/* The classes of bytes in JSON text. */
 
 #ifndef MINIAPP_JSON_BYTES_H
 #define MINIAPP_JSON_BYTES_H

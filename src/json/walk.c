@@ -2,7 +2,7 @@
 
 #include "base/utf8.h"
 #include "json/bytes.h"
-#include "json/decimal.h"
+#include "schema/decimal.h"
 #include "json/quote.h"
 
 static struct span

@@ -1,7 +1,7 @@
 
 /* The module: its directives, and how they are inherited. */
 
-#include "module/ngx_http_miniapp.h"
+#include "module/http/http.h"
 
 
 #define NGX_HTTP_MINIAPP_CONF                                                  \

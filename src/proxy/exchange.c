@@ -1,12 +1,12 @@
 #include "proxy/exchange.h"
 
 #include "base/file.h"
-#include "proxy/dial.h"
-#include "proxy/gateway.h"
-#include "proxy/relay.h"
-#include "proxy/request.h"
-#include "proxy/response.h"
-#include "proxy/socket.h"
+#include "proxy/http/dial.h"
+#include "proxy/registry/gateway.h"
+#include "proxy/http/relay.h"
+#include "proxy/http/request.h"
+#include "proxy/http/response.h"
+#include "proxy/http/socket.h"
 
 #define CLIENT_SECONDS 30
 

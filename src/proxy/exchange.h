@@ -1,8 +1,8 @@
 #ifndef MINIAPP_PROXY_EXCHANGE_H
 #define MINIAPP_PROXY_EXCHANGE_H
 
-#include "proxy/guard.h"
-#include "proxy/translation.h"
+#include "proxy/http/guard.h"
+#include "proxy/registry/translation.h"
 
 /*
  * Serves the one request or tunnel of a connection from the jail. The caller closes it.

@@ -4,13 +4,13 @@
  */
 
 #include "base/file.h"
-#include "jail/capability.h"
-#include "jail/failure.h"
-#include "jail/jail.h"
-#include "jail/seccomp.h"
+#include "confine/capability.h"
+#include "confine/failure.h"
+#include "protocol/jail.h"
+#include "confine/seccomp.h"
 #include "protocol/channel.h"
 #include "proxy/exchange.h"
-#include "proxy/tls.h"
+#include "proxy/registry/tls.h"
 
 #include <errno.h>
 #include <jansson.h>

@@ -1,12 +1,12 @@
-#include "store/clerk.h"
+#include "store/db/worker.h"
 
-#include "jail/capability.h"
-#include "jail/jail.h"
-#include "jail/roots.h"
+#include "confine/capability.h"
+#include "protocol/jail.h"
+#include "confine/roots.h"
 #include "protocol/channel.h"
-#include "sandbox/catalogue.h"
-#include "store/schema.h"
-#include "tools/store_tools.h"
+#include "store/sandboxes/catalogue.h"
+#include "store/db/schema.h"
+#include "store/tools.h"
 #include "json/tree.h"
 
 #include <err.h>

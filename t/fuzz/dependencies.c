@@ -2,7 +2,7 @@
 
 #include "fuzz.h"
 
-#include "sandbox/dependencies.h"
+#include "store/sandboxes/dependencies.h"
 #include "json/quote.h"
 #include "json/scan.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/utf8.h"
 #include "protocol/tool.h"
-#include "json/schema.h"
+#include "schema/schema.h"
 
 static bool
 has_type(const json_t *value, const char *type)

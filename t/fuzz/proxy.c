@@ -2,9 +2,9 @@
 
 #include "fuzz.h"
 
-#include "proxy/guard.h"
-#include "proxy/response.h"
-#include "proxy/translation.h"
+#include "proxy/http/guard.h"
+#include "proxy/http/response.h"
+#include "proxy/registry/translation.h"
 
 #include <arpa/inet.h>
 

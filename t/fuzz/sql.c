@@ -2,7 +2,7 @@
 
 #include "fuzz.h"
 
-#include "tools/store_sql.h"
+#include "store/sql/sql.h"
 #include "json/scan.h"
 #include "json/walk.h"
 

@@ -3,7 +3,7 @@
 #ifndef MINIAPP_FUZZ_WORKER_H
 #define MINIAPP_FUZZ_WORKER_H
 
-#include "module/ngx_http_miniapp.h"
+#include "module/http/http.h"
 
 #include "fuzz.h"
 

@@ -1,8 +1,8 @@
 /* The store's interface, on a scratch SQLite file or on the empty store that the argument names. */
 
-#include "store/db.h"
-#include "jail/jail.h"
-#include "store/clerk.h"
+#include "store/db/db.h"
+#include "protocol/jail.h"
+#include "store/db/worker.h"
 #include "tap.h"
 
 #include <unistd.h>

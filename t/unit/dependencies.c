@@ -1,6 +1,6 @@
 #include "generate.h"
 
-#include "sandbox/dependencies.h"
+#include "store/sandboxes/dependencies.h"
 #include "json/quote.h"
 
 #define PYTHON     language_find(span_of("python"))

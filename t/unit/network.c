@@ -2,9 +2,9 @@
 
 #include "tap.h"
 
-#include "proxy/guard.h"
-#include "proxy/request.h"
-#include "proxy/response.h"
+#include "proxy/http/guard.h"
+#include "proxy/http/request.h"
+#include "proxy/http/response.h"
 
 #define CHUNKED "4;a=b\r\nab\r\n\r\nA\r\n0123456789\r\n0\r\nSum: 1\r\n\r\n"
 

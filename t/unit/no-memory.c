@@ -2,7 +2,7 @@
 
 #include "protocol/channel.h"
 #include "tap.h"
-#include "json/schema.h"
+#include "schema/schema.h"
 #include "json/slice.h"
 
 #include <sys/socket.h>

@@ -2,7 +2,7 @@
 
 #include "tap.h"
 
-#include "proxy/translation.h"
+#include "proxy/registry/translation.h"
 
 #define SECURE "https://pkgs.test/simple/"
 #define PLAIN  "http://pkgs.test/simple/"

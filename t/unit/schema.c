@@ -1,6 +1,6 @@
 /* JSON in this file is written with ' for ". */
 
-#include "json/schema.h"
+#include "schema/schema.h"
 
 #include "generate.h"
 #include "json/scan.h"

@@ -2,7 +2,7 @@
 
 #include "tap.h"
 
-#include "tools/store_sql.h"
+#include "store/sql/sql.h"
 
 static void
 becomes(enum sql_kind kind, const char *text, const char *expected)

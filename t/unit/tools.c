@@ -3,9 +3,9 @@
 #include "generate.h"
 #include "protocol/frame.h"
 #include "protocol/tool.h"
-#include "tools/jail_tools.h"
+#include "jailer/tools/tools.h"
 #include "json/scan.h"
-#include "json/schema.h"
+#include "schema/schema.h"
 #include "json/walk.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* The `tool` command: calls the run's tools from a shell. */
 
-#include "jail/jail.h"
+#include "protocol/jail.h"
 #include "protocol/channel.h"
 #include "json/quote.h"
 #include "json/scan.h"

@@ -3,7 +3,7 @@
 #include "guest/r/runner.h"
 
 #include "base/file.h"
-#include "jail/jail.h"
+#include "protocol/jail.h"
 #include "protocol/channel.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-// The table of src/helper/media_type.c.
+// The table of src/helper/files/media_type.c.
 
 const OFFICE = 'application/vnd.openxmlformats-officedocument';
 

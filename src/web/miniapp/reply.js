@@ -1,4 +1,4 @@
-// Builds the reply to a call in the page, as src/helper/run.c and result.c do on the server.
+// Builds the reply to a call in the page, as src/helper/run/run.c and result.c do on the server.
 
 /**
  * @typedef {import('./browser.js').Listeners} Listeners

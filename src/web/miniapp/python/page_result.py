@@ -1,4 +1,4 @@
-"""A value as a reply shows it. On the server, src/helper/result.c does this."""
+"""A value as a reply shows it. On the server, src/helper/run/result.c does this."""
 
 from __future__ import annotations
 

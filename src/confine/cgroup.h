@@ -1,0 +1,64 @@
+/*
+ * A cgroup for each jail, on v2 or v1, in one folder beneath the cgroup that nginx or the helper
+ * was started in. It bounds memory, counts CPU time, and shares the CPUs evenly between jails.
+ */
+
+#ifndef MINIAPP_CONFINE_CGROUP_H
+#define MINIAPP_CONFINE_CGROUP_H
+
+#include "base/buffer.h"
+#include "protocol/jail.h"
+
+#include <limits.h>
+#include <sys/types.h>
+
+#define CGROUP_NAME_SIZE 32
+
+struct cgroup_tree {
+    int version; /* 0 if there are no cgroups */
+    size_t count;
+    char paths[JAIL_MAX_CGROUPS][PATH_MAX];
+    int folders[JAIL_MAX_CGROUPS];
+    size_t memory; /* which of them has that controller */
+    size_t cpu_time;
+    size_t cpu_share;
+};
+
+/* cgroup_tree.c. `state` is the state folder, which tells one nginx's cgroups from another's. */
+
+/* Makes the folder if it is missing, moves `resident` and the caller aside, and gives it away. */
+bool cgroup_tree_make(const char *state, pid_t resident, uid_t uid, gid_t gid, struct buffer *why);
+
+/* Whether the caller could make the folder. Changes nothing. */
+bool cgroup_tree_is_possible(struct buffer *why);
+
+bool cgroup_tree_open(struct cgroup_tree *tree, const char *state, struct buffer *why);
+
+/* Removes the jails' cgroups whose names do not start with `kept`. False if one is still in use. */
+bool cgroup_tree_sweep(const struct cgroup_tree *tree, const char *kept);
+
+/* Removes the cgroups of jails that are gone, then the folder itself if the caller may. */
+bool cgroup_tree_remove(const char *state);
+
+/* cgroup.c */
+
+struct usage {
+    uint64_t cpu_ns;
+    uint64_t memory;
+    uint64_t peak_memory;
+    bool out_of_memory;
+};
+
+/* `members` gets tree->count descriptors; a process joins by writing "0" to each. */
+bool cgroup_create(const struct cgroup_tree *tree, const char *name, uint64_t memory, int *members);
+
+/* Gives it the usual share of the CPUs, or a small one. Does nothing without that controller. */
+void cgroup_set_share(const struct cgroup_tree *tree, const char *name, bool is_full);
+
+uint64_t cgroup_cpu_ns(const struct cgroup_tree *tree, const char *name);
+bool cgroup_usage(const struct cgroup_tree *tree, const char *name, struct usage *usage);
+
+/* False while a process is in it. */
+bool cgroup_remove(const struct cgroup_tree *tree, const char *name);
+
+#endif

@@ -1,0 +1,110 @@
+#include "confine/mount.h"
+
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* About what an inode and its name cost the kernel, so that empty files are bounded too. */
+#define BYTES_PER_INODE 1024
+#define MIN_INODES      256
+
+static bool
+set_number(int context, const char *option, uint64_t number)
+{
+    char text[24];
+
+    snprintf(text, sizeof text, "%" PRIu64, number);
+    return fsconfig(context, FSCONFIG_SET_STRING, option, text, 0) == 0;
+}
+
+int
+mount_tmpfs(uint64_t size)
+{
+    AUTO_FD int context = fsopen("tmpfs", FSOPEN_CLOEXEC);
+
+    if (context < 0 || !set_number(context, "size", size) ||
+        !set_number(context, "nr_inodes", MIN_INODES + size / BYTES_PER_INODE) ||
+        fsconfig(context, FSCONFIG_SET_STRING, "mode", "755", 0) < 0 ||
+        fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+        return -1;
+    return fsmount(context, FSMOUNT_CLOEXEC, MOUNT_WRITABLE);
+}
+
+int
+mount_clone(int folder, const char *path, uint64_t attributes)
+{
+    struct mount_attr wanted = {.attr_set = attributes, .propagation = MS_PRIVATE};
+    AUTO_FD int tree =
+        open_tree(folder, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH);
+
+    if (tree < 0 ||
+        mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &wanted, sizeof wanted) < 0)
+        return -1;
+    return fd_take(&tree);
+}
+
+bool
+mount_attach(int mount, int folder, const char *path)
+{
+    return move_mount(mount, "", folder, path, MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) ==
+           0;
+}
+
+bool
+mount_bind(const char *source, const char *target, uint64_t attributes)
+{
+    AUTO_FD int tree = mount_clone(AT_FDCWD, source, attributes);
+
+    return tree >= 0 && mount_attach(tree, AT_FDCWD, target);
+}
+
+static bool
+set_read_only(int folder, const char *path)
+{
+    struct mount_attr wanted = {.attr_set = MOUNT_ATTR_RDONLY};
+
+    return mount_setattr(folder, path, AT_EMPTY_PATH, &wanted, sizeof wanted) == 0;
+}
+
+bool
+mount_cover(int folder, const char *path)
+{
+    AUTO_FD int cover = mount_tmpfs(1);
+
+    return cover >= 0 && set_read_only(cover, "") && mount_attach(cover, folder, path);
+}
+
+bool
+mount_proc(const char *path, bool writable)
+{
+    unsigned long flags = MS_NOSUID | MS_NODEV | MS_NOEXEC | (writable ? 0 : MS_RDONLY);
+
+    return mount("proc", path, "proc", flags, NULL) == 0;
+}
+
+bool
+mount_freeze(const char *path)
+{
+    return set_read_only(AT_FDCWD, path);
+}
+
+bool
+mount_begin_root(uint64_t size)
+{
+    AUTO_FD int root = mount_tmpfs(size);
+
+    /* A lookup starts at the process's root and does not step onto what is mounted over it. */
+    return root >= 0 && mount_attach(root, AT_FDCWD, "/") && fchdir(root) == 0;
+}
+
+bool
+mount_enter_root(void)
+{
+    /* This stacks the old root on the new one, from where it is taken off: pivot_root(2). */
+    return syscall(SYS_pivot_root, ".", ".") == 0 && umount2(".", MNT_DETACH) == 0 &&
+           chdir("/") == 0;
+}

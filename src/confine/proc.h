@@ -1,0 +1,14 @@
+/* What a jail's processes use, summed from its /proc. This stands in where there is no cgroup. */
+
+#ifndef MINIAPP_CONFINE_PROC_H
+#define MINIAPP_CONFINE_PROC_H
+
+#include "confine/cgroup.h"
+
+/* Quick. Pages that processes share are counted in each, so `memory` is an upper bound. */
+bool proc_usage(int proc, struct usage *usage);
+
+/* Slow, since it walks page tables. Each process counts its share of a page. */
+uint64_t proc_exact_memory(int proc);
+
+#endif

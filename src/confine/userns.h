@@ -1,0 +1,10 @@
+#ifndef MINIAPP_CONFINE_USERNS_H
+#define MINIAPP_CONFINE_USERNS_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* In a new user namespace: shows the given ids of its parent as JAIL_ID, and maps no others. */
+bool userns_map(uid_t uid, gid_t gid);
+
+#endif

@@ -1,0 +1,189 @@
+#include "helper/clients/jailer.h"
+
+#include "base/file.h"
+#include "helper/core/host.h"
+#include "helper/core/log.h"
+#include "helper/core/settings.h"
+#include "confine/roots.h"
+#include "json/walk.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#define UNUSED_MS 60000
+#define LOG_BYTES ((size_t)16 * 1024)
+#define LOG_TAIL  ((size_t)1000)
+
+static struct list runtimes = LIST_INIT(runtimes);
+
+static void
+destroy(struct runtime *runtime)
+{
+    program_kill(&runtime->jailer);
+    capture_close(&runtime->log);
+    timer_stop(&runtime->unused);
+    list_remove(&runtime->node);
+    buffer_free(&runtime->description);
+    free(runtime->key);
+    free(runtime);
+}
+
+static void
+on_unused(struct timer *timer)
+{
+    destroy(OWNER_OF(timer, struct runtime, unused));
+}
+
+static void
+end_if_unused(struct runtime *runtime)
+{
+    if (runtime->jails == 0)
+        timer_start(&runtime->unused, runtime->retired ? 0 : UNUSED_MS, on_unused);
+}
+
+void
+runtime_retire(struct runtime *runtime)
+{
+    runtime->retired = true;
+    end_if_unused(runtime);
+}
+
+static void
+log_template_exit(struct runtime *runtime, struct span payload)
+{
+    struct child_exit ending = {0};
+    struct output said = capture_take(&runtime->log);
+    size_t skipped = said.text.size > LOG_TAIL ? said.text.size - LOG_TAIL : 0;
+
+    if (payload.size == sizeof ending)
+        memcpy(&ending, payload.data, sizeof ending);
+
+    bool killed = WIFSIGNALED(ending.wait_status);
+    log_line(LEVEL_ERROR, "the %s template %s %d%s%s", runtime->language->name,
+             killed ? "was killed by signal" : "exited with code",
+             killed ? WTERMSIG(ending.wait_status) : WEXITSTATUS(ending.wait_status),
+             said.text.size > 0 ? ": " : "",
+             said.text.failed ? "" : buffer_string(&said.text) + skipped);
+    buffer_free(&said.text);
+}
+
+static void
+on_frame(struct peer *peer, struct frame *frame)
+{
+    struct runtime *runtime = OWNER_OF(peer, struct runtime, jailer.peer);
+
+    if (frame->type == FRAME_EXITED)
+        log_template_exit(runtime, buffer_span(&frame->payload));
+    else
+        log_line(LEVEL_ERROR, "no %s jail can be built: %s", runtime->language->name,
+                 buffer_string(&frame->payload));
+    runtime_retire(runtime);
+}
+
+static void
+on_end(struct peer *peer, bool broken)
+{
+    struct runtime *runtime = OWNER_OF(peer, struct runtime, jailer.peer);
+
+    (void)broken;
+    if (!runtime->retired)
+        log_line(LEVEL_ERROR, "the %s jailer is gone", runtime->language->name);
+    runtime_retire(runtime);
+}
+
+static const struct peer_kind jailer_kind = {
+    .rules =
+        (const struct frame_rule[]){
+            {FRAME_EXITED, sizeof(struct child_exit), 0},
+            {FRAME_FAILED, FRAME_MAX_NOTE, 0},
+            {0},
+        },
+    .on_frame = on_frame,
+    .on_end = on_end,
+};
+
+static bool
+start(struct runtime *runtime)
+{
+    AUTO_BUFFER struct buffer description = {0};
+    AUTO_FD int log = capture_open(&runtime->log, LOG_BYTES);
+    AUTO_FD int libexec = fcntl(host.libexec, F_DUPFD_CLOEXEC, 0);
+
+    if (log < 0 || libexec < 0 ||
+        !program_start(&runtime->jailer, "miniapp-jailer", CLONE_NEWPID, &jailer_kind))
+        return false;
+
+    const int fds[] = {[RUNTIME_FD_LIBEXEC] = fd_take(&libexec), [RUNTIME_FD_LOG] = fd_take(&log)};
+
+    buffer_printf(&description, "{\"runtime\":%s,\"hidden\":", runtime->key);
+    buffer_add_json(&description, settings.hidden);
+    buffer_add_string(&description, ",\"roots\":");
+    buffer_add_json(&description, roots_export());
+    buffer_add_byte(&description, '}');
+    channel_queue_fds(peer_out(&runtime->jailer.peer), FRAME_RUNTIME, 0, buffer_span(&description),
+                      fds, COUNT_OF(fds));
+    return true;
+}
+
+static struct runtime *
+find(const struct policy_runtime *wanted)
+{
+    LIST_EACH (runtime, &runtimes, struct runtime, node) {
+        if (!runtime->retired && strcmp(runtime->key, wanted->key) == 0)
+            return runtime;
+    }
+    return NULL;
+}
+
+const struct runtime *
+runtime_find(const struct policy_runtime *wanted)
+{
+    const struct runtime *runtime = find(wanted);
+
+    return runtime && runtime->description.size > 0 ? runtime : NULL;
+}
+
+struct span
+runtime_version(const struct runtime *runtime)
+{
+    return jtext_member(buffer_span(&runtime->description), "version");
+}
+
+struct runtime *
+runtime_get(const struct policy_runtime *wanted)
+{
+    struct runtime *runtime = find(wanted);
+
+    if (runtime) {
+        timer_stop(&runtime->unused);
+        runtime->jails++;
+        return runtime;
+    }
+
+    runtime = allocate(sizeof *runtime);
+    runtime->key = strdup(wanted->key);
+    runtime->language = wanted->language;
+    runtime->jails = 1;
+    list_append(&runtimes, &runtime->node);
+    if (runtime->key && start(runtime))
+        return runtime;
+
+    destroy(runtime);
+    return NULL;
+}
+
+void
+runtime_put(struct runtime *runtime)
+{
+    runtime->jails--;
+    end_if_unused(runtime);
+}
+
+void
+runtime_retire_all(void)
+{
+    LIST_EACH (runtime, &runtimes, struct runtime, node)
+        runtime_retire(runtime);
+}

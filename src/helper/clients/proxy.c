@@ -1,0 +1,195 @@
+#include "helper/clients/proxy.h"
+
+#include "base/file.h"
+#include "helper/core/log.h"
+#include "protocol/jail.h"
+#include "protocol/origin.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#define MAX_LOGGED 20
+
+#define LOOPBACK_HOSTS "localhost,127.0.0.1,::1"
+
+static void
+give_up(struct egress *egress, const char *reason)
+{
+    log_line(LEVEL_ERROR, "a run has no network, as miniapp-proxy failed: %s", reason);
+    program_kill(&egress->proxy);
+    egress->has_failed = true;
+    watch_set(&egress->listener, EPOLLIN);
+}
+
+static void
+on_frame(struct peer *peer, struct frame *frame)
+{
+    struct egress *egress = OWNER_OF(peer, struct egress, proxy.peer);
+    const char *line = buffer_string(&frame->payload);
+
+    if (frame->type == FRAME_FAILED) {
+        give_up(egress, line);
+    } else if (frame->type == FRAME_ERROR) {
+        egress->registry_fault.size = 0;
+        buffer_printf(&egress->registry_fault, "%s.", line);
+    } else if (egress->logged < MAX_LOGGED) {
+        log_line((enum log_level)frame->id, "network, user \"%s\": %s%s",
+                 buffer_string(&egress->user), line,
+                 ++egress->logged == MAX_LOGGED ? " (no more are logged for this run)" : "");
+    }
+}
+
+static void
+on_end(struct peer *peer, bool broken)
+{
+    (void)broken;
+    give_up(OWNER_OF(peer, struct egress, proxy.peer), "it is gone");
+}
+
+static const struct peer_kind proxy_kind = {
+    .rules =
+        (const struct frame_rule[]){
+            {FRAME_LOG, FRAME_MAX_NOTE, 0},
+            {FRAME_ERROR, FRAME_MAX_NOTE, 0},
+            {FRAME_FAILED, FRAME_MAX_NOTE, 0},
+            {0},
+        },
+    .on_frame = on_frame,
+    .on_end = on_end,
+};
+
+static void
+start_proxy(struct egress *egress)
+{
+    int copy = fcntl(egress->listener.fd, F_DUPFD_CLOEXEC, 0);
+
+    if (copy < 0 || !program_start(&egress->proxy, "miniapp-proxy", 0, &proxy_kind)) {
+        give_up(egress, strerror(errno));
+        fd_close(&copy);
+        return;
+    }
+    watch_set(&egress->listener, 0);
+    channel_queue_fds(peer_out(&egress->proxy.peer), FRAME_EGRESS, 0, buffer_span(&egress->terms),
+                      &copy, 1);
+}
+
+/* Without a proxy, a caller is not left to wait for its time limit. */
+static void
+turn_away(struct watch *listener)
+{
+    int caller = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
+
+    if (caller < 0 && errno != EAGAIN)
+        watch_set(listener, 0);
+    fd_close(&caller);
+}
+
+static void
+on_caller(struct watch *listener, uint32_t events)
+{
+    struct egress *egress = OWNER_OF(listener, struct egress, listener);
+
+    (void)events;
+    if (egress->terms.size == 0)
+        watch_set(listener, 0);
+    else if (egress->has_failed)
+        turn_away(listener);
+    else
+        start_proxy(egress);
+}
+
+void
+egress_open(struct egress *egress, int listener)
+{
+    watch_open(&egress->listener, listener, on_caller);
+}
+
+static bool
+names_loopback(const json_t *rules)
+{
+    size_t index;
+    const json_t *item;
+    struct network_rule rule;
+    const struct destination *named = &rule.destination;
+
+    json_array_foreach (rules, index, item) {
+        struct span text = {json_string_value(item), json_string_length(item)};
+
+        if (!network_rule_parse(text, &rule) &&
+            (strcmp(named->host, "localhost") == 0 || strcmp(named->host, "127.0.0.1") == 0 ||
+             IN6_IS_ADDR_LOOPBACK(&named->address)))
+            return true;
+    }
+    return false;
+}
+
+/* Clients differ in which spelling they read. */
+static void
+set_both(json_t *environment, const char *lower, const char *upper, const char *value)
+{
+    json_object_set_new(environment, lower, json_string(value));
+    json_object_set_new(environment, upper, json_string(value));
+}
+
+static void
+add_variables(json_t *run, const json_t *rules)
+{
+    if (!json_object_get(run, "env"))
+        json_object_set_new(run, "env", json_object());
+
+    json_t *environment = json_object_get(run, "env");
+
+    set_both(environment, "http_proxy", "HTTP_PROXY", JAIL_PROXY_URL);
+    set_both(environment, "https_proxy", "HTTPS_PROXY", JAIL_PROXY_URL);
+
+    /* Loopback is the jail's own, unless the configuration speaks of the server's. */
+    if (!names_loopback(rules) && !json_object_get(environment, "no_proxy") &&
+        !json_object_get(environment, "NO_PROXY"))
+        set_both(environment, "no_proxy", "NO_PROXY", LOOPBACK_HOSTS);
+}
+
+void
+egress_begin_run(struct egress *egress, struct request *request)
+{
+    if (!watch_is_open(&egress->listener))
+        return;
+
+    if (egress->terms.size == 0) {
+        json_auto_t *terms =
+            json_pack("{s:O*, s:O*}", "network", request->policy->network, "registry",
+                      json_object_get(request->policy->tree, "registry"));
+
+        buffer_add_json(&egress->terms, terms);
+        buffer_add_string(&egress->user, request->user);
+    }
+    egress->logged = 0;
+    egress->has_failed = false;
+    if (!peer_is_open(&egress->proxy.peer))
+        watch_set(&egress->listener, EPOLLIN);
+
+    add_variables(request->run, request->policy->network);
+}
+
+void
+egress_close(struct egress *egress)
+{
+    program_kill(&egress->proxy);
+    watch_close(&egress->listener);
+    buffer_free(&egress->terms);
+    buffer_free(&egress->user);
+    buffer_free(&egress->registry_fault);
+}
+
+json_t *
+egress_registry_url(const json_t *registry)
+{
+    const char *url = text_in(registry, "url");
+    struct origin origin;
+    size_t size = origin_parse(span_of(url), &origin);
+
+    if (size == 0 || !origin.is_secure || !json_object_get(registry, "authorization"))
+        return json_string(url);
+    return json_sprintf("http://%s:%u%s", origin.destination.host, origin.destination.port,
+                        url + size);
+}

@@ -1,0 +1,21 @@
+#ifndef MINIAPP_HELPER_CORE_LOG_H
+#define MINIAPP_HELPER_CORE_LOG_H
+
+#include "base/span.h"
+#include "protocol/frame.h"
+
+/* A line for which `send` returns false goes to standard error. */
+void log_set_handler(bool (*send)(enum log_level level, struct span line));
+
+/* To nginx's error log through a worker, so that it follows rotation; else to standard error. */
+void log_line(enum log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* A task has no link to a worker, so it leaves its last line where the helper will find it. */
+struct log_note {
+    enum log_level level;
+    char line[1500];
+};
+
+void log_divert(struct log_note *note);
+
+#endif

@@ -1,0 +1,47 @@
+/*
+ * Finds the files that a call left in /tmp/outputs. The guest shaped that tree and may still be
+ * changing it, so no link is followed and every walk is bounded.
+ */
+
+#ifndef MINIAPP_HELPER_FILES_OUTPUTS_H
+#define MINIAPP_HELPER_FILES_OUTPUTS_H
+
+#include "base/buffer.h"
+
+#include <stdint.h>
+
+struct output_file {
+    char *name; /* with its folders */
+    uint64_t size;
+    unsigned depth;
+};
+
+/* All zeroes is an empty one. */
+struct outputs {
+    struct output_file *files;
+    size_t count;
+    bool cut; /* something was left out */
+};
+
+/*
+ * `tmp` is the jail's /tmp, and only what has changed after `since_ns` counts.
+ *
+ * True if there is surely nothing. It looks at a few entries at most, so it suits the loop.
+ */
+bool outputs_are_unchanged(int tmp, uint64_t since_ns);
+
+/* Those that fit in `max_bytes`, in the order of their names. For a task. */
+void outputs_list(struct outputs *outputs, int tmp, uint64_t since_ns, uint64_t max_bytes);
+
+/* -1 unless it is still a regular file that can be read. */
+int outputs_open(int tmp, const struct output_file *file);
+
+/* Takes a file off the list, as one that was left out. */
+void outputs_drop(struct outputs *outputs, size_t index);
+
+void outputs_free(struct outputs *outputs);
+
+/* Returns once every later change to a file is sure to be stamped after `moment_ns`. */
+void outputs_await_clock(uint64_t moment_ns);
+
+#endif

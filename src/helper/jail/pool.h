@@ -1,0 +1,53 @@
+/* Spares: sealed guests that wait for a job, in one stock for each runtime and shape. */
+
+#ifndef MINIAPP_HELPER_JAIL_POOL_H
+#define MINIAPP_HELPER_JAIL_POOL_H
+
+#include "helper/jail/jail.h"
+
+struct claim {
+    struct list node;
+    uint64_t user;   /* a hash of the name, or 0 for the helper's own needs */
+    bool is_one_off; /* no sign of demand, so no spare is kept for it */
+    bool only_looks; /* the cell stays in the pool */
+
+    /* `cell` is NULL if no jail can be built. Otherwise the callee sets its events and owner. */
+    void (*on_cell)(struct claim *claim, struct cell *cell);
+};
+
+/* `may_exec` is whether the exec tool is allowed. */
+struct jail_shape pool_shape(const struct policy *policy, const struct policy_runtime *runtime,
+                             bool may_exec);
+
+/* The shape for a request that narrows nothing. */
+struct jail_shape pool_usual_shape(const struct policy *policy,
+                                   const struct policy_runtime *runtime);
+
+/* Calls claim->on_cell, at once if a spare is ready. */
+void pool_claim(struct claim *claim, const struct policy_runtime *runtime,
+                const struct jail_shape *shape);
+void pool_withdraw(struct claim *claim);
+
+/* A run has ended, so building its replacement now takes no time from it. */
+void pool_refill_soon(void);
+
+/* Drops spares until the pool's memory is within its limit. */
+void pool_shed_memory(void);
+
+struct pool_survey {
+    size_t spares;
+    const struct language *failing; /* of a configured runtime whose jails keep failing */
+    bool awaits_verdict;            /* a jail on its way will show whether a runtime works */
+};
+
+struct pool_survey pool_survey(void);
+
+/* Tries the configured runtimes that are not known to work, as a run would. */
+void pool_probe(void);
+
+void pool_keep_warm(const struct policy *policy);
+
+/* After a reload: drops all spares and templates, so that new packages and settings are seen. */
+void pool_renew(void);
+
+#endif

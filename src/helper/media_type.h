@@ -1,7 +1,0 @@
-#ifndef MINIAPP_HELPER_MEDIA_TYPE_H
-#define MINIAPP_HELPER_MEDIA_TYPE_H
-
-/* By the extension, in any letter case. */
-const char *media_type_of(const char *name);
-
-#endif

@@ -1,0 +1,476 @@
+#include "helper/run/calls.h"
+
+#include "base/file.h"
+#include "helper/clients/store.h"
+#include "helper/core/metrics.h"
+#include "helper/core/subtask.h"
+#include "protocol/tool.h"
+#include "json/quote.h"
+#include "schema/schema.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define ACCEPT_RETRY_MS 20
+#define MAX_CALLERS     64
+#define MAX_OPEN_CALLS  16
+#define MAX_TOTAL_BYTES ((uint64_t)1 << 30)
+
+enum call_state {
+    CALL_NONE,
+    CALL_QUEUED,
+    CALL_CHECKING, /* from here on it is open */
+    CALL_AT_MODULE,
+    CALL_AT_SERVER,
+};
+
+/* One connection from the jail. It outlives a guest that hangs up, until its call is answered. */
+struct caller {
+    struct list node;
+    struct calls *calls;
+    struct peer guest;
+
+    enum call_state state;
+    uint32_t id;
+    char name[TOOL_MAX_NAME + 1];
+    struct buffer call; /* the name, a NUL and the arguments */
+    size_t answer_size;
+
+    struct task check;
+    struct peer server;
+    struct question question;
+};
+
+static void dispatch(struct timer *timer);
+
+static void
+end_call(struct caller *caller)
+{
+    struct calls *calls = caller->calls;
+
+    if (caller->state >= CALL_CHECKING) {
+        calls->open_count--;
+        timer_start(&calls->dispatch, 0, dispatch);
+    }
+    caller->state = CALL_NONE;
+    task_cancel(&caller->check);
+    peer_close(&caller->server);
+    store_cancel(&caller->question);
+    buffer_free(&caller->call);
+}
+
+static void
+destroy(struct caller *caller)
+{
+    struct calls *calls = caller->calls;
+
+    end_call(caller);
+    peer_close(&caller->guest);
+    list_remove(&caller->node);
+    free(caller);
+
+    calls->caller_count--;
+    if (watch_is_open(&calls->cell->tools))
+        watch_set(&calls->cell->tools, EPOLLIN);
+}
+
+static void
+answer(struct caller *caller, uint16_t type, struct buffer *payload)
+{
+    if (caller->state != CALL_NONE)
+        caller->calls->on_answered(caller->calls, caller->name, type != FRAME_TOOL_ERROR);
+    if (caller->state != CALL_NONE || type == FRAME_TOOL_ERROR)
+        tally(type == FRAME_TOOL_ERROR ? TALLY_TOOL_ERROR : TALLY_TOOL_OK);
+
+    if (!peer_is_open(&caller->guest)) {
+        destroy(caller);
+        return;
+    }
+
+    caller->answer_size = payload->size;
+    caller->calls->bytes += payload->size;
+    channel_queue_owned(peer_out(&caller->guest), type, 0, payload);
+    end_call(caller);
+}
+
+__attribute__((format(printf, 2, 3))) static void
+refuse(struct caller *caller, const char *format, ...)
+{
+    AUTO_BUFFER struct buffer message = {0};
+    AUTO_BUFFER struct buffer error = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    buffer_vprintf(&message, format, arguments);
+    va_end(arguments);
+
+    buffer_add_string(&error, "{\"message\":");
+    jtext_add_quoted(&error, buffer_span(&message));
+    buffer_add_byte(&error, '}');
+    answer(caller, FRAME_TOOL_ERROR, &error);
+}
+
+static void
+on_server_frame(struct peer *peer, struct frame *frame)
+{
+    struct caller *caller = OWNER_OF(peer, struct caller, server);
+
+    if (frame->type == FRAME_FAILED)
+        refuse(caller, "%s: %s", caller->name, buffer_string(&frame->payload));
+    else
+        answer(caller, frame->type, &frame->payload);
+}
+
+static void
+on_server_end(struct peer *peer, bool broken)
+{
+    struct caller *caller = OWNER_OF(peer, struct caller, server);
+
+    refuse(caller, "%s: %s", caller->name,
+           broken ? "the answer is over 16m" : "the tool's process ended without an answer");
+}
+
+static const struct peer_kind server_kind = {
+    .rules =
+        (const struct frame_rule[]){
+            {FRAME_TOOL_JSON, FRAME_MAX_TOOL, 0},
+            {FRAME_TOOL_ERROR, FRAME_MAX_TOOL, 0},
+            {FRAME_FAILED, FRAME_MAX_NOTE, 0},
+            {0},
+        },
+    .on_frame = on_server_frame,
+    .on_end = on_server_end,
+};
+
+/* Init gets only a socket, and forks a process to read the call from it. */
+static void
+serve_in_jail(struct caller *caller)
+{
+    struct buffer environment = {0};
+    int end = peer_open_pair(&caller->server, &server_kind);
+
+    if (end < 0) {
+        refuse(caller, "%s: %s", caller->name, strerror(errno));
+        return;
+    }
+
+    caller->state = CALL_AT_SERVER;
+    channel_queue_fds(peer_out(&caller->calls->cell->init), FRAME_TOOL_CALL, 0, NO_BYTES, &end, 1);
+    buffer_add_json(&environment, json_object_get(caller->calls->request->run, "env"));
+    channel_queue_owned(peer_out(&caller->server), FRAME_RUN, 0, &environment);
+    channel_queue_owned(peer_out(&caller->server), FRAME_TOOL_CALL, 0, &caller->call);
+}
+
+static void
+on_store_answer(struct question *question, struct frame *frame)
+{
+    struct caller *caller = OWNER_OF(question, struct caller, question);
+
+    if (frame)
+        answer(caller, frame->type, &frame->payload);
+    else
+        on_server_end(&caller->server, false);
+}
+
+static void
+serve_by_store(struct caller *caller)
+{
+    caller->state = CALL_AT_SERVER;
+    store_ask(&caller->question, caller->calls->request->run, FRAME_TOOL_CALL, &caller->call,
+              on_store_answer);
+}
+
+static const json_t *
+tool_of(const struct caller *caller)
+{
+    return request_tool(caller->calls->request, caller->name);
+}
+
+static enum tool_server
+server_of(const struct caller *caller)
+{
+    const struct builtin_tool *builtin = builtin_tool_find(span_of(caller->name));
+    bool is_builtin = builtin && json_is_true(json_object_get(tool_of(caller), "builtin"));
+
+    return is_builtin ? builtin->server : SERVED_BY_MODULE;
+}
+
+/* Every call goes to the module, which has the last word on the allowlist. */
+static void
+ask_module(struct caller *caller)
+{
+    struct link *link = caller->calls->link;
+
+    caller->state = CALL_AT_MODULE;
+    caller->id = ++link->last_call;
+
+    if (tool_of(caller) && server_of(caller) == SERVED_BY_MODULE)
+        channel_queue_owned(peer_out(&link->peer), FRAME_TOOL_CALL, caller->id, &caller->call);
+    else
+        channel_queue(peer_out(&link->peer), FRAME_TOOL_CALL, caller->id,
+                      (struct span){caller->name, strlen(caller->name) + 1});
+}
+
+void
+calls_on_module_answer(struct calls *calls, struct frame *frame)
+{
+    if (!calls->link)
+        return;
+
+    LIST_EACH (caller, &calls->callers, struct caller, node) {
+        if (caller->state != CALL_AT_MODULE || caller->id != frame->id)
+            continue;
+
+        if (frame->type != FRAME_TOOL_PERMIT)
+            answer(caller, frame->type, &frame->payload);
+        else if (server_of(caller) == SERVED_IN_JAIL)
+            serve_in_jail(caller);
+        else if (server_of(caller) == SERVED_BY_STORE)
+            serve_by_store(caller);
+        else
+            refuse(caller, "Tool not allowed: %s", caller->name);
+        return;
+    }
+}
+
+/* The product is the call with its checked arguments, or a NUL and then what is wrong. */
+static void
+check_arguments(struct task *task, struct buffer *product)
+{
+    struct caller *caller = OWNER_OF(task, struct caller, check);
+    struct span name = {caller->name, strlen(caller->name) + 1};
+    AUTO_BUFFER struct buffer out = {0};
+    bool passed = schema_check_arguments(json_object_get(tool_of(caller), "inputSchema"),
+                                         span_after(buffer_span(&caller->call), name.size), &out);
+
+    buffer_add(product, passed ? name : (struct span){"", 1});
+    buffer_add(product, buffer_span(&out));
+    product->failed |= out.failed;
+}
+
+static void
+act_on_check(struct caller *caller, struct buffer *product)
+{
+    buffer_free(&caller->call);
+    caller->call = buffer_take(product);
+
+    if (caller->call.size == 0 || caller->call.failed)
+        refuse(caller, "%s: the arguments could not be checked", caller->name);
+    else if (caller->call.data[0] == '\0')
+        refuse(caller, "%s: %s", caller->name, buffer_string(&caller->call) + 1);
+    else
+        ask_module(caller);
+}
+
+static void
+on_checked(struct task *task, int file)
+{
+    AUTO_FD int owned = file;
+    struct buffer product = {0};
+    struct span bytes;
+
+    if (owned >= 0 && file_map(owned, &bytes)) {
+        buffer_add(&product, bytes);
+        file_unmap(&bytes);
+    }
+    act_on_check(OWNER_OF(task, struct caller, check), &product);
+}
+
+static const struct task_kind check_kind = {check_arguments, on_checked};
+
+static void
+open_call(struct caller *caller)
+{
+    struct buffer product = {0};
+
+    caller->state = CALL_CHECKING;
+    caller->calls->open_count++;
+
+    if (!tool_of(caller)) {
+        ask_module(caller);
+    } else if (caller->call.size <= TASK_WORTHWHILE / 4) {
+        check_arguments(&caller->check, &product);
+        act_on_check(caller, &product);
+    } else if (!task_start(&caller->check, &check_kind, NULL, 0)) {
+        act_on_check(caller, &product);
+    }
+}
+
+static void
+dispatch(struct timer *timer)
+{
+    struct calls *calls = OWNER_OF(timer, struct calls, dispatch);
+
+    LIST_EACH (caller, &calls->callers, struct caller, node) {
+        if (caller->state == CALL_QUEUED && calls->open_count < MAX_OPEN_CALLS)
+            open_call(caller);
+    }
+}
+
+static void
+on_call(struct caller *caller, struct frame *frame)
+{
+    struct calls *calls = caller->calls;
+    json_int_t limit = calls->request->policy->limits.tool_calls;
+    const char *name = buffer_string(&frame->payload);
+    size_t name_size = strlen(name) + 1;
+
+    calls->bytes += frame->payload.size;
+
+    if (++calls->count > (uint64_t)limit) {
+        refuse(caller, "The run exceeded its tool_calls limit of %lld.", limit);
+    } else if (calls->bytes > MAX_TOTAL_BYTES) {
+        refuse(caller, "The run exceeded its limit of 1g for tool arguments and answers.");
+    } else if (name_size == 1 || name_size > sizeof caller->name) {
+        refuse(caller, "Tool not allowed: %.*s", TOOL_MAX_NAME, name);
+    } else {
+        memcpy(caller->name, name, name_size);
+        caller->call = buffer_take(&frame->payload);
+        caller->state = CALL_QUEUED;
+        list_append(&calls->callers, &caller->node);
+        dispatch(&calls->dispatch);
+    }
+}
+
+static void
+list_tools(struct caller *caller)
+{
+    const struct request *request = caller->calls->request;
+    AUTO_BUFFER struct buffer text = {0};
+    json_auto_t *list = json_array();
+    size_t index;
+    const json_t *name;
+
+    json_array_foreach (request->tools, index, name) {
+        json_t *tool = json_copy((json_t *)request_tool(request, json_string_value(name)));
+
+        json_object_del(tool, "builtin");
+        json_array_append_new(list, tool);
+    }
+    buffer_add_json(&text, list);
+    answer(caller, FRAME_TOOL_JSON, &text);
+}
+
+static void
+on_guest_end(struct peer *peer, bool broken)
+{
+    struct caller *caller = OWNER_OF(peer, struct caller, guest);
+
+    /* The module has no way to cancel a subrequest, so that call keeps its place. */
+    (void)broken;
+    peer_close(peer);
+    if (caller->state != CALL_AT_MODULE)
+        destroy(caller);
+}
+
+static void
+on_guest_frame(struct peer *peer, struct frame *frame)
+{
+    struct caller *caller = OWNER_OF(peer, struct caller, guest);
+    struct cell *cell = caller->calls->cell;
+
+    if (caller->state != CALL_NONE || channel_has_output(&peer->channel))
+        on_guest_end(peer, true);
+    else if (frame->type == FRAME_TOOL_CALL)
+        on_call(caller, frame);
+    else if (frame->type == FRAME_TOOL_LIST)
+        list_tools(caller);
+    else
+        cell->events->on_frame(cell, frame);
+}
+
+static const struct peer_kind guest_kind = {
+    .rules =
+        (const struct frame_rule[]){
+            {FRAME_TOOL_CALL, FRAME_MAX_TOOL_CALL, 0},
+            {FRAME_TOOL_LIST, 0, 0},
+            {FRAME_TABLE, FRAME_MAX_NOTE, 0},
+            {FRAME_RESULT, FRAME_MAX_TOOL, 0},
+            {FRAME_RESULT_START, FRAME_MAX_TOOL, 0},
+            {FRAME_ERROR, FRAME_MAX_NOTE, 0},
+            {0},
+        },
+    .on_frame = on_guest_frame,
+    .on_end = on_guest_end,
+};
+
+static void
+on_accept_retry(struct timer *timer)
+{
+    watch_set(&OWNER_OF(timer, struct calls, accept_retry)->cell->tools, EPOLLIN);
+}
+
+void
+calls_accept(struct calls *calls)
+{
+    struct watch *listener = &calls->cell->tools;
+    int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+
+    /* The client is gone, so the module can serve no call. */
+    if (fd >= 0 && !calls->link) {
+        close(fd);
+        return;
+    }
+    if (fd < 0) {
+        watch_set(listener, 0);
+        timer_start(&calls->accept_retry, ACCEPT_RETRY_MS, on_accept_retry);
+        return;
+    }
+
+    struct caller *caller = allocate(sizeof *caller);
+    caller->calls = calls;
+    peer_open(&caller->guest, fd, &guest_kind);
+    list_append(&calls->callers, &caller->node);
+
+    if (++calls->caller_count == MAX_CALLERS)
+        watch_set(listener, 0);
+}
+
+bool
+calls_have_input(const struct calls *calls)
+{
+    LIST_EACH (caller, &calls->callers, struct caller, node) {
+        if (peer_has_input(&caller->guest))
+            return true;
+    }
+    return watch_has_input(&calls->cell->tools);
+}
+
+uint64_t
+calls_held_bytes(const struct calls *calls)
+{
+    uint64_t bytes = 0;
+
+    LIST_EACH (caller, &calls->callers, struct caller, node) {
+        const struct channel *guest = &caller->guest.channel;
+
+        bytes += caller->call.size + caller->question.payload.size;
+        if (peer_is_open(&caller->server))
+            bytes += caller->server.channel.payload.size;
+        if (peer_is_open(&caller->guest))
+            bytes += guest->payload.size + (channel_has_output(guest) ? caller->answer_size : 0);
+    }
+    return bytes;
+}
+
+void
+calls_start(struct calls *calls)
+{
+    list_init(&calls->callers);
+    watch_set(&calls->cell->tools, EPOLLIN);
+}
+
+void
+calls_stop(struct calls *calls)
+{
+    timer_stop(&calls->accept_retry);
+    if (!calls->link)
+        return;
+
+    LIST_EACH (caller, &calls->callers, struct caller, node)
+        destroy(caller);
+    timer_stop(&calls->dispatch);
+    calls->link = NULL;
+}

@@ -1,0 +1,158 @@
+#include "helper/run/meter.h"
+
+#include "base/file.h"
+#include "helper/core/memory.h"
+#include "confine/proc.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#define TICK_MS 20
+
+/* All sampling together takes at most one part in this many of the loop's time. */
+#define SAMPLING_SHARE 10
+
+static struct list meters = LIST_INIT(meters);
+static uint64_t total_cost_us; /* of each meter's last sample */
+
+static void
+note_peak(struct meter *meter, uint64_t memory)
+{
+    if (memory > meter->peak_memory)
+        meter->peak_memory = memory;
+}
+
+static void
+measure_exactly(struct task *task, struct buffer *product)
+{
+    uint64_t memory = proc_exact_memory(OWNER_OF(task, struct meter, exact)->cell->proc);
+
+    buffer_add(product, (struct span){(char *)&memory, sizeof memory});
+}
+
+static void
+on_measured(struct task *task, int product)
+{
+    struct meter *meter = OWNER_OF(task, struct meter, exact);
+    AUTO_FD int file = product;
+    uint64_t memory;
+
+    if (pread(file, &memory, sizeof memory, 0) != sizeof memory || memory == UINT64_MAX) {
+        meter->on_excess(meter, EXCESS_MEMORY);
+        return;
+    }
+
+    note_peak(meter, memory);
+    cell_charge(meter->cell, memory);
+    if (memory + meter->held_outside(meter) > (uint64_t)meter->limits->memory)
+        meter->on_excess(meter, EXCESS_MEMORY);
+}
+
+static const struct task_kind exact_kind = {measure_exactly, on_measured};
+
+/* The quick sum counts shared pages many times, so it can acquit but not convict. */
+static enum excess
+judge_sampled_memory(struct meter *meter, uint64_t memory)
+{
+    if (memory <= (uint64_t)meter->limits->memory) {
+        note_peak(meter, memory);
+        cell_charge(meter->cell, memory);
+        return EXCESS_NONE;
+    }
+    return task_runs(&meter->exact) || task_start(&meter->exact, &exact_kind, &meter->cell->proc, 1)
+               ? EXCESS_NONE
+               : EXCESS_MEMORY;
+}
+
+enum excess
+meter_read(struct meter *meter)
+{
+    uint64_t outside = meter->held_outside(meter);
+    struct usage usage;
+
+    /* A jail that cannot be measured is taken to be over its limit. */
+    if (!cell_usage(meter->cell, &usage))
+        return peer_is_open(&meter->cell->init) ? EXCESS_MEMORY : EXCESS_NONE;
+
+    /*
+     * A sum over /proc forgets a process that nobody waited for, so only its rises count. It also
+     * dips if a child is reaped in the middle of a sample, which a second one tells apart.
+     */
+    if (usage.cpu_ns < meter->sampled_cpu_ns)
+        cell_usage(meter->cell, &usage);
+    if (usage.cpu_ns > meter->sampled_cpu_ns)
+        meter->cpu_ns += usage.cpu_ns - meter->sampled_cpu_ns;
+    meter->sampled_cpu_ns = usage.cpu_ns;
+
+    if (meter->cell->shape.has_cgroup) {
+        note_peak(meter, usage.peak_memory);
+        cell_charge(meter->cell, usage.memory + outside);
+    }
+
+    if (usage.out_of_memory || outside > (uint64_t)meter->limits->memory)
+        return EXCESS_MEMORY;
+    if (meter->cpu_ns / 1000000 >= (uint64_t)meter->limits->cpu_ms)
+        return EXCESS_CPU;
+    return meter->cell->shape.has_cgroup ? EXCESS_NONE
+                                         : judge_sampled_memory(meter, usage.memory + outside);
+}
+
+static bool
+is_largest(const struct meter *meter)
+{
+    LIST_EACH (other, &meters, struct meter, node) {
+        if (other->cell->charged > meter->cell->charged)
+            return false;
+    }
+    return true;
+}
+
+static uint64_t
+cpu_time_us(void)
+{
+    struct timespec used;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (uint64_t)used.tv_sec * 1000000 + (uint64_t)used.tv_nsec / 1000;
+}
+
+static void
+set_cost(struct meter *meter, uint64_t cost_us)
+{
+    total_cost_us += cost_us - meter->cost_us;
+    meter->cost_us = cost_us;
+}
+
+static void
+on_tick(struct timer *timer)
+{
+    struct meter *meter = OWNER_OF(timer, struct meter, tick);
+    uint64_t started_us = cpu_time_us();
+    enum excess excess = meter_read(meter);
+
+    set_cost(meter, cpu_time_us() - started_us);
+
+    if (excess == EXCESS_NONE && memory_is_exceeded() && is_largest(meter) && !memory_reclaim())
+        excess = EXCESS_POOL_MEMORY;
+
+    uint64_t pause_ms = total_cost_us * SAMPLING_SHARE / US_PER_MS;
+    timer_start(timer, pause_ms > TICK_MS ? pause_ms : TICK_MS, on_tick);
+    if (excess != EXCESS_NONE)
+        meter->on_excess(meter, excess);
+}
+
+void
+meter_start(struct meter *meter)
+{
+    list_append(&meters, &meter->node);
+    timer_start(&meter->tick, TICK_MS, on_tick);
+}
+
+void
+meter_stop(struct meter *meter)
+{
+    set_cost(meter, 0);
+    list_remove(&meter->node);
+    timer_stop(&meter->tick);
+    task_cancel(&meter->exact);
+}

@@ -1,0 +1,39 @@
+/* Samples a running jail against its limits on CPU time and memory, and against the pool's. */
+
+#ifndef MINIAPP_HELPER_RUN_METER_H
+#define MINIAPP_HELPER_RUN_METER_H
+
+#include "helper/jail/jail.h"
+#include "helper/core/subtask.h"
+
+enum excess {
+    EXCESS_NONE,
+    EXCESS_CPU,
+    EXCESS_MEMORY,
+    EXCESS_POOL_MEMORY,
+};
+
+/* All zeroes is a stopped meter. */
+struct meter {
+    struct list node;
+    struct cell *cell;
+    const struct limits *limits;
+    uint64_t (*held_outside)(struct meter *meter); /* memory that the helper holds for the run */
+    void (*on_excess)(struct meter *meter, enum excess excess);
+
+    uint64_t cpu_ns;
+    uint64_t sampled_cpu_ns;
+    uint64_t peak_memory;
+    uint64_t cost_us;
+    struct timer tick;
+    struct task exact;
+};
+
+void meter_start(struct meter *meter);
+
+/* Brings the figures up to date. */
+enum excess meter_read(struct meter *meter);
+
+void meter_stop(struct meter *meter);
+
+#endif

@@ -1,0 +1,508 @@
+#include "helper/run/run.h"
+
+#include "helper/core/settings.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+/* How long output may trickle in once the main process is done, or has been told to stop. */
+#define LINGER_MS 100
+
+/* How long a session's code has to yield to an interrupt. */
+#define YIELD_MS 1000
+
+/* How much of a failed shell's standard error its `error` repeats. */
+#define LAST_WORDS ((size_t)1024)
+
+#define EXIT_BY_SIGNAL(number) (128 + (number))
+
+static const struct limits *
+limits_of(const struct run *run)
+{
+    return &run->request->policy->limits;
+}
+
+/* As nginx.conf would spell it. */
+static void
+add_size(struct buffer *out, uint64_t bytes)
+{
+    const char *unit = "\0kmg";
+
+    for (; bytes % 1024 == 0 && unit[1]; unit++)
+        bytes /= 1024;
+    buffer_printf(out, "%llu%.1s", (unsigned long long)bytes, unit);
+}
+
+static void
+add_duration(struct buffer *out, json_int_t ms)
+{
+    buffer_printf(out, ms % 1000 ? "%lldms" : "%llds", ms % 1000 ? ms : ms / 1000);
+}
+
+static void
+add_error_heading(struct run *run, enum error_kind kind)
+{
+    buffer_printf(&run->result.error, "%s %s error.\n\n", run->request->runtime->language->title,
+                  kind == ERROR_SYNTAX ? "syntax" : "runtime");
+}
+
+static void
+describe_excess(struct run *run, enum excess excess)
+{
+    struct buffer *error = &run->result.error;
+
+    if (excess == EXCESS_CPU) {
+        buffer_add_string(error, "The run exceeded its cpu time limit of ");
+        add_duration(error, limits_of(run)->cpu_ms);
+    } else if (excess == EXCESS_MEMORY) {
+        buffer_add_string(error, "The run exceeded its memory limit of ");
+        add_size(error, (uint64_t)limits_of(run)->memory);
+    } else {
+        buffer_add_string(error, "The run was the largest when all runs reached the server's "
+                                 "memory limit of ");
+        add_size(error, settings.memory);
+    }
+    buffer_add_byte(error, '.');
+}
+
+/* False if an earlier verdict stands. */
+static bool
+convict(struct run *run, enum run_status status)
+{
+    if (run->was_stopped)
+        return false;
+
+    run->was_stopped = true;
+    run->result.status = status;
+    run->result.exit_code = EXIT_BY_SIGNAL(SIGKILL);
+    return true;
+}
+
+/* A shell has no traceback. It names the line that failed on standard error. */
+static void
+add_last_words(struct buffer *error, const struct output *errors)
+{
+    struct span text = buffer_span(&errors->text);
+
+    while (text.size > 0 && text.data[text.size - 1] == '\n')
+        text.size--;
+
+    size_t start = text.size > LAST_WORDS ? text.size - LAST_WORDS : 0;
+    while (start > 0 && start < text.size && text.data[start - 1] != '\n')
+        start++;
+    if (start == text.size || errors->cut)
+        return;
+
+    buffer_add_byte(error, '\n');
+    buffer_add(error, span_after(text, start));
+}
+
+/* The status of a run that ended by itself. */
+static void
+judge(struct run *run)
+{
+    struct result *result = &run->result;
+
+    if (run->has_exception && run->exception_kind == ERROR_MEMORY) {
+        result->status = RUN_MEMORY;
+        describe_excess(run, EXCESS_MEMORY);
+        buffer_add_string(&result->error, "\n\n");
+        buffer_add(&result->error, buffer_span(&run->traceback));
+    } else if (run->has_exception) {
+        result->status = RUN_ERROR;
+        add_error_heading(run, run->exception_kind);
+        buffer_add(&result->error, buffer_span(&run->traceback));
+    } else if (run->signal) {
+        result->status = RUN_KILLED;
+        buffer_printf(&result->error, "The run was killed by signal %d (%s).", run->signal,
+                      strsignal(run->signal));
+    } else if (result->exit_code != 0) {
+        result->status = RUN_ERROR;
+        add_error_heading(run, ERROR_RUNTIME);
+        buffer_printf(&result->error, "The program exited with code %d.", result->exit_code);
+        if (run->request->runtime->language->is_shell)
+            add_last_words(&result->error, &result->streams[STREAM_ERR]);
+    }
+}
+
+static void
+stop_watching(struct run *run)
+{
+    timer_stop(&run->deadline);
+    timer_stop(&run->lingering);
+    meter_stop(&run->meter);
+    feed_stop(&run->feed);
+    calls_stop(&run->calls);
+}
+
+static void
+judge_session(struct run *run)
+{
+    const struct peer *runner = &run->cell->runner;
+
+    run->is_spoilt |= !run->is_done || run->has_exited || !peer_is_open(runner) ||
+                      channel_has_output(&runner->channel);
+
+    if (!run->is_spoilt && run->was_stopped)
+        run->result.exit_code = EXIT_BY_SIGNAL(SIGINT);
+    if (run->is_spoilt && run->result.status != RUN_OK)
+        buffer_add_string(&run->result.error,
+                          "\n\nThe session has ended, and its next call starts fresh.");
+}
+
+static void
+finish(struct run *run)
+{
+    struct result *result = &run->result;
+
+    /* The kernel kills for memory between two samples. */
+    if (meter_read(&run->meter) == EXCESS_MEMORY) {
+        run->is_spoilt = true;
+        if (convict(run, RUN_MEMORY))
+            describe_excess(run, EXCESS_MEMORY);
+    }
+
+    for (size_t i = 0; i < STREAM_COUNT; i++) {
+        result->streams[i] = capture_take(&run->cell->streams[i]);
+        result->streamed[i] = run->feed.sent[i];
+    }
+
+    if (!run->was_stopped)
+        judge(run);
+    if (run->request->session)
+        judge_session(run);
+    if (result->status != RUN_OK && (run->was_stopped || run->has_exception)) {
+        buffer_free(&result->value.text);
+        result->value.cut = false;
+    }
+
+    if (result->wall_us == 0)
+        result->wall_us = now_us() - run->started_us;
+    result->tool_calls = run->calls.count;
+    result->cpu_ns = run->meter.cpu_ns;
+    result->peak_memory = run->meter.peak_memory;
+
+    stop_watching(run);
+    run->on_finished(run);
+}
+
+/* A guest that exited may have left its last frames in a socket. */
+static bool
+has_unread_frames(const struct run *run)
+{
+    return !run->is_done && !run->was_stopped &&
+           (peer_has_input(&run->cell->runner) || calls_have_input(&run->calls));
+}
+
+static void
+on_lingered(struct timer *timer)
+{
+    struct run *run = OWNER_OF(timer, struct run, lingering);
+
+    if (has_unread_frames(run))
+        timer_start(timer, 1, on_lingered);
+    else
+        finish(run);
+}
+
+/* A session's streams stay open from call to call. */
+static void
+finish_if_quiet(struct run *run)
+{
+    bool has_ended = capture_has_ended(&run->cell->streams[STREAM_OUT]) &&
+                     capture_has_ended(&run->cell->streams[STREAM_ERR]);
+    bool is_session = run->request->session;
+
+    if (timer_runs(&run->lingering) &&
+        (is_session ? run->is_done || (run->has_exited && has_ended) : has_ended))
+        on_lingered(&run->lingering);
+}
+
+static void
+linger(struct run *run, uint64_t ms)
+{
+    if (!timer_runs(&run->lingering)) {
+        run->result.wall_us = now_us() - run->started_us;
+        timer_start(&run->lingering, ms, on_lingered);
+    }
+    finish_if_quiet(run);
+}
+
+static void
+send_signal(struct run *run, int number)
+{
+    run->cell->needs_init = true;
+    channel_queue(peer_out(&run->cell->init), FRAME_SIGNAL, (uint32_t)number, NO_BYTES);
+}
+
+/* A runner that had not yet begun the call took the first signal for a stale one. */
+static void
+interrupt_again(struct timer *timer)
+{
+    send_signal(OWNER_OF(timer, struct run, deadline), SIGINT);
+}
+
+/* A session is interrupted. Any other guest only gets to flush its streams. */
+static void
+ask_to_stop(struct run *run)
+{
+    bool may_go_on = run->request->session && !run->is_spoilt;
+
+    send_signal(run, may_go_on ? SIGINT : SIGPWR);
+    if (may_go_on)
+        timer_start(&run->deadline, YIELD_MS / 2, interrupt_again);
+    linger(run, may_go_on ? YIELD_MS : LINGER_MS);
+}
+
+static void
+on_deadline(struct timer *timer)
+{
+    struct run *run = OWNER_OF(timer, struct run, deadline);
+
+    if (run->is_done || run->has_exited) {
+        finish(run);
+    } else if (convict(run, RUN_TIMEOUT)) {
+        buffer_add_string(&run->result.error, "The run exceeded its time limit of ");
+        add_duration(&run->result.error, run->request->time_ms);
+        buffer_add_byte(&run->result.error, '.');
+        ask_to_stop(run);
+    }
+}
+
+static void
+on_excess(struct meter *meter, enum excess excess)
+{
+    struct run *run = OWNER_OF(meter, struct run, meter);
+    bool is_first = convict(run, excess == EXCESS_CPU ? RUN_TIMEOUT : RUN_MEMORY);
+
+    if (is_first)
+        describe_excess(run, excess);
+
+    if (excess != EXCESS_CPU) {
+        run->is_spoilt = true;
+        finish(run);
+    } else if (is_first) {
+        ask_to_stop(run);
+    }
+}
+
+static void
+on_garbage(struct cell *cell)
+{
+    struct run *run = cell->owner;
+
+    run->is_spoilt = true;
+    if (convict(run, RUN_ERROR)) {
+        add_error_heading(run, ERROR_RUNTIME);
+        buffer_add_string(&run->result.error,
+                          "The program wrote to the runner's channel, a descriptor that it did "
+                          "not open, and was stopped.");
+        ask_to_stop(run);
+    }
+}
+
+static void
+note_exit(struct run *run, struct span payload)
+{
+    struct child_exit ending = {.wait_status = SIGKILL};
+
+    if (payload.size == sizeof ending)
+        memcpy(&ending, payload.data, sizeof ending);
+    if (!run->cell->shape.has_cgroup && ending.peak_memory > run->meter.peak_memory)
+        run->meter.peak_memory = ending.peak_memory;
+
+    run->has_exited = true;
+    if (run->is_done || run->was_stopped)
+        return;
+
+    run->signal = WIFSIGNALED(ending.wait_status) ? WTERMSIG(ending.wait_status) : 0;
+    run->result.exit_code =
+        run->signal ? EXIT_BY_SIGNAL(run->signal) : WEXITSTATUS(ending.wait_status);
+}
+
+static void
+note_done(struct run *run, uint32_t exit_code)
+{
+    run->is_done = true;
+    if (run->was_stopped)
+        return;
+
+    /* Init's report of the exit can overtake this, and the runner's word is the better one. */
+    run->signal = 0;
+    run->result.exit_code = (int)(exit_code & 0xff);
+}
+
+/* False if the guest has said this before. */
+static bool
+note_outcome(struct run *run, struct frame *frame)
+{
+    if (frame->type == FRAME_ERROR) {
+        if (run->has_exception)
+            return false;
+        run->has_exception = true;
+        run->exception_kind = (enum error_kind)frame->id;
+        run->traceback = buffer_take(&frame->payload);
+        return true;
+    }
+
+    if (frame->type == FRAME_TABLE) {
+        if (run->has_table_note)
+            return false;
+        run->has_table_note = true;
+        run->result.table_note = buffer_take(&frame->payload);
+        return true;
+    }
+
+    if (run->has_value || frame->payload.size > (uint64_t)limits_of(run)->output)
+        return false;
+    run->has_value = true;
+    run->result.value =
+        (struct output){buffer_take(&frame->payload), frame->type == FRAME_RESULT_START};
+    return true;
+}
+
+static void
+on_frame(struct cell *cell, struct frame *frame)
+{
+    struct run *run = cell->owner;
+
+    if (frame->type == FRAME_EXITED) {
+        note_exit(run, buffer_span(&frame->payload));
+        linger(run, LINGER_MS);
+    } else if (frame->type == FRAME_DONE) {
+        note_done(run, frame->id);
+        linger(run, LINGER_MS);
+    } else if (!note_outcome(run, frame)) {
+        on_garbage(cell);
+    }
+}
+
+static void
+on_output(struct cell *cell)
+{
+    struct run *run = cell->owner;
+
+    feed_on_output(&run->feed);
+    finish_if_quiet(run);
+}
+
+static void
+on_caller(struct cell *cell)
+{
+    calls_accept(&((struct run *)cell->owner)->calls);
+}
+
+static void
+on_lost(struct cell *cell)
+{
+    struct run *run = cell->owner;
+
+    if (!run->has_exited)
+        note_exit(run, NO_BYTES);
+    finish(run);
+}
+
+static const struct cell_events run_events = {
+    .on_frame = on_frame,
+    .on_output = on_output,
+    .on_caller = on_caller,
+    .on_garbage = on_garbage,
+    .on_lost = on_lost,
+};
+
+static uint64_t
+held_outside(struct meter *meter)
+{
+    return calls_held_bytes(&OWNER_OF(meter, struct run, meter)->calls);
+}
+
+static void
+on_answered(struct calls *calls, const char *name, bool ok)
+{
+    feed_on_tool(&OWNER_OF(calls, struct run, calls)->feed, name, ok);
+}
+
+static void
+send_job(struct request *request, const struct cell *cell, struct channel *runner)
+{
+    struct buffer text = {0};
+    struct span params = request_slice(request, "params");
+    const json_t *environment = json_object_get(request->run, "env");
+
+    buffer_add_string(&text, "{\"tools\":");
+    buffer_add_json(&text, request->tools);
+    buffer_add_string(&text, ",\"env\":");
+    if (environment)
+        buffer_add_json(&text, environment);
+    else
+        buffer_add_string(&text, "{}");
+    buffer_printf(&text,
+                  ",\"sandbox\":%s,\"script\":", cell->build ? "\"" JAIL_SANDBOX "\"" : "null");
+    buffer_add_json(&text, json_object_get(request->run, "script"));
+    buffer_printf(&text, ",\"output\":%lld,\"session\":%s}", request->policy->limits.output,
+                  request->session ? "true" : "false");
+
+    channel_queue_owned(runner, FRAME_CODE, 0, &request->code);
+    if (params.size > 0)
+        channel_queue_borrowed(runner, FRAME_PARAMS, 0, params);
+    channel_queue_owned(runner, FRAME_RUN, 0, &text);
+}
+
+void
+run_start(struct run *run, struct link *link)
+{
+    struct cell *cell = run->cell;
+
+    run->started_us = now_us();
+    run->result.is_fresh = !cell->has_run;
+    run->calls = (struct calls){
+        .link = link,
+        .request = run->request,
+        .on_answered = on_answered,
+        .cell = cell,
+    };
+    run->meter = (struct meter){
+        .cell = cell,
+        .limits = limits_of(run),
+        .held_outside = held_outside,
+        .on_excess = on_excess,
+    };
+
+    cell->events = &run_events;
+    cell->owner = run;
+    cell_begin_run(cell, (size_t)limits_of(run)->output);
+    egress_begin_run(&cell->egress, run->request);
+    send_job(run->request, cell, peer_out(&cell->runner));
+
+    if (feed_is_wanted(run->request))
+        feed_start(&run->feed, link, cell);
+    calls_start(&run->calls);
+    meter_start(&run->meter);
+    timer_start(&run->deadline, (uint64_t)run->request->time_ms, on_deadline);
+}
+
+void
+run_abandon(struct run *run)
+{
+    feed_stop(&run->feed);
+    calls_stop(&run->calls);
+    if (convict(run, RUN_KILLED))
+        ask_to_stop(run);
+}
+
+void
+run_kill(struct run *run, const char *reason)
+{
+    run->is_spoilt = true;
+    if (convict(run, RUN_KILLED))
+        buffer_add_string(&run->result.error, reason);
+    finish(run);
+}
+
+void
+run_free(struct run *run)
+{
+    stop_watching(run);
+    buffer_free(&run->traceback);
+    result_free(&run->result);
+}

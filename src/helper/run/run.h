@@ -1,0 +1,56 @@
+/* Code running in a cell, from the moment it is handed over until its result is known. */
+
+#ifndef MINIAPP_HELPER_RUN_RUN_H
+#define MINIAPP_HELPER_RUN_RUN_H
+
+#include "helper/run/calls.h"
+#include "helper/run/events.h"
+#include "helper/run/meter.h"
+#include "helper/run/result.h"
+
+/* All zeroes is a run that has not started. */
+struct run {
+    struct request *request;
+    struct cell *cell;
+    void (*on_finished)(struct run *run);
+    struct result result;
+
+    struct calls calls;
+    struct feed feed;
+    struct meter meter;
+    struct timer deadline;
+    struct timer lingering;
+    uint64_t started_us;
+
+    /* What the guest has said or done. */
+    bool has_table_note;
+    bool has_value;
+    bool has_exception;
+    enum error_kind exception_kind;
+    struct buffer traceback;
+    bool is_done;
+    bool has_exited;
+    int signal;
+
+    bool was_stopped; /* by the helper, which has then set the status */
+    bool is_spoilt;   /* the cell is good for no other run */
+};
+
+/* The first three members must be set. Takes the cell's events; the caller still owns it. */
+void run_start(struct run *run, struct link *link);
+
+static inline bool
+run_is_going(const struct run *run)
+{
+    return list_holds(&run->meter.node);
+}
+
+/* The client is gone. Interrupts a session's code, so that its state can be kept. */
+void run_abandon(struct run *run);
+
+/* Finishes at once, with the status `killed`. */
+void run_kill(struct run *run, const char *reason);
+
+void run_free(struct run *run);
+
+#endif

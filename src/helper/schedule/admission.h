@@ -1,0 +1,37 @@
+/* Who runs next: a bounded queue that is fair between users. */
+
+#ifndef MINIAPP_HELPER_SCHEDULE_ADMISSION_H
+#define MINIAPP_HELPER_SCHEDULE_ADMISSION_H
+
+#include "helper/core/loop.h"
+
+enum admission {
+    ADMITTED,
+    REFUSED_USER_SHARE,
+    REFUSED_QUEUE_FULL,
+    REFUSED_WAITED_TOO_LONG,
+};
+
+/* All zeroes is a ticket that was never submitted. */
+struct ticket {
+    struct list node;
+    struct user *user;
+    size_t bytes; /* held in memory while it waits */
+    bool is_held; /* it waits for something else first, and holds up no other */
+    bool is_running;
+    struct timer patience;
+    void (*on_decision)(struct ticket *ticket, enum admission decision);
+};
+
+/* Calls ticket->on_decision once, perhaps before it returns. */
+void admission_submit(struct ticket *ticket, const char *name);
+
+void admission_unhold(struct ticket *ticket);
+
+/* Gives up a place, in the queue or among the running. */
+void admission_leave(struct ticket *ticket);
+
+size_t admission_running(void);
+size_t admission_queued(void);
+
+#endif

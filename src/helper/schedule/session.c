@@ -1,0 +1,366 @@
+#include "helper/schedule/session.h"
+
+#include "helper/core/log.h"
+#include "helper/core/memory.h"
+#include "helper/core/settings.h"
+
+#include <stdlib.h>
+
+/* A call that follows at once is spared the stop and the restart. */
+#define PAUSE_MS 10
+
+/* A stopped guest can wake itself with a timer. The allowances cover the stopping itself. */
+#define IDLE_GROWTH ((uint64_t)32 << 20)
+#define PATROL_MS   1000
+#define IDLE_CPU_NS (UINT64_C(50) * 1000000)
+
+/* Sessions are visited on a common beat, since waking the helper costs more than a visit. */
+#define PATROL_BEAT_MS 250
+
+/* How much of two addresses is compared. */
+enum reach {
+    SAME_OWNER,
+    SAME_NAME,
+    SAME_SESSION,
+    REACH_COUNT,
+};
+
+/* The location and the user, then the app and the name, then the language and workspace. */
+struct address {
+    struct buffer text;
+    size_t sizes[REACH_COUNT];
+};
+
+/* Exists while it has a cell or a turn. */
+struct session {
+    struct list node;
+    struct address address;
+    struct list turns;
+
+    struct cell *cell; /* NULL while a turn has it */
+    struct buffer identity;
+    uint64_t idle_ms;
+    uint64_t per_user;
+    uint64_t idle_since_us;
+    uint64_t idle_cpu_ns;
+    uint64_t idle_memory;
+    bool is_new;
+    struct timer timer;
+};
+
+static struct list sessions = LIST_INIT(sessions); /* longest idle first */
+
+static struct address
+address_in(const json_t *message)
+{
+    static const char *const parts[REACH_COUNT][2] = {
+        [SAME_OWNER] = {"scope", "user"},
+        [SAME_NAME] = {"app", "session"},
+        [SAME_SESSION] = {"language", "workspace"},
+    };
+    struct address address = {0};
+
+    for (size_t reach = 0; reach < REACH_COUNT; reach++) {
+        for (size_t i = 0; i < COUNT_OF(parts[reach]); i++) {
+            const char *part = json_string_value(json_object_get(message, parts[reach][i]));
+
+            buffer_printf(&address.text, "%zu:%s", part ? strlen(part) : 0, part ? part : "");
+        }
+        address.sizes[reach] = address.text.size;
+    }
+    return address;
+}
+
+static bool
+is_same(const struct address *a, const struct address *b, enum reach reach)
+{
+    return !a->text.failed && !b->text.failed &&
+           span_equals((struct span){a->text.data, a->sizes[reach]},
+                       (struct span){b->text.data, b->sizes[reach]});
+}
+
+static struct turn *
+turn_with_cell(const struct session *session)
+{
+    struct turn *first = LIST_FIRST(&session->turns, struct turn, node);
+
+    return first && first->has_cell ? first : NULL;
+}
+
+static void
+free_if_empty(struct session *session)
+{
+    if (session->cell || !list_empty(&session->turns))
+        return;
+
+    list_remove(&session->node);
+    buffer_free(&session->address.text);
+    buffer_free(&session->identity);
+    free(session);
+}
+
+static void
+drop_cell(struct session *session)
+{
+    if (session->cell)
+        cell_destroy(session->cell);
+    session->cell = NULL;
+    timer_stop(&session->timer);
+}
+
+static void
+end(struct session *session)
+{
+    drop_cell(session);
+    free_if_empty(session);
+}
+
+static bool
+is_idle(const struct session *session)
+{
+    return session->cell && list_empty(&session->turns);
+}
+
+/* Ends the longest idle of `owner`'s sessions, or of all, until no more than `limit` are alive. */
+static void
+trim(const struct address *owner, uint64_t limit)
+{
+    uint64_t alive = 0;
+
+    LIST_EACH (session, &sessions, struct session, node) {
+        alive += (session->cell || turn_with_cell(session)) &&
+                 (!owner || is_same(&session->address, owner, SAME_OWNER));
+    }
+    LIST_EACH (session, &sessions, struct session, node) {
+        if (alive <= limit)
+            return;
+        if (is_idle(session) && (!owner || is_same(&session->address, owner, SAME_OWNER))) {
+            end(session);
+            alive--;
+        }
+    }
+}
+
+size_t
+sessions_alive(void)
+{
+    size_t alive = 0;
+
+    LIST_EACH (session, &sessions, struct session, node)
+        alive += session->cell || turn_with_cell(session);
+    return alive;
+}
+
+void
+sessions_shed_memory(void)
+{
+    LIST_EACH (session, &sessions, struct session, node) {
+        if (!memory_is_exceeded())
+            return;
+        if (is_idle(session))
+            end(session);
+    }
+}
+
+static void
+on_lost(struct cell *cell)
+{
+    end(cell->owner);
+}
+
+static void
+on_frame(struct cell *cell, struct frame *frame)
+{
+    (void)frame;
+    end(cell->owner);
+}
+
+static const struct cell_events idle_events = {
+    .on_frame = on_frame,
+    .on_garbage = on_lost,
+    .on_lost = on_lost,
+};
+
+static void patrol(struct timer *timer);
+
+static void
+patrol_later(struct session *session)
+{
+    uint64_t idle_ms = (now_us() - session->idle_since_us) / US_PER_MS;
+    uint64_t left_ms = idle_ms < session->idle_ms ? session->idle_ms - idle_ms : 0;
+    uint64_t next_ms = PATROL_MS - now_us() / US_PER_MS % PATROL_BEAT_MS;
+
+    if (left_ms == 0 && is_idle(session))
+        end(session);
+    else
+        timer_start(&session->timer, left_ms > 0 && left_ms < next_ms ? left_ms : next_ms, patrol);
+}
+
+static void
+patrol(struct timer *timer)
+{
+    struct session *session = OWNER_OF(timer, struct session, timer);
+    struct usage usage;
+    bool is_measured = cell_rest(session->cell, &usage);
+
+    session->idle_cpu_ns += usage.cpu_ns;
+    if (is_measured && session->idle_cpu_ns <= IDLE_CPU_NS &&
+        usage.memory <= session->idle_memory + IDLE_GROWTH) {
+        patrol_later(session);
+        return;
+    }
+    log_line(LEVEL_NOTICE, "ended a session that went on working between its calls");
+    end(session);
+}
+
+static void
+pause_cell(struct timer *timer)
+{
+    struct session *session = OWNER_OF(timer, struct session, timer);
+    struct cell *cell = session->cell;
+    struct usage usage;
+
+    cell_rest(cell, &usage);
+    session->idle_cpu_ns = 0;
+    session->idle_memory = usage.memory;
+    cell->needs_init = true;
+    channel_queue(peer_out(&cell->init), FRAME_PAUSE, 0, NO_BYTES);
+    patrol_later(session);
+}
+
+void
+session_keep_cell(struct turn *turn, struct cell *cell)
+{
+    struct session *session = turn->session;
+
+    turn->has_cell = false;
+    session->cell = cell;
+    session->idle_since_us = now_us();
+    cell->events = &idle_events;
+    cell->owner = session;
+    list_append(&sessions, &session->node);
+    timer_start(&session->timer, PAUSE_MS, pause_cell);
+}
+
+const struct cell *
+session_cell(const struct turn *turn)
+{
+    return turn->session ? turn->session->cell : NULL;
+}
+
+struct cell *
+session_take_cell(struct turn *turn, struct span identity)
+{
+    struct session *session = turn->session;
+    struct cell *cell = session->cell;
+
+    if (!cell || !span_equals(buffer_span(&session->identity), identity))
+        return NULL;
+
+    timer_stop(&session->timer);
+    session->cell = NULL;
+    turn->has_cell = true;
+    return cell;
+}
+
+void
+session_restart(struct turn *turn, struct span identity)
+{
+    struct session *session = turn->session;
+
+    drop_cell(session);
+    session->identity.size = 0;
+    buffer_add(&session->identity, identity);
+    turn->has_cell = true;
+    session->is_new = true;
+}
+
+static struct session *
+session_at(struct address address)
+{
+    /* From the end, where those in use are. */
+    for (struct list *node = sessions.previous; node != &sessions; node = node->previous) {
+        struct session *session = OWNER_OF(node, struct session, node);
+
+        if (is_same(&session->address, &address, SAME_SESSION)) {
+            buffer_free(&address.text);
+            return session;
+        }
+    }
+
+    struct session *session = allocate(sizeof *session);
+    session->address = address;
+    list_init(&session->turns);
+    list_append(&sessions, &session->node);
+    return session;
+}
+
+bool
+session_join(struct turn *turn, const struct request *request)
+{
+    struct session *session = turn->session = session_at(address_in(request->run));
+    const json_t *wanted = json_object_get(request->policy->tree, "sessions");
+
+    session->idle_ms = (uint64_t)json_integer_value(json_object_get(wanted, "idleMs"));
+    session->per_user = (uint64_t)json_integer_value(json_object_get(wanted, "perUser"));
+    list_append(&session->turns, &turn->node);
+    return session->turns.next == &turn->node;
+}
+
+void
+session_leave(struct turn *turn)
+{
+    struct session *session = turn->session;
+
+    if (!session)
+        return;
+
+    /* While its turn is here, this session is not idle, and is not the one to go. */
+    if (session->is_new) {
+        session->is_new = false;
+        trim(&session->address, session->per_user);
+        trim(NULL, settings.sessions);
+    }
+
+    list_remove(&turn->node);
+    turn->session = NULL;
+
+    struct turn *next = LIST_FIRST(&session->turns, struct turn, node);
+    if (next)
+        next->on_first(next);
+    else
+        free_if_empty(session);
+    sessions_shed_memory();
+}
+
+static struct session *
+find_alive(const struct address *address)
+{
+    LIST_EACH (session, &sessions, struct session, node) {
+        if ((session->cell || turn_with_cell(session)) &&
+            is_same(&session->address, address, SAME_NAME))
+            return session;
+    }
+    return NULL;
+}
+
+/* One name may be in use for several languages. */
+bool
+sessions_delete(const json_t *message)
+{
+    struct address address = address_in(message);
+    bool found = false;
+
+    for (struct session *session; (session = find_alive(&address)); found = true) {
+        struct turn *turn = turn_with_cell(session);
+
+        if (turn) {
+            turn->has_cell = false;
+            turn->on_deleted(turn);
+        } else {
+            end(session);
+        }
+    }
+    buffer_free(&address.text);
+    return found;
+}

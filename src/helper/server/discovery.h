@@ -1,0 +1,10 @@
+#ifndef MINIAPP_HELPER_SERVER_DISCOVERY_H
+#define MINIAPP_HELPER_SERVER_DISCOVERY_H
+
+#include "helper/core/connection.h"
+#include "helper/core/policy.h"
+
+/* Answers FRAME_DESCRIBE with what each of the policy's runtimes says about itself. */
+void describe_start(struct link *link, struct policy *policy);
+
+#endif

@@ -1,0 +1,124 @@
+#include "helper/server/status.h"
+
+#include "helper/schedule/admission.h"
+#include "helper/core/host.h"
+#include "helper/core/log.h"
+#include "helper/core/memory.h"
+#include "helper/jail/pool.h"
+#include "helper/schedule/session.h"
+#include "helper/core/settings.h"
+#include "helper/clients/store.h"
+#include "helper/core/metrics.h"
+#include "helper/sandboxes/reconcile.h"
+#include "confine/landlock.h"
+#include "protocol/version.h"
+
+#include <stdlib.h>
+
+/* How long the answer waits for a jail that will show whether a runtime works. */
+#define VERDICT_MS 800
+#define POLL_MS    20
+
+struct inquiry {
+    struct errand errand;
+    struct timer poll;
+    uint64_t due_us;
+};
+
+static uint64_t started_us;
+
+uint32_t
+status_welcome_id(void)
+{
+    if (started_us == 0)
+        started_us = now_us();
+
+    /* Unlike a pid, the time also tells apart helpers that each have a container. */
+    return (uint32_t)started_us << WELCOME_INSTANCE_SHIFT | WELCOME_KNOWS_STATUS;
+}
+
+/* NULL if jails can be built. */
+static json_t *
+fault_json(const struct pool_survey *pool)
+{
+    if (settings_obstacle())
+        return json_sprintf("No jail can be built: %s.", settings_obstacle());
+    if (pool->failing)
+        return json_sprintf("No %s jail can be built; the server's error log says why.",
+                            pool->failing->name);
+    return NULL;
+}
+
+/* No jail is ever built without the first two. */
+static json_t *
+isolation_json(void)
+{
+    bool has_jails = host.why_no_jails.size == 0;
+
+    return json_pack("{s:b, s:b, s:b, s:b}", "userns", has_jails, "seccomp", has_jails, "landlock",
+                     has_jails && landlock_version() > 0, "cgroup", settings.use_cgroups);
+}
+
+static void
+answer(struct link *link, const struct pool_survey *pool)
+{
+    struct buffer body = {0};
+    json_auto_t *figures = json_pack(
+        "{s:o*, s:s, s:I, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I}", "error", fault_json(pool),
+        "helperVersion", MINIAPP_VERSION, "uptimeSeconds",
+        (json_int_t)((now_us() - started_us) / US_PER_MS / 1000), "isolation", isolation_json(),
+        "running", (json_int_t)admission_running(), "runningLimit", (json_int_t)settings.running,
+        "queued", (json_int_t)admission_queued(), "queuedLimit", (json_int_t)settings.queue,
+        "sessions", (json_int_t)sessions_alive(), "spares", (json_int_t)pool->spares, "memoryBytes",
+        (json_int_t)memory_total(), "memoryLimitBytes", (json_int_t)settings.memory);
+
+    json_object_update_new(figures, tally_json());
+    buffer_add_json(&body, figures);
+    link_reply(link, 200, &body);
+}
+
+static void
+answer_when_sure(struct timer *timer)
+{
+    struct inquiry *inquiry = OWNER_OF(timer, struct inquiry, poll);
+    struct pool_survey pool = pool_survey();
+
+    if (pool.awaits_verdict && now_us() < inquiry->due_us)
+        timer_start(timer, POLL_MS, answer_when_sure);
+    else
+        answer(inquiry->errand.link, &pool);
+}
+
+static void
+on_end(struct errand *errand)
+{
+    struct inquiry *inquiry = OWNER_OF(errand, struct inquiry, errand);
+
+    timer_stop(&inquiry->poll);
+    free(inquiry);
+}
+
+/* A load balancer sends no runs to a server that is down, so none would find it mended. */
+static void
+try_to_recover(void)
+{
+    if (host_retry_namespaces()) {
+        log_line(LEVEL_NOTICE, "user namespaces are allowed now");
+        store_prepare();
+        upkeep_reconcile();
+    }
+    pool_probe();
+}
+
+void
+status_start(struct link *link)
+{
+    struct inquiry *inquiry = allocate(sizeof *inquiry);
+
+    inquiry->errand = (struct errand){.link = link, .on_end = on_end};
+    inquiry->due_us = now_us() + VERDICT_MS * US_PER_MS;
+    link->errand = &inquiry->errand;
+
+    try_to_recover();
+    answer_when_sure(&inquiry->poll);
+}

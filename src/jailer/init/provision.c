@@ -1,0 +1,125 @@
+/*
+ * What a spare lacks until its job is known: the caller's folders, files and standard input.
+ * Init does this work, so that it holds up no event loop and counts against the jail's own limits.
+ */
+
+#include "jailer/runtime/runtime.h"
+
+#include "base/file.h"
+#include "confine/capability.h"
+#include "confine/failure.h"
+#include "confine/mount.h"
+#include "protocol/place.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+static int
+open_mount_point(const char *path)
+{
+    AUTO_FD int root = open("/", O_PATH | O_CLOEXEC);
+
+    /* It may lie in another mount, where a guest could have left a link. */
+    return root < 0 ? -1 : file_open_beneath(root, path + 1, O_PATH | O_DIRECTORY);
+}
+
+static bool
+attach(const struct furniture *furniture, const json_t *mount, int tree)
+{
+    const char *guest = json_string_value(json_object_get(mount, "guest"));
+    const char *cover = json_string_value(json_object_get(mount, "cover"));
+
+    if (!folder_make(furniture->files, guest + 1))
+        return false;
+
+    /* An ES module finds packages only in the folders above it, and this is above them all. */
+    if (strcmp(guest, JAIL_SANDBOX) == 0 &&
+        symlinkat(JAIL_SANDBOX "/node_modules", furniture->files, "node_modules") < 0 &&
+        errno != EEXIST)
+        return false;
+
+    AUTO_FD int target = open_mount_point(guest);
+    if (target < 0 || !mount_attach(tree, target, ""))
+        return false;
+
+    AUTO_FD int covered = cover ? open_mount_point(cover) : -1;
+    return !cover || (covered >= 0 && mount_cover(covered, ""));
+}
+
+static bool
+attach_all(const struct furniture *furniture, const json_t *mounts, const int *trees,
+           struct buffer *refusal)
+{
+    size_t index;
+    const json_t *mount;
+
+    json_array_foreach (mounts, index, mount) {
+        if (!attach(furniture, mount, trees[index])) {
+            buffer_printf(refusal, "No folder can be mounted at %s: %s.",
+                          json_string_value(json_object_get(mount, "guest")), strerror(errno));
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool
+fill_stdin(const struct furniture *furniture, struct span string, struct buffer *refusal)
+{
+    AUTO_FD int file = file_open_beneath(furniture->files, &JAIL_STDIN[1], O_WRONLY | O_TRUNC);
+
+    must(file >= 0 && lseek(furniture->input, 0, SEEK_SET) == 0, "open standard input");
+    if (input_write(file, string, ENCODING_UTF8) == FURNISHING_DONE)
+        return true;
+
+    /* A session that goes on gets the room back. */
+    must(ftruncate(file, 0) == 0, "empty standard input");
+    buffer_add_string(refusal, "The stdin field does not fit within the disk limit.");
+    return false;
+}
+
+/* The order names a descriptor by its place in the frame. -1 if it names none. */
+static int
+take_fd(struct frame *frame, const json_t *order, const char *name)
+{
+    const json_t *place = json_object_get(order, name);
+    size_t index = (size_t)json_integer_value(place);
+
+    return place && index < frame->fd_count ? fd_take(&frame->fds[index]) : -1;
+}
+
+/* Inputs come last, since nothing can take them back. No host folder is open on return. */
+static enum furnishing
+apply(const struct furniture *furniture, const json_t *order, struct frame *frame,
+      struct buffer *refusal)
+{
+    AUTO_FD int samples = take_fd(frame, order, "samples");
+    AUTO_FD int request = take_fd(frame, order, "body");
+    __attribute__((cleanup(file_unmap))) struct span body = NO_BYTES;
+
+    if (!attach_all(furniture, json_object_get(order, "mounts"), frame->fds, refusal))
+        return FURNISHING_BAD_MOUNT;
+
+    must(request < 0 || file_map(request, &body), "read the request");
+    if (!fill_stdin(furniture, slice_at(body, json_object_get(order, "stdin")), refusal))
+        return FURNISHING_TOO_LARGE;
+    return inputs_add(furniture, samples, json_object_get(order, "files"), body, refusal);
+}
+
+void
+furnish(const struct furniture *furniture, struct frame *frame, struct channel *control)
+{
+    AUTO_BUFFER struct buffer refusal = {0};
+    json_t *order = json_loadb(frame->payload.data, frame->payload.size, 0, NULL);
+
+    errno = 0;
+    must(order, "understand the helper");
+
+    enum furnishing outcome = apply(furniture, order, frame, &refusal);
+    json_decref(order);
+
+    /* Before the answer, which lets the code run. */
+    must(capability_drop_all(), "drop capabilities");
+    channel_send(control, FRAME_FURNISHED, outcome, buffer_span(&refusal));
+}

@@ -1,0 +1,83 @@
+/*
+ * A jailer serves one runtime. It is pid 1 of a namespace that holds the runtime's template and
+ * all its jails, so they end when it does. It never sees a request, so a jail's init may be a
+ * bare fork of it.
+ */
+
+#ifndef MINIAPP_JAILER_RUNTIME_RUNTIME_H
+#define MINIAPP_JAILER_RUNTIME_RUNTIME_H
+
+#include "confine/seal.h"
+#include "protocol/channel.h"
+#include "protocol/language.h"
+
+#include <jansson.h>
+#include <sys/types.h>
+
+struct runtime {
+    const struct language *language;
+    const char *program;
+    const json_t *mounts;
+    const json_t *preload;
+    const json_t *hidden;
+
+    int template_socket;
+    struct seccomp_seal seals[2]; /* by may_exec */
+};
+
+/* root.c: the jailer's own root, and the part of it that every jail gets. */
+void root_enter(const struct runtime *runtime, int libexec);
+void root_share(void);
+
+/* etc.c: fills the etc and var of the working directory. */
+void etc_make(const struct language *language);
+
+/* program.c */
+void program_set_environment(const struct runtime *runtime);
+_Noreturn void program_exec(const struct runtime *runtime, uint64_t pass);
+
+/* guest.c: puts the guest in this init's jail, and returns its pid once it is sealed. */
+pid_t guest_start(const struct runtime *runtime, const struct seal *seal, const int *given,
+                  size_t fd_count, struct channel *control);
+
+/* init.c: becomes pid 1 of a new jail. */
+_Noreturn void init_run(const struct runtime *runtime, struct frame *build);
+
+/* furnish.c: what init adds when a job arrives. */
+struct furniture {
+    int files; /* the jail's tmpfs, through a mount that is writable throughout */
+    int input; /* shares its offset with the guest's standard input */
+};
+
+void furnish(const struct furniture *furniture, struct frame *frame, struct channel *control);
+
+/* inputs.c: the app's samples and the given files. */
+#define INPUTS_SOURCE "/run/miniapp/inputs"
+#define INPUTS_STAGE  "/run/miniapp/stage"
+
+enum encoding {
+    ENCODING_UTF8,
+    ENCODING_BASE64,
+    ENCODING_DATA_URL,
+};
+
+/* Writes what a JSON string holds. */
+enum furnishing input_write(int file, struct span string, enum encoding encoding);
+
+/* `samples` is a folder, or -1. `files` are as in FRAME_RUN, and point into `body`. */
+enum furnishing inputs_add(const struct furniture *furniture, int samples, const json_t *files,
+                           struct span body, struct buffer *refusal);
+
+/* supervise.c: the life of a pid 1, until the helper closes the channel. */
+struct supervisor {
+    struct channel control;
+    pid_t watched; /* its exit is reported */
+    void (*on_frame)(struct frame *frame);
+};
+
+_Noreturn void supervise(struct supervisor *supervisor);
+
+/* Undoes in a child what supervise() did to its signals. */
+void supervise_leave(void);
+
+#endif

@@ -1,0 +1,66 @@
+
+/* A worker's connections to the helper, and the helper's life cycle. */
+
+#ifndef NGX_HTTP_MINIAPP_LINK_H
+#define NGX_HTTP_MINIAPP_LINK_H
+
+
+#include "module/conf/conf.h"
+
+#include "protocol/channel.h"
+#include "protocol/outcome.h"
+
+
+typedef struct ngx_http_miniapp_link_s ngx_http_miniapp_link_t;
+
+struct ngx_http_miniapp_link_s {
+    ngx_connection_t *connection;
+    struct channel    channel;
+    ngx_queue_t       queue;
+
+    /* returns NGX_DONE once it has closed the link or given it away */
+    ngx_int_t (*frame_handler)(ngx_http_miniapp_link_t *link,
+                               struct frame            *frame);
+
+    /* must close the link; only ever called from the event loop */
+    void (*lost_handler)(ngx_http_miniapp_link_t *link);
+
+    void *data;
+
+    unsigned flushed : 1; /* all output has left, at least once */
+    unsigned failed : 1;
+    unsigned paused : 1; /* no frame is read */
+};
+
+
+/* ngx_http_miniapp_link.c */
+
+ngx_http_miniapp_link_t *ngx_http_miniapp_link_open(
+    ngx_str_t *path, const struct frame_rule *rules, ngx_err_t *err);
+
+void ngx_http_miniapp_link_flush(ngx_http_miniapp_link_t *link);
+void ngx_http_miniapp_link_resume(ngx_http_miniapp_link_t *link);
+void ngx_http_miniapp_link_close(ngx_http_miniapp_link_t *link);
+
+/* ngx_http_miniapp_helper.c */
+
+ngx_int_t ngx_http_miniapp_init_process(ngx_cycle_t *cycle);
+
+void ngx_http_miniapp_exit_process(ngx_cycle_t *cycle);
+
+ngx_flag_t               ngx_http_miniapp_await_helper(ngx_msec_t waited);
+ngx_http_miniapp_link_t *ngx_http_miniapp_get_link(void);
+
+void ngx_http_miniapp_keep_link(ngx_http_miniapp_link_t *link);
+
+/* ngx_http_miniapp_spawn.c */
+
+ngx_int_t ngx_http_miniapp_init_module(ngx_cycle_t *cycle);
+
+void ngx_http_miniapp_exit_master(ngx_cycle_t *cycle);
+
+ngx_int_t ngx_http_miniapp_spawn_helper(ngx_http_miniapp_main_conf_t *mmcf,
+                                        ngx_log_t                    *log);
+
+
+#endif /* NGX_HTTP_MINIAPP_LINK_H */

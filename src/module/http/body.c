@@ -1,0 +1,152 @@
+
+/* The request body, from nginx's buffers or temporary file to sliced JSON. */
+
+#include "module/http/http.h"
+
+#include "base/utf8.h"
+
+
+static ngx_int_t
+ngx_http_miniapp_map_body(ngx_http_miniapp_ctx_t *ctx, ngx_file_t *file,
+                          size_t size)
+{
+    void *p;
+
+    p = mmap(NULL, size, PROT_READ, MAP_SHARED, file->fd, 0);
+
+    if (p == MAP_FAILED) {
+        ngx_log_error(NGX_LOG_CRIT, ctx->request->connection->log, ngx_errno,
+                      "mmap(%uz) \"%V\" failed", size, &file->name);
+        return NGX_ERROR;
+    }
+
+    ctx->body.file = file;
+    ctx->body.text = (struct span){ p, size };
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_join_body(ngx_http_miniapp_ctx_t *ctx, ngx_chain_t *in,
+                           size_t size)
+{
+    u_char *p;
+
+    if (in->next == NULL) {
+        ctx->body.text = (struct span){ (char *) in->buf->pos, size };
+        return NGX_OK;
+    }
+
+    p = ngx_pnalloc(ctx->request->pool, size);
+    if (p == NULL) {
+        return NGX_ERROR;
+    }
+
+    ctx->body.text = (struct span){ (char *) p, size };
+
+    for (/* void */; in; in = in->next) {
+        if (ngx_buf_size(in->buf)) {
+            p = ngx_cpymem(p, in->buf->pos, in->buf->last - in->buf->pos);
+        }
+    }
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_load_body(ngx_http_miniapp_ctx_t *ctx)
+{
+    off_t                    size;
+    ngx_chain_t             *cl;
+    ngx_http_request_body_t *rb;
+
+    rb = ctx->request->request_body;
+    size = 0;
+
+    for (cl = rb ? rb->bufs : NULL; cl; cl = cl->next) {
+        size += ngx_buf_size(cl->buf);
+    }
+
+    if (size == 0) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_BAD_REQUEST, "invalid_json",
+            "The request body is empty; it must be a JSON object.");
+    }
+
+    if (size > FRAME_MAX_BULK) {
+        return ngx_http_miniapp_refuse_size(ctx, FRAME_MAX_BULK);
+    }
+
+    /* once there is a file, nginx has written the whole body to it */
+
+    if (rb->temp_file) {
+        return ngx_http_miniapp_map_body(ctx, &rb->temp_file->file, size);
+    }
+
+    return ngx_http_miniapp_join_body(ctx, rb->bufs, size);
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_slice_step(ngx_http_miniapp_ctx_t *ctx)
+{
+    struct jtext_error *error;
+
+    error = &ctx->body.slicer.error;
+
+    switch (jtext_slicer_step(&ctx->body.slicer, NGX_HTTP_MINIAPP_STEP)) {
+
+    case JTEXT_DONE:
+        return NGX_OK;
+
+    case JTEXT_MORE:
+        return NGX_AGAIN;
+
+    case JTEXT_TOO_LARGE:
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_REQUEST_ENTITY_TOO_LARGE, "body_too_large",
+            "Apart from the code, its input and up to %d files, "
+            "the request body may hold at most %uz bytes.",
+            NGX_HTTP_MINIAPP_MAX_FILES, JTEXT_MAX_ENVELOPE);
+
+    case JTEXT_INVALID:
+        if (error->line == 0) {
+            return ngx_http_miniapp_refuse(ctx, NGX_HTTP_BAD_REQUEST,
+                                           "invalid_json", "Invalid JSON: %s.",
+                                           error->message);
+        }
+
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_BAD_REQUEST, "invalid_json",
+            "Invalid JSON at line %uz, column %uz: %s.", error->line,
+            error->column, error->message);
+
+    default:
+        return NGX_ERROR;
+    }
+}
+
+
+/* After NGX_OK, ctx->body.slicer has the envelope and the bulk values. */
+
+void
+ngx_http_miniapp_slice_body(ngx_http_miniapp_ctx_t     *ctx,
+                            const char *const          *bulk_paths,
+                            ngx_http_miniapp_handler_pt handler)
+{
+    ngx_int_t rc;
+
+    rc = ngx_http_miniapp_load_body(ctx);
+
+    if (rc != NGX_OK) {
+        handler(ctx, rc);
+        return;
+    }
+
+    jtext_slicer_init(&ctx->body.slicer, utf8_skip_bom(ctx->body.text),
+                      bulk_paths);
+
+    ngx_http_miniapp_in_steps(ctx, ngx_http_miniapp_slice_step, handler);
+}

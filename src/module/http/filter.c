@@ -1,0 +1,234 @@
+
+/*
+ * The output filters.  They capture the answers of location tools; and in a
+ * handler's location they add the CORS headers, and reword as JSON what nginx
+ * itself has to say about a request's body.
+ */
+
+#include "module/http/http.h"
+
+
+static ngx_http_output_header_filter_pt ngx_http_next_header_filter;
+static ngx_http_output_body_filter_pt   ngx_http_next_body_filter;
+
+
+static void
+ngx_http_miniapp_capture_header(ngx_http_miniapp_subrequest_t *s,
+                                ngx_http_request_t            *r)
+{
+    s->status = r->headers_out.status;
+
+    /* see ngx_http_miniapp_parent_woken() */
+
+    r->keepalive = 1;
+
+    if (ngx_http_miniapp_is_success(s->status)
+        && r->headers_out.content_length_n > FRAME_MAX_TOOL)
+    {
+        ngx_http_miniapp_subrequest_end(s, NGX_HTTP_MINIAPP_TOO_LARGE);
+    }
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_capture_body(ngx_http_miniapp_subrequest_t *s, ngx_chain_t *in)
+{
+    size_t      room, limit;
+    ngx_buf_t  *b;
+    struct span piece;
+
+    limit = ngx_http_miniapp_is_success(s->status)
+                ? FRAME_MAX_TOOL
+                : NGX_HTTP_MINIAPP_ERROR_BODY;
+
+    for (/* void */; in && s->state == NGX_HTTP_MINIAPP_RUNNING; in = in->next)
+    {
+        b = in->buf;
+
+        /* the copy filter has read what was in a file */
+
+        if (ngx_buf_in_memory(b)) {
+            piece = (struct span){ (char *) b->pos, b->last - b->pos };
+            room = limit - s->answer.size;
+
+            buffer_add(&s->answer, span_first(piece, room));
+
+            if (s->answer.failed) {
+                ngx_http_miniapp_subrequest_end(s, NGX_HTTP_MINIAPP_BROKE_OFF);
+
+            } else if (piece.size > room) {
+                ngx_http_miniapp_subrequest_end(s, NGX_HTTP_MINIAPP_TOO_LARGE);
+            }
+        }
+
+        b->pos = b->last;
+        b->file_pos = b->file_last;
+    }
+
+    return s->state == NGX_HTTP_MINIAPP_RUNNING ? NGX_OK : NGX_ERROR;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_refuse_body(ngx_http_miniapp_ctx_t *ctx)
+{
+    ngx_http_core_loc_conf_t *clcf;
+
+    clcf = ngx_http_get_module_loc_conf(ctx->request, ngx_http_core_module);
+
+    switch (ctx->request->err_status) {
+
+    case NGX_HTTP_REQUEST_ENTITY_TOO_LARGE:
+        return ngx_http_miniapp_refuse_size(ctx, clcf->client_max_body_size);
+
+    case NGX_HTTP_BAD_REQUEST:
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_BAD_REQUEST, "invalid_body",
+            "The request body is cut short or badly framed.");
+
+    default:
+        return ngx_http_miniapp_refuse(ctx, ctx->request->err_status,
+                                       "internal_error",
+                                       "The request body could not be stored.");
+    }
+}
+
+
+/* nginx raises 413 when it has chosen the location, before any handler runs. */
+
+static ngx_int_t
+ngx_http_miniapp_replace_page(ngx_http_request_t     *r,
+                              ngx_http_miniapp_ctx_t *ctx)
+{
+    ngx_buf_t *page;
+
+    if (ctx ? !ctx->body.reading
+            : r->err_status != NGX_HTTP_REQUEST_ENTITY_TOO_LARGE)
+    {
+        return NGX_OK;
+    }
+
+    ctx = ctx ? ctx : ngx_http_miniapp_create_ctx(r);
+
+    if (ctx == NULL || ngx_http_miniapp_refuse_body(ctx) == NGX_ERROR) {
+        return NGX_ERROR;
+    }
+
+    page = ngx_http_miniapp_refusal_body(ctx);
+    if (page == NULL) {
+        return NGX_ERROR;
+    }
+
+    page->last_buf = 1;
+    ctx->reply.page = page;
+
+    return ngx_http_miniapp_set_headers(r, r->err_status, ngx_buf_size(page));
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_header_filter(ngx_http_request_t *r)
+{
+    ngx_http_miniapp_ctx_t      *ctx;
+    ngx_http_miniapp_loc_conf_t *mlcf;
+
+    ctx = ngx_http_get_module_ctx(r->main, ngx_http_miniapp_module);
+
+    if (ctx && ctx->subrequest && ctx->subrequest->request == r) {
+        ngx_http_miniapp_capture_header(ctx->subrequest, r);
+    }
+
+    mlcf = ngx_http_get_module_loc_conf(r, ngx_http_miniapp_module);
+
+    if (mlcf->content_handler == NULL || r != r->main) {
+        return ngx_http_next_header_filter(r);
+    }
+
+    if (r->err_status && ngx_http_miniapp_replace_page(r, ctx) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    if (ngx_http_miniapp_add_cors_headers(r, mlcf) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    return ngx_http_next_header_filter(r);
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
+{
+    ngx_chain_t             out;
+    ngx_http_miniapp_ctx_t *ctx;
+
+    ctx = ngx_http_get_module_ctx(r->main, ngx_http_miniapp_module);
+
+    if (ctx && ctx->subrequest) {
+        return ngx_http_miniapp_capture_body(ctx->subrequest, in);
+    }
+
+    if (ctx == NULL || ctx->reply.page == NULL) {
+        return ngx_http_next_body_filter(r, in);
+    }
+
+    out.buf = NULL;
+    out.next = NULL;
+
+    for (/* void */; in; in = in->next) {
+        in->buf->pos = in->buf->last;
+
+        if (in->buf->last_buf) {
+            out.buf = ctx->reply.page;
+        }
+    }
+
+    return ngx_http_next_body_filter(r, out.buf ? &out : NULL);
+}
+
+
+void
+ngx_http_miniapp_init_filters(void)
+{
+    ngx_http_next_header_filter = ngx_http_top_header_filter;
+    ngx_http_top_header_filter = ngx_http_miniapp_header_filter;
+
+    ngx_http_next_body_filter = ngx_http_top_body_filter;
+    ngx_http_top_body_filter = ngx_http_miniapp_body_filter;
+}
+
+
+/* Gives a handler's location its own "error_page" list, without 413. */
+
+ngx_int_t
+ngx_http_miniapp_claim_error_pages(ngx_conf_t               *cf,
+                                   ngx_http_core_loc_conf_t *clcf)
+{
+    ngx_uint_t           i, n;
+    ngx_array_t         *kept;
+    ngx_http_err_page_t *page, *copy;
+
+    if (clcf->error_pages == NULL) {
+        return NGX_OK;
+    }
+
+    page = clcf->error_pages->elts;
+    n = clcf->error_pages->nelts;
+
+    kept = ngx_array_create(cf->pool, n, sizeof(ngx_http_err_page_t));
+    if (kept == NULL) {
+        return NGX_ERROR;
+    }
+
+    copy = kept->elts;
+
+    for (i = 0; i < n; i++) {
+        if (page[i].status != NGX_HTTP_REQUEST_ENTITY_TOO_LARGE) {
+            copy[kept->nelts++] = page[i];
+        }
+    }
+
+    clcf->error_pages = kept;
+
+    return NGX_OK;
+}

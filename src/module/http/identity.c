@@ -1,0 +1,238 @@
+
+/* Who calls, and for which app. */
+
+#include "module/http/http.h"
+
+#include "base/utf8.h"
+
+
+#define NGX_HTTP_MINIAPP_MAX_USER 256
+#define NGX_HTTP_MINIAPP_MAX_APP  64
+
+
+/* C0, DEL and C1, in text that is known to be UTF-8. */
+
+static ngx_flag_t
+ngx_http_miniapp_has_controls(ngx_str_t *text)
+{
+    size_t  i;
+    u_char *p;
+
+    p = text->data;
+
+    for (i = 0; i < text->len; i++) {
+        if (p[i] < 0x20 || p[i] == 0x7f || (p[i] == 0xc2 && p[i + 1] < 0xa0)) {
+            return 1;
+        }
+    }
+
+    return 0;
+}
+
+
+/* Why a name is unfit for a user or a workspace, or NULL. */
+
+static const char *
+ngx_http_miniapp_name_fault(ngx_str_t *name)
+{
+    if (name->len == 0) {
+        return "is empty";
+    }
+
+    if (name->len > NGX_HTTP_MINIAPP_MAX_USER) {
+        return "is longer than " ngx_value(NGX_HTTP_MINIAPP_MAX_USER) " bytes";
+    }
+
+    if (!utf8_valid(ngx_http_miniapp_span(name))) {
+        return "is not valid UTF-8";
+    }
+
+    if (ngx_http_miniapp_has_controls(name)) {
+        return "has control characters";
+    }
+
+    /* a tool's backend would trim it to somebody else's name */
+
+    if (name->data[0] == ' ' || name->data[name->len - 1] == ' ') {
+        return "starts or ends with a space";
+    }
+
+    return NULL;
+}
+
+
+/* Sets ctx->user and ctx->workspace. */
+
+ngx_int_t
+ngx_http_miniapp_identify_caller(ngx_http_miniapp_ctx_t *ctx)
+{
+    const char *fault;
+
+    if (ngx_http_complex_value(ctx->request, ctx->conf->user, &ctx->user)
+        != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    if (ctx->user.len == 0) {
+        return ngx_http_miniapp_refuse(ctx, NGX_HTTP_UNAUTHORIZED,
+                                       "unauthenticated",
+                                       "Authentication is required.");
+    }
+
+    fault = ngx_http_miniapp_name_fault(&ctx->user);
+
+    if (fault) {
+        return ngx_http_miniapp_refuse(ctx, NGX_HTTP_FORBIDDEN, "invalid_user",
+                                       "The user name %s.", fault);
+    }
+
+    if (ctx->conf->workspace == NULL) {
+        ctx->workspace = ctx->user;
+        return NGX_OK;
+    }
+
+    if (ngx_http_complex_value(ctx->request, ctx->conf->workspace,
+                               &ctx->workspace)
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    fault = ngx_http_miniapp_name_fault(&ctx->workspace);
+
+    if (fault) {
+        return ngx_http_miniapp_refuse(ctx, NGX_HTTP_FORBIDDEN,
+                                       "invalid_workspace",
+                                       "The workspace name %s.", fault);
+    }
+
+    return NGX_OK;
+}
+
+
+struct span
+ngx_http_miniapp_trim(struct span text)
+{
+    while (text.size && isspace((u_char) text.data[text.size - 1])) {
+        text.size--;
+    }
+
+    while (text.size && isspace((u_char) text.data[0])) {
+        text = span_after(text, 1);
+    }
+
+    return text;
+}
+
+
+/* Takes the last segment, and the slash before it, off a path. */
+
+struct span
+ngx_http_miniapp_pop_segment(struct span *path)
+{
+    size_t      start;
+    struct span segment;
+
+    start = path->size;
+
+    while (start && path->data[start - 1] != '/') {
+        start--;
+    }
+
+    segment = span_after(*path, start);
+    path->size = start ? start - 1 : 0;
+
+    return segment;
+}
+
+
+/* The segment before a final "/exec" or "/mcp". */
+
+static ngx_str_t
+ngx_http_miniapp_app_in_uri(ngx_str_t *uri)
+{
+    struct span path, last;
+
+    path = ngx_http_miniapp_span(uri);
+    last = ngx_http_miniapp_pop_segment(&path);
+
+    if (path.size && (span_is(last, "exec") || span_is(last, "mcp"))) {
+        return ngx_http_miniapp_str(ngx_http_miniapp_pop_segment(&path));
+    }
+
+    return (ngx_str_t) ngx_string("default");
+}
+
+
+static ngx_flag_t
+ngx_http_miniapp_is_app(ngx_str_t *name)
+{
+    size_t i;
+
+    if (name->len == 0 || name->len > NGX_HTTP_MINIAPP_MAX_APP) {
+        return 0;
+    }
+
+    for (i = 0; i < name->len; i++) {
+        if (!isalnum(name->data[i]) && (name->data[i] != '-' || i == 0)) {
+            return 0;
+        }
+    }
+
+    return 1;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_identify_app(ngx_http_miniapp_ctx_t *ctx)
+{
+    ngx_str_t           name;
+    ngx_http_request_t *r;
+
+    r = ctx->request;
+
+    if (ctx->conf->app == NULL) {
+        name = ngx_http_miniapp_app_in_uri(&r->uri);
+
+    } else if (ngx_http_complex_value(r, ctx->conf->app, &name) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    name = ngx_http_miniapp_str(
+        ngx_http_miniapp_trim(ngx_http_miniapp_span(&name)));
+
+    if (!ngx_http_miniapp_is_app(&name)) {
+        name = ngx_http_miniapp_excerpt(ngx_http_miniapp_span(&name));
+
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_BAD_REQUEST, "invalid_app",
+            "The app name \"%V\" must be 1 to %d letters, digits "
+            "and hyphens, and not start with a hyphen.",
+            &name, NGX_HTTP_MINIAPP_MAX_APP);
+    }
+
+    ctx->app.len = name.len;
+    ctx->app.data = ngx_pnalloc(r->pool, name.len);
+    if (ctx->app.data == NULL) {
+        return NGX_ERROR;
+    }
+
+    ngx_strlow(ctx->app.data, name.data, name.len);
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_miniapp_identify(ngx_http_miniapp_ctx_t *ctx)
+{
+    ngx_int_t rc;
+
+    rc = ngx_http_miniapp_identify_caller(ctx);
+
+    if (rc == NGX_OK) {
+        rc = ngx_http_miniapp_identify_app(ctx);
+    }
+
+    return rc == NGX_OK ? ngx_http_miniapp_find_app(ctx) : rc;
+}

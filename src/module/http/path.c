@@ -1,0 +1,118 @@
+
+/* Host paths, with a request's values for their variables. */
+
+#include "module/http/http.h"
+
+#include "base/utf8.h"
+#include "json/quote.h"
+
+
+ngx_flag_t
+ngx_http_miniapp_is_text(struct span value)
+{
+    return value.size == 0
+           || (!memchr(value.data, '\0', value.size) && utf8_valid(value));
+}
+
+
+ngx_flag_t
+ngx_http_miniapp_is_segment(struct span value)
+{
+    return value.size && value.size <= NAME_MAX && !span_is(value, ".")
+           && !span_is(value, "..") && !memchr(value.data, '/', value.size)
+           && ngx_http_miniapp_is_text(value);
+}
+
+
+static ngx_flag_t
+ngx_http_miniapp_is_path(struct span path)
+{
+    const char *slash;
+    struct span segment;
+
+    while (path.size) {
+        slash = memchr(path.data, '/', path.size);
+        segment = slash ? span_first(path, slash - path.data) : path;
+
+        if (!ngx_http_miniapp_is_segment(segment)) {
+            return 0;
+        }
+
+        path = span_after(path, segment.size + 1);
+    }
+
+    return 1;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_join_pieces(ngx_http_request_t *r, ngx_array_t *pieces,
+                             ngx_str_t *path)
+{
+    ngx_str_t                 value;
+    ngx_uint_t                i;
+    ngx_http_complex_value_t *piece;
+
+    piece = pieces->elts;
+
+    for (i = 0; i < pieces->nelts; i++) {
+
+        if (ngx_http_complex_value(r, &piece[i], &value) != NGX_OK) {
+            return NGX_ERROR;
+        }
+
+        if (path->len + value.len >= NGX_MAX_PATH
+            || (piece[i].lengths
+                && !ngx_http_miniapp_is_segment(ngx_http_miniapp_span(&value))))
+        {
+            return NGX_DECLINED;
+        }
+
+        ngx_memcpy(path->data + path->len, value.data, value.len);
+        path->len += value.len;
+    }
+
+    return ngx_http_miniapp_is_path(ngx_http_miniapp_span(path)) ? NGX_OK
+                                                                 : NGX_DECLINED;
+}
+
+
+/*
+ * Writes the part of a path that variables shape to beneath->data, which has
+ * room for NGX_MAX_PATH bytes.  "purpose" completes "The folder for".
+ */
+
+ngx_int_t
+ngx_http_miniapp_path_beneath(ngx_http_miniapp_ctx_t  *ctx,
+                              ngx_http_miniapp_path_t *path,
+                              const char *purpose, ngx_str_t *beneath)
+{
+    ngx_int_t rc;
+
+    beneath->len = 0;
+
+    rc = ngx_http_miniapp_join_pieces(ctx->request, &path->beneath, beneath);
+
+    if (rc != NGX_DECLINED) {
+        return rc;
+    }
+
+    return ngx_http_miniapp_refuse(
+        ctx, NGX_HTTP_FORBIDDEN, "invalid_path",
+        "The folder for %s is chosen by a value, such as the "
+        "user name, that is not one valid path segment.",
+        purpose);
+}
+
+
+/* The members of the object that tells the helper of a folder. */
+
+void
+ngx_http_miniapp_add_path(struct buffer *out, ngx_http_miniapp_path_t *path,
+                          ngx_str_t *beneath)
+{
+    buffer_add_string(out, "\"base\":");
+    jtext_add_quoted(out, ngx_http_miniapp_span(&path->base));
+    buffer_add_string(out, ",\"beneath\":");
+    jtext_add_quoted(out, ngx_http_miniapp_span(beneath));
+}

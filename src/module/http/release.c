@@ -1,0 +1,105 @@
+
+/*
+ * Lets go of a request's files.  Whoever is last to do so frees their pages,
+ * which takes up to half a millisecond for each megabyte, so a large one is
+ * left to a thread that does nothing else.  An exiting worker does not wait for
+ * it, so the module is linked with "-z nodelete", and its code stays mapped.
+ */
+
+#include "module/http/http.h"
+
+#include <pthread.h>
+
+
+#define NGX_HTTP_MINIAPP_LARGE_FILES (4 * 1024 * 1024)
+
+
+typedef struct {
+    struct span mapping;
+    ngx_fd_t    fd;
+} ngx_http_miniapp_remains_t;
+
+
+static void
+ngx_http_miniapp_release_now(ngx_http_miniapp_remains_t *remains)
+{
+    if (remains->mapping.size) {
+        (void) munmap((void *) remains->mapping.data, remains->mapping.size);
+    }
+
+    if (remains->fd != NGX_INVALID_FILE) {
+        (void) ngx_close_file(remains->fd);
+    }
+}
+
+
+static void *
+ngx_http_miniapp_release_thread(void *data)
+{
+    ngx_http_miniapp_release_now(data);
+    ngx_free(data);
+
+    return NULL;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_release_later(ngx_http_miniapp_remains_t *remains,
+                               ngx_log_t                  *log)
+{
+    ngx_err_t                   err;
+    sigset_t                    all, saved;
+    pthread_t                   thread;
+    ngx_http_miniapp_remains_t *copy;
+
+    copy = ngx_alloc(sizeof(ngx_http_miniapp_remains_t), log);
+    if (copy == NULL) {
+        return NGX_ERROR;
+    }
+
+    *copy = *remains;
+
+    /* the worker's signals must interrupt its event loop */
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &saved);
+
+    err = pthread_create(&thread, NULL, ngx_http_miniapp_release_thread, copy);
+
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+
+    if (err) {
+        ngx_free(copy);
+        return NGX_ERROR;
+    }
+
+    pthread_detach(thread);
+
+    return NGX_OK;
+}
+
+
+void
+ngx_http_miniapp_release_files(ngx_http_miniapp_ctx_t *ctx)
+{
+    off_t                      size;
+    ngx_http_miniapp_remains_t remains = { NO_BYTES, NGX_INVALID_FILE };
+
+    size = 0;
+
+    if (ctx->body.file) {
+        remains.mapping = ctx->body.text;
+        size += (off_t) ctx->body.text.size;
+    }
+
+    if (ctx->reply.body.file) {
+        remains.fd = ctx->reply.file.fd;
+        size += ctx->reply.body.file_last;
+    }
+
+    if (size < NGX_HTTP_MINIAPP_LARGE_FILES
+        || ngx_http_miniapp_release_later(&remains, ngx_cycle->log) != NGX_OK)
+    {
+        ngx_http_miniapp_release_now(&remains);
+    }
+}

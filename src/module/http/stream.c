@@ -1,0 +1,245 @@
+
+/*
+ * Server-sent events.  The helper writes them, and they are passed on a frame
+ * at a time: the next is not read until the client has taken the last.
+ */
+
+#include "module/http/http.h"
+
+
+/* Follows each write: waits either for the client, or for more to send. */
+
+static ngx_int_t
+ngx_http_miniapp_stream_wait(ngx_http_miniapp_ctx_t *ctx)
+{
+    ngx_event_t               *wev;
+    ngx_http_request_t        *r;
+    ngx_http_core_loc_conf_t  *clcf;
+    ngx_http_miniapp_stream_t *stream;
+
+    r = ctx->request;
+    wev = r->connection->write;
+    stream = &ctx->stream;
+
+    clcf = ngx_http_get_module_loc_conf(r, ngx_http_core_module);
+
+    stream->behind = (stream->buf.pos != stream->buf.last || r->out
+                      || (r->connection->buffered & NGX_LOWLEVEL_BUFFERED));
+
+    ngx_http_miniapp_pause_job(ctx, stream->behind);
+
+    /* the timer of a delayed event belongs to "limit_rate" */
+
+    if (stream->behind) {
+        ngx_http_miniapp_clear_event(&stream->heartbeat);
+
+        if (!wev->delayed) {
+            ngx_add_timer(wev, clcf->send_timeout);
+        }
+
+    } else {
+        if (wev->timer_set && !wev->delayed) {
+            ngx_del_timer(wev);
+        }
+
+        if (ctx->conf->heartbeat && !stream->heartbeat.timer_set) {
+            ngx_add_timer(&stream->heartbeat, ctx->conf->heartbeat);
+        }
+    }
+
+    return ngx_handle_write_event(wev, clcf->send_lowat);
+}
+
+
+/* Without text, this only flushes the header. */
+
+static ngx_int_t
+ngx_http_miniapp_stream_write(ngx_http_miniapp_ctx_t *ctx, struct span text)
+{
+    ngx_buf_t  *b;
+    ngx_chain_t out;
+
+    b = &ctx->stream.buf;
+
+    ngx_memzero(b, sizeof(ngx_buf_t));
+
+    if (text.size) {
+        b->start = (u_char *) text.data;
+        b->end = b->start + text.size;
+        b->pos = b->start;
+        b->last = b->end;
+        b->memory = 1;
+    }
+
+    b->flush = 1;
+
+    out.buf = b;
+    out.next = NULL;
+
+    ngx_http_miniapp_clear_event(&ctx->stream.heartbeat);
+
+    if (ngx_http_output_filter(ctx->request, &out) == NGX_ERROR) {
+        return NGX_ERROR;
+    }
+
+    return ngx_http_miniapp_stream_wait(ctx);
+}
+
+
+static void
+ngx_http_miniapp_stream_write_handler(ngx_http_request_t *r)
+{
+    ngx_connection_t       *c;
+    ngx_http_miniapp_ctx_t *ctx;
+
+    c = r->connection;
+    ctx = ngx_http_get_module_ctx(r, ngx_http_miniapp_module);
+
+    if (c->write->timedout) {
+        ngx_log_error(NGX_LOG_INFO, c->log, NGX_ETIMEDOUT, "client timed out");
+        c->timedout = 1;
+
+        ngx_http_finalize_request(r, NGX_HTTP_REQUEST_TIME_OUT);
+        return;
+    }
+
+    if ((ctx->stream.behind && !c->write->delayed
+         && ngx_http_output_filter(r, NULL) == NGX_ERROR)
+        || ngx_http_miniapp_stream_wait(ctx) != NGX_OK)
+    {
+        ngx_http_finalize_request(r, NGX_ERROR);
+    }
+}
+
+
+/* A comment, so that proxies and clients do not give up on a silent run. */
+
+static void
+ngx_http_miniapp_heartbeat_handler(ngx_event_t *ev)
+{
+    ngx_http_miniapp_ctx_t *ctx = ev->data;
+
+    if (ngx_http_miniapp_stream_write(ctx, span_of(": heartbeat\n\n"))
+        != NGX_OK) {
+        ngx_http_miniapp_resume(ctx, ngx_http_miniapp_finish_stream, NGX_ERROR);
+    }
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_start_stream(ngx_http_miniapp_ctx_t *ctx)
+{
+    ngx_int_t                 rc;
+    ngx_http_request_t       *r;
+    ngx_http_core_loc_conf_t *clcf;
+
+    r = ctx->request;
+
+    ctx->stream.started = 1;
+    ctx->stream.heartbeat.handler = ngx_http_miniapp_heartbeat_handler;
+    ctx->stream.heartbeat.data = ctx;
+    ctx->stream.heartbeat.log = r->connection->log;
+
+    if (ngx_http_miniapp_set_headers(r, NGX_HTTP_OK, -1) != NGX_OK
+        || !ngx_http_miniapp_add_header(&r->headers_out.headers,
+                                        "X-Accel-Buffering", span_of("no")))
+    {
+        return NGX_ERROR;
+    }
+
+    ngx_str_set(&r->headers_out.content_type, "text/event-stream");
+    r->headers_out.content_type_len = r->headers_out.content_type.len;
+
+    clcf = ngx_http_get_module_loc_conf(r, ngx_http_core_module);
+
+    if (clcf->tcp_nodelay && ngx_tcp_nodelay(r->connection) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    r->write_event_handler = ngx_http_miniapp_stream_write_handler;
+
+    rc = ngx_http_send_header(r);
+
+    return (rc == NGX_ERROR || rc > NGX_OK) ? NGX_ERROR : NGX_OK;
+}
+
+
+/* Takes the payload of FRAME_EVENTS.  Returns NGX_OK or NGX_ERROR. */
+
+ngx_int_t
+ngx_http_miniapp_send_events(ngx_http_miniapp_ctx_t *ctx, struct buffer *events)
+{
+    ngx_http_miniapp_stream_t *stream;
+
+    stream = &ctx->stream;
+
+    if (!stream->wanted
+        || (!stream->started && ngx_http_miniapp_start_stream(ctx) != NGX_OK))
+    {
+        return NGX_ERROR;
+    }
+
+    buffer_free(&stream->memory);
+    stream->memory = buffer_take(events);
+
+    return ngx_http_miniapp_stream_write(ctx, buffer_span(&stream->memory));
+}
+
+
+/* It is too late for a status, so a refusal becomes the result. */
+
+static ngx_int_t
+ngx_http_miniapp_send_last_events(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
+{
+    ngx_buf_t  *b;
+    ngx_chain_t events, *out, *last;
+
+    b = (rc == NGX_OK) ? &ctx->reply.body : ngx_http_miniapp_refusal_body(ctx);
+
+    events.buf = b;
+    events.next = NULL;
+    out = &events;
+
+    if (ctx->reply.status != NGX_HTTP_OK) {
+        out = ngx_http_miniapp_enclose(ctx->request->pool,
+                                       span_of("event: result\ndata: "), b,
+                                       span_of("\n\n"));
+    }
+
+    if (b == NULL || out == NULL) {
+        return NGX_ERROR;
+    }
+
+    for (last = out; last->next; last = last->next) { /* void */
+    }
+
+    last->buf->last_buf = 1;
+
+    return ngx_http_output_filter(ctx->request, out);
+}
+
+
+/* Stands in for ngx_http_miniapp_finish() if the client asked for events. */
+
+void
+ngx_http_miniapp_finish_stream(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
+{
+    if (!ctx->stream.started) {
+
+        if (rc != NGX_OK || ctx->reply.status != NGX_HTTP_OK) {
+            ngx_http_miniapp_finish(ctx, rc);
+            return;
+        }
+
+        rc = ngx_http_miniapp_start_stream(ctx);
+    }
+
+    ngx_http_miniapp_clear_event(&ctx->stream.heartbeat);
+    ctx->request->write_event_handler = ngx_http_request_empty_handler;
+
+    if (rc != NGX_ERROR) {
+        rc = ngx_http_miniapp_send_last_events(ctx, rc);
+    }
+
+    ngx_http_finalize_request(ctx->request, rc);
+}

@@ -1,0 +1,357 @@
+
+/* The fields of a request to run code, from a sliced object to ctx->run. */
+
+#include "module/http/http.h"
+
+#include <math.h>
+
+#include "json/quote.h"
+#include "json/walk.h"
+
+
+/* No number that a person or a library would send is longer. */
+#define NGX_HTTP_MINIAPP_MAX_NUMBER 400
+
+
+typedef struct {
+    const char *name;
+    ngx_int_t (*parse)(ngx_http_miniapp_ctx_t *ctx, json_t *value);
+} ngx_http_miniapp_field_t;
+
+
+static ngx_int_t
+ngx_http_miniapp_invalid_field(ngx_http_miniapp_ctx_t *ctx, const char *name,
+                               const char *expected)
+{
+    return ngx_http_miniapp_refuse(ctx, NGX_HTTP_BAD_REQUEST, "invalid_field",
+                                   "The field \"%s\" must be %s.", name,
+                                   expected);
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_parse_code(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    struct span code;
+
+    if (!ctx->conf->inline_code) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_FORBIDDEN, "inline_off",
+            "This location runs only stored scripts; send \"script\" instead of \"code\".");
+    }
+
+    code = jtext_slice(&ctx->body.slicer, value);
+
+    if (jtext_type_of(code) != JTEXT_STRING) {
+        return ngx_http_miniapp_invalid_field(ctx, "code", "a string");
+    }
+
+    ctx->run.quoted = jtext_string_inside(code);
+    ctx->run.is_inline = 1;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_parse_script(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    if (!ngx_http_miniapp_is_script_name(ngx_http_miniapp_string(value))) {
+        return ngx_http_miniapp_invalid_field(ctx, "script",
+                                              "a file name, without folders");
+    }
+
+    ctx->run.script = ngx_http_miniapp_str(ngx_http_miniapp_string(value));
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_miniapp_choose_language(ngx_http_miniapp_ctx_t *ctx, struct span name)
+{
+    u_char                   *p;
+    ngx_str_t                 shown;
+    ngx_uint_t                i;
+    const struct language    *language;
+    ngx_http_miniapp_entry_t *listed;
+    u_char                    names[128];
+
+    language = language_find(name);
+
+    if (language
+        && ngx_http_miniapp_find(ctx->conf->languages, span_of(language->name)))
+    {
+        ctx->run.language = language;
+        return NGX_OK;
+    }
+
+    listed = ctx->conf->languages->elts;
+    p = names;
+
+    for (i = 0; i < ctx->conf->languages->nelts; i++) {
+        p = ngx_slprintf(p, names + sizeof(names), i ? ", %V" : "%V",
+                         &listed[i].name);
+    }
+
+    shown = ngx_http_miniapp_excerpt(name);
+
+    return ngx_http_miniapp_refuse(
+        ctx, NGX_HTTP_BAD_REQUEST, "unsupported_language",
+        "The language \"%V\" is not available; this location has %*s.", &shown,
+        p - names, names);
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_parse_language(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    if (!json_is_string(value)) {
+        return ngx_http_miniapp_invalid_field(ctx, "language", "a string");
+    }
+
+    return ngx_http_miniapp_choose_language(ctx,
+                                            ngx_http_miniapp_string(value));
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_parse_params(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    ctx->run.params = jtext_slice(&ctx->body.slicer, value);
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_parse_stdin(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    ctx->run.input = jtext_slice(&ctx->body.slicer, value);
+
+    if (jtext_type_of(ctx->run.input) != JTEXT_STRING) {
+        return ngx_http_miniapp_invalid_field(ctx, "stdin", "a string");
+    }
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_parse_tools(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    size_t                   i;
+    json_t                  *name;
+    ngx_str_t                shown;
+    ngx_http_miniapp_tool_t *tool, *first;
+
+    if (!json_is_array(value)) {
+        return ngx_http_miniapp_invalid_field(ctx, "tools",
+                                              "an array of strings");
+    }
+
+    ctx->run.tools =
+        ngx_pcalloc(ctx->request->pool, ctx->conf->tools.nelts + 1);
+    if (ctx->run.tools == NULL) {
+        return NGX_ERROR;
+    }
+
+    first = ctx->conf->tools.elts;
+
+    json_array_foreach (value, i, name) {
+
+        if (!json_is_string(name)) {
+            return ngx_http_miniapp_invalid_field(ctx, "tools",
+                                                  "an array of strings");
+        }
+
+        tool = ngx_http_miniapp_find(&ctx->conf->tools,
+                                     ngx_http_miniapp_string(name));
+
+        if (tool == NULL) {
+            shown = ngx_http_miniapp_excerpt(ngx_http_miniapp_string(name));
+
+            return ngx_http_miniapp_refuse(ctx, NGX_HTTP_FORBIDDEN,
+                                           "tool_not_allowed",
+                                           "Tool not allowed: %V", &shown);
+        }
+
+        ctx->run.tools[tool - first] = 1;
+    }
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_parse_timeout(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    double      ms;
+    struct span text;
+
+    text = jtext_slice(&ctx->body.slicer, value);
+    ms = 0;
+
+    if (jtext_type_of(text) == JTEXT_NUMBER
+        && text.size <= NGX_HTTP_MINIAPP_MAX_NUMBER)
+    {
+        ms = jtext_number(text);
+    }
+
+    if (ms < 1 || ms != floor(ms)) {
+        return ngx_http_miniapp_invalid_field(ctx, "timeoutMs",
+                                              "a positive integer");
+    }
+
+    if (ms < (double) ctx->run.time) {
+        ctx->run.time = (ngx_msec_t) ms;
+    }
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_parse_files(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    if (!json_is_array(value)) {
+        return ngx_http_miniapp_invalid_field(ctx, "files",
+                                              "an array of objects");
+    }
+
+    if (json_array_size(value) > NGX_HTTP_MINIAPP_MAX_FILES) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_REQUEST_ENTITY_TOO_LARGE, "too_many_files",
+            "The request has %uz files, and the limit is %d.",
+            json_array_size(value), NGX_HTTP_MINIAPP_MAX_FILES);
+    }
+
+    ctx->run.files.list = value;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_parse_session(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    if (!json_is_string(value)) {
+        return ngx_http_miniapp_invalid_field(ctx, "session", "a string");
+    }
+
+    return ngx_http_miniapp_name_session(ctx, ngx_http_miniapp_string(value));
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_parse_format(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    static const char *const formats[] = { "json", "csv", "markdown" };
+
+    ngx_uint_t i;
+
+    for (i = 0; i < COUNT_OF(formats); i++) {
+        if (span_is(ngx_http_miniapp_string(value), formats[i])) {
+            ctx->run.format = formats[i];
+            return NGX_OK;
+        }
+    }
+
+    return ngx_http_miniapp_invalid_field(ctx, "format",
+                                          "\"json\", \"csv\" or \"markdown\"");
+}
+
+
+static ngx_http_miniapp_field_t ngx_http_miniapp_fields[] = {
+    { "code", ngx_http_miniapp_parse_code },
+    { "script", ngx_http_miniapp_parse_script },
+    { "language", ngx_http_miniapp_parse_language },
+    { "params", ngx_http_miniapp_parse_params },
+    { "stdin", ngx_http_miniapp_parse_stdin },
+    { "files", ngx_http_miniapp_parse_files },
+    { "session", ngx_http_miniapp_parse_session },
+    { "sandbox", ngx_http_miniapp_parse_sandbox },
+    { "format", ngx_http_miniapp_parse_format },
+    { "tools", ngx_http_miniapp_parse_tools },
+    { "timeoutMs", ngx_http_miniapp_parse_timeout },
+    { NULL, NULL }
+};
+
+
+static ngx_int_t
+ngx_http_miniapp_parse_field(ngx_http_miniapp_ctx_t *ctx, const char *name,
+                             json_t *value)
+{
+    ngx_str_t                 shown;
+    ngx_http_miniapp_field_t *field;
+
+    for (field = ngx_http_miniapp_fields; field->name; field++) {
+        if (ngx_strcmp(name, field->name) == 0) {
+            return json_is_null(value) ? NGX_OK : field->parse(ctx, value);
+        }
+    }
+
+    shown = ngx_http_miniapp_excerpt(span_of(name));
+
+    return ngx_http_miniapp_refuse(ctx, NGX_HTTP_BAD_REQUEST, "unknown_field",
+                                   "Unknown field \"%V\".", &shown);
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_choose_program(ngx_http_miniapp_ctx_t *ctx)
+{
+    ngx_http_miniapp_entry_t *first;
+
+    if (ctx->run.script.len && ctx->run.is_inline) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_BAD_REQUEST, "invalid_field",
+            "The fields \"code\" and \"script\" cannot both be given.");
+    }
+
+    if (ctx->run.script.len) {
+        return ngx_http_miniapp_load_script(ctx);
+    }
+
+    if (!ctx->conf->inline_code) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_BAD_REQUEST, "script_required",
+            "The field \"script\" is required, since this location runs only stored scripts.");
+    }
+
+    if (ctx->run.language == NULL) {
+        first = ctx->conf->languages->elts;
+        ctx->run.language = language_find(ngx_http_miniapp_span(&first->name));
+    }
+
+    return NGX_OK;
+}
+
+
+/* "code", "params", "stdin", "timeoutMs" and each file must be bulk values. */
+
+ngx_int_t
+ngx_http_miniapp_parse_fields(ngx_http_miniapp_ctx_t *ctx, json_t *fields)
+{
+    json_t     *value;
+    ngx_int_t   rc;
+    const char *name;
+
+    if (!json_is_object(fields)) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_BAD_REQUEST, "invalid_body",
+            "The request body must be a JSON object.");
+    }
+
+    ctx->run.time = ctx->conf->limits[NGX_HTTP_MINIAPP_LIMIT_TIME];
+
+    json_object_foreach (fields, name, value) {
+        rc = ngx_http_miniapp_parse_field(ctx, name, value);
+
+        if (rc != NGX_OK) {
+            return rc;
+        }
+    }
+
+    return ngx_http_miniapp_choose_program(ctx);
+}

@@ -1,0 +1,283 @@
+
+/*
+ * The "files" field.  Each file is sliced apart, so that their number does not
+ * count against the body's envelope.  Contents are decoded only in the jail.
+ */
+
+#include "module/http/http.h"
+
+#include "json/quote.h"
+#include "json/walk.h"
+#include "protocol/file_name.h"
+
+
+/* What a file takes from a step, beside its bytes. */
+#define NGX_HTTP_MINIAPP_FILE_COST 512
+
+/* Leaves the rest of FRAME_RUN to the environment. */
+#define NGX_HTTP_MINIAPP_MAX_FILE_LIST (FRAME_MAX_ENVELOPE / 4 * 3)
+
+
+typedef struct {
+    ngx_str_t   shown; /* its name as it was given, for messages */
+    const char *encoding;
+    struct span content; /* a JSON string in the body */
+} ngx_http_miniapp_file_t;
+
+
+static const char *const ngx_http_miniapp_file_bulk[] = { "/content",
+                                                          "/dataUrl", NULL };
+
+
+/* The last two are ignored, so that an artifact can come back as it is. */
+
+static const char *const ngx_http_miniapp_file_members[] = {
+    "name", "content", "encoding", "dataUrl", "mediaType", "size", NULL
+};
+
+
+static ngx_int_t
+ngx_http_miniapp_refuse_file(ngx_http_miniapp_ctx_t  *ctx,
+                             ngx_http_miniapp_file_t *file, const char *fault)
+{
+    return ngx_http_miniapp_refuse(ctx, NGX_HTTP_BAD_REQUEST, "invalid_file",
+                                   "The file \"%V\" (files[%uz]) %s.",
+                                   &file->shown, ctx->run.files.next, fault);
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_refuse_element(ngx_http_miniapp_ctx_t *ctx, const char *fault)
+{
+    return ngx_http_miniapp_refuse(ctx, NGX_HTTP_BAD_REQUEST, "invalid_file",
+                                   "The file at files[%uz] is invalid: %s.",
+                                   ctx->run.files.next, fault);
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_check_members(ngx_http_miniapp_ctx_t  *ctx,
+                               ngx_http_miniapp_file_t *file, json_t *object)
+{
+    json_t            *value;
+    ngx_str_t          shown;
+    const char        *key;
+    const char *const *known;
+    u_char             fault[128];
+
+    json_object_foreach (object, key, value) {
+
+        for (known = ngx_http_miniapp_file_members; *known; known++) {
+            if (ngx_strcmp(key, *known) == 0) {
+                break;
+            }
+        }
+
+        if (*known == NULL) {
+            shown = ngx_http_miniapp_excerpt(span_of(key));
+            (void) ngx_sprintf(fault, "has the unknown member \"%V\"%Z",
+                               &shown);
+
+            return ngx_http_miniapp_refuse_file(ctx, file, (char *) fault);
+        }
+    }
+
+    return NGX_OK;
+}
+
+
+/* Finds the content and its encoding.  Returns what is wrong, or NULL. */
+
+static const char *
+ngx_http_miniapp_find_content(ngx_http_miniapp_file_t *file,
+                              struct jtext_slicer     *slicer)
+{
+    json_t     *encoding;
+    struct span content, url;
+
+    content = jtext_slice(slicer, json_object_get(slicer->envelope, "content"));
+    url = jtext_slice(slicer, json_object_get(slicer->envelope, "dataUrl"));
+    encoding = json_object_get(slicer->envelope, "encoding");
+
+    if ((content.size == 0) == (url.size == 0)) {
+        return "must have either \"content\" or \"dataUrl\"";
+    }
+
+    file->content = url.size ? url : content;
+
+    if (jtext_type_of(file->content) != JTEXT_STRING) {
+        return url.size ? "must have a string as its \"dataUrl\""
+                        : "must have a string as its \"content\"";
+    }
+
+    if (encoding == NULL || json_is_null(encoding)) {
+        file->encoding = url.size ? "dataUrl" : "utf8";
+        return NULL;
+    }
+
+    if (url.size) {
+        return "cannot have an \"encoding\" beside its \"dataUrl\"";
+    }
+
+    if (!span_is(ngx_http_miniapp_string(encoding), "utf8")
+        && !span_is(ngx_http_miniapp_string(encoding), "base64"))
+    {
+        return "must have \"utf8\" or \"base64\" as its \"encoding\"";
+    }
+
+    file->encoding = json_string_value(encoding);
+
+    return NULL;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_list_file(ngx_http_miniapp_ctx_t  *ctx,
+                           ngx_http_miniapp_file_t *file, const char *name)
+{
+    struct buffer            *out;
+    ngx_http_miniapp_files_t *files;
+
+    files = &ctx->run.files;
+    out = &files->text;
+
+    if (json_object_get(files->names, name)) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_BAD_REQUEST, "duplicate_file",
+            "The file \"%V\" (files[%uz]) is a duplicate: an earlier one is also named \"%s\".",
+            &file->shown, files->next, name);
+    }
+
+    buffer_add_string(out, out->size ? ",{\"name\":" : "{\"name\":");
+    jtext_add_quoted(out, span_of(name));
+    buffer_printf(out, ",\"encoding\":\"%s\",\"at\":[%td,%zu]}", file->encoding,
+                  file->content.data - ctx->body.text.data, file->content.size);
+
+    if (out->size > NGX_HTTP_MINIAPP_MAX_FILE_LIST) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_REQUEST_ENTITY_TOO_LARGE, "too_many_files",
+            "With names this long, the limit is %uz files.", files->next);
+    }
+
+    if (files->names == NULL) {
+        files->names = json_object();
+    }
+
+    return (out->failed
+            || json_object_set_new(files->names, name, json_null()) != 0)
+               ? NGX_ERROR
+               : NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_take_file(ngx_http_miniapp_ctx_t *ctx,
+                           struct jtext_slicer    *slicer)
+{
+    json_t                 *given;
+    ngx_int_t               rc;
+    const char             *fault;
+    ngx_http_miniapp_file_t file;
+    char                    name[FILE_NAME_MAX + 1];
+
+    given = json_object_get(slicer->envelope, "name");
+
+    if (!json_is_string(given)) {
+        return ngx_http_miniapp_refuse_element(ctx,
+                                               "its \"name\" must be a string");
+    }
+
+    file.shown = ngx_http_miniapp_excerpt(ngx_http_miniapp_string(given));
+
+    rc = ngx_http_miniapp_check_members(ctx, &file, slicer->envelope);
+    if (rc != NGX_OK) {
+        return rc;
+    }
+
+    fault = file_name_clean(ngx_http_miniapp_string(given), name);
+
+    if (fault == NULL) {
+        fault = ngx_http_miniapp_find_content(&file, slicer);
+    }
+
+    return fault ? ngx_http_miniapp_refuse_file(ctx, &file, fault)
+                 : ngx_http_miniapp_list_file(ctx, &file, name);
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_file_step(ngx_http_miniapp_ctx_t *ctx, struct span text)
+{
+    ngx_http_miniapp_files_t *files;
+
+    files = &ctx->run.files;
+
+    if (jtext_type_of(text) != JTEXT_OBJECT) {
+        return ngx_http_miniapp_refuse_element(ctx, "it must be an object");
+    }
+
+    if (!files->slicing) {
+        jtext_slicer_free(&files->slicer);
+        jtext_slicer_init(&files->slicer, text, ngx_http_miniapp_file_bulk);
+        files->slicing = 1;
+    }
+
+    switch (jtext_slicer_step(&files->slicer, NGX_HTTP_MINIAPP_STEP)) {
+
+    case JTEXT_MORE:
+        return NGX_AGAIN;
+
+    case JTEXT_DONE:
+        files->slicing = 0;
+        return ngx_http_miniapp_take_file(ctx, &files->slicer);
+
+    case JTEXT_NO_MEMORY:
+        return NGX_ERROR;
+
+    default:
+        return ngx_http_miniapp_refuse_element(ctx,
+                                               files->slicer.error.message);
+    }
+}
+
+
+/* Checks some of ctx->run.files.list, and adds them to ctx->run.files.text. */
+
+ngx_int_t
+ngx_http_miniapp_files_step(ngx_http_miniapp_ctx_t *ctx)
+{
+    size_t                    spent;
+    ngx_int_t                 rc;
+    struct span               text;
+    ngx_http_miniapp_files_t *files;
+
+    files = &ctx->run.files;
+
+    for (spent = 0; files->next < json_array_size(files->list); files->next++) {
+
+        if (spent >= NGX_HTTP_MINIAPP_STEP) {
+            return NGX_AGAIN;
+        }
+
+        text = jtext_slice(&ctx->body.slicer,
+                           json_array_get(files->list, files->next));
+
+        rc = ngx_http_miniapp_file_step(ctx, text);
+        if (rc != NGX_OK) {
+            return rc;
+        }
+
+        spent += text.size + NGX_HTTP_MINIAPP_FILE_COST;
+    }
+
+    return NGX_OK;
+}
+
+
+void
+ngx_http_miniapp_free_files(ngx_http_miniapp_files_t *files)
+{
+    jtext_slicer_free(&files->slicer);
+    json_decref(files->names);
+    buffer_free(&files->text);
+}

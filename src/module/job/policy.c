@@ -1,0 +1,194 @@
+
+/*
+ * The texts that never change for a handler's location: the policy that its
+ * jobs carry, and its own part of discovery.
+ */
+
+#include "module/conf/conf.h"
+
+#include "protocol/frame.h"
+
+
+/* The helper passes the mounts, the body and the samples in one frame. */
+#define NGX_HTTP_MINIAPP_MAX_MOUNTS (FRAME_MAX_FDS - 2)
+
+/* Of each field of a result that a model is to read. */
+#define NGX_HTTP_MINIAPP_MCP_OUTPUT 32768
+
+
+static json_t *
+ngx_http_miniapp_limits_json(ngx_http_miniapp_loc_conf_t *mlcf)
+{
+    off_t limits[NGX_HTTP_MINIAPP_LIMITS];
+
+    /* a copy, since nested locations inherit the original */
+
+    ngx_memcpy(limits, mlcf->limits, sizeof(limits));
+
+    if (mlcf->is_mcp
+        && limits[NGX_HTTP_MINIAPP_LIMIT_OUTPUT] > NGX_HTTP_MINIAPP_MCP_OUTPUT)
+    {
+        limits[NGX_HTTP_MINIAPP_LIMIT_OUTPUT] = NGX_HTTP_MINIAPP_MCP_OUTPUT;
+    }
+
+    return ngx_http_miniapp_settings_json(ngx_http_miniapp_limits, limits);
+}
+
+
+static json_t *
+ngx_http_miniapp_tools_json(ngx_http_miniapp_loc_conf_t *mlcf,
+                            ngx_flag_t                   for_helper)
+{
+    json_t                  *tools;
+    ngx_uint_t               i;
+    ngx_http_miniapp_tool_t *tool;
+
+    tools = json_array();
+    tool = mlcf->tools.elts;
+
+    for (i = 0; i < mlcf->tools.nelts; i++) {
+        tools = ngx_http_miniapp_append(
+            tools,
+            json_pack("{s:s, s:s, s:O, s:o*}", "name", tool[i].entry.name.data,
+                      "description", tool[i].description.data, "inputSchema",
+                      tool[i].schema, "builtin",
+                      for_helper ? json_boolean(tool[i].builtin) : NULL));
+    }
+
+    return tools;
+}
+
+
+static int ngx_libc_cdecl
+ngx_http_miniapp_cmp_mounts(const void *one, const void *two)
+{
+    const ngx_http_miniapp_mount_t *first = one;
+    const ngx_http_miniapp_mount_t *second = two;
+
+    return ngx_strcmp(first->entry.name.data, second->entry.name.data);
+}
+
+
+static json_t *
+ngx_http_miniapp_mount_json(const char *guest, int writable, int optional)
+{
+    return json_pack("{s:s, s:b, s:b}", "guest", guest, "writable", writable,
+                     "optional", optional);
+}
+
+
+static json_t *
+ngx_http_miniapp_mounts_json(ngx_http_miniapp_loc_conf_t *mlcf)
+{
+    json_t                   *mounts;
+    ngx_uint_t                i;
+    ngx_array_t              *list;
+    ngx_http_miniapp_mount_t *mount;
+
+    mounts = json_array();
+    list = mlcf->mounts;
+
+    /* a folder is mounted before those inside it */
+
+    if (list) {
+        ngx_qsort(list->elts, list->nelts, list->size,
+                  ngx_http_miniapp_cmp_mounts);
+    }
+
+    for (i = 0; i < ngx_http_miniapp_count(list); i++) {
+        mount = ngx_http_miniapp_item(list, i);
+        mounts = ngx_http_miniapp_append(
+            mounts,
+            ngx_http_miniapp_mount_json((char *) mount->entry.name.data,
+                                        mount->writable, mount->optional));
+    }
+
+    if (mlcf->root) {
+        mounts = ngx_http_miniapp_append(
+            mounts,
+            ngx_http_miniapp_mount_json(NGX_HTTP_MINIAPP_GUEST_SCRIPTS, 0, 1));
+    }
+
+    return mounts;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_build_discovery(ngx_conf_t                  *cf,
+                                 ngx_http_miniapp_loc_conf_t *mlcf)
+{
+    json_t *json;
+
+    json =
+        json_pack("{s:o, s:o}", "tools", ngx_http_miniapp_tools_json(mlcf, 0),
+                  "limits", ngx_http_miniapp_limits_json(mlcf));
+
+    if (ngx_http_miniapp_dump(cf, json, &mlcf->discovery) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    /* these members continue an object that is already open */
+
+    mlcf->discovery.data[0] = ',';
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_miniapp_build_policy(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf)
+{
+    json_t                       *runtimes, *policy;
+    ngx_http_miniapp_main_conf_t *mmcf;
+
+    if (ngx_http_miniapp_count(mlcf->mounts) + (mlcf->root != NULL)
+        > NGX_HTTP_MINIAPP_MAX_MOUNTS)
+    {
+        return ngx_http_miniapp_entry_error(
+            cf, &mlcf->directive, "the location has more than %d mounts%s",
+            NGX_HTTP_MINIAPP_MAX_MOUNTS,
+            mlcf->root ? ", counting that of its scripts" : "");
+    }
+
+    if (ngx_http_miniapp_resolve_tools(cf, mlcf) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    runtimes = ngx_http_miniapp_runtimes_json(cf, mlcf);
+    if (runtimes == NULL) {
+        return NGX_ERROR;
+    }
+
+    policy = json_pack("{s:o, s:o, s:o, s:o, s:o*, s:o*}", "runtimes", runtimes,
+                       "limits", ngx_http_miniapp_limits_json(mlcf), "tools",
+                       ngx_http_miniapp_tools_json(mlcf, 1), "mounts",
+                       ngx_http_miniapp_mounts_json(mlcf), "sessions",
+                       mlcf->sessions ? ngx_http_miniapp_settings_json(
+                           ngx_http_miniapp_session_settings, mlcf->sessions)
+                                      : NULL,
+                       "network",
+                       ngx_http_miniapp_count(mlcf->network)
+                           ? ngx_http_miniapp_names_json(mlcf->network)
+                           : NULL);
+
+    if (ngx_http_miniapp_dump(cf, policy, &mlcf->policy) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    if (mlcf->policy.len > FRAME_MAX_ENVELOPE) {
+        return ngx_http_miniapp_entry_error(
+            cf, &mlcf->directive,
+            "the descriptions and schemas of the location's tools "
+            "exceed %uD bytes",
+            FRAME_MAX_ENVELOPE);
+    }
+
+    mmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_miniapp_module);
+
+    if (ngx_http_miniapp_add_name(cf, &mmcf->policies, &mlcf->policy) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return ngx_http_miniapp_build_discovery(cf, mlcf);
+}

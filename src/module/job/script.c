@@ -1,0 +1,396 @@
+
+/* Stored scripts: the files in an app's "scripts" folder. */
+
+#include "module/http/http.h"
+
+#include "base/file.h"
+#include "base/utf8.h"
+#include "json/quote.h"
+
+
+/* A script is read, and discovery lists the folder, in one go. */
+#define NGX_HTTP_MINIAPP_MAX_SCRIPT     ((off_t) 1024 * 1024)
+#define NGX_HTTP_MINIAPP_SCRIPT_ENTRIES 4096
+#define NGX_HTTP_MINIAPP_LISTED_SCRIPTS 256
+#define NGX_HTTP_MINIAPP_SCRIPT_OPENING 8192
+
+
+static const struct language *
+ngx_http_miniapp_script_language(const char *name)
+{
+    static const char *const extensions[][2] = { { ".py", "python" },
+                                                 { ".js", "javascript" },
+                                                 { ".mjs", "javascript" },
+                                                 { ".cjs", "javascript" },
+                                                 { ".r", "r" },
+                                                 { ".sh", "bash" },
+                                                 { ".bash", "bash" } };
+
+    ngx_uint_t  i;
+    const char *dot;
+
+    dot = strrchr(name, '.');
+
+    for (i = 0; dot && i < COUNT_OF(extensions); i++) {
+        if (strcasecmp(dot, extensions[i][0]) == 0) {
+            return language_find(span_of(extensions[i][1]));
+        }
+    }
+
+    return NULL;
+}
+
+
+static ngx_fd_t
+ngx_http_miniapp_open_scripts(ngx_http_miniapp_ctx_t *ctx, int flags)
+{
+    AUTO_FD ngx_fd_t app = -1;
+
+    if (ctx->app_folder.len == 0) {
+        ngx_set_errno(NGX_ENOENT);
+        return -1;
+    }
+
+    app = ngx_http_miniapp_open_app(ctx);
+
+    return app == -1 ? -1
+                     : file_open_beneath(app, NGX_HTTP_MINIAPP_SCRIPTS,
+                                         flags | O_DIRECTORY);
+}
+
+
+/* What is hidden, or not a regular file, counts as missing. */
+
+static ngx_fd_t
+ngx_http_miniapp_open_script(ngx_fd_t folder, const char *name, off_t *size)
+{
+    ngx_file_info_t  fi;
+    AUTO_FD ngx_fd_t fd = -1;
+
+    fd = file_open_beneath(folder, name, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+
+    if (fd == -1 || ngx_fd_info(fd, &fi) == NGX_FILE_ERROR) {
+        return -1;
+    }
+
+    if (name[0] == '.' || !ngx_is_file(&fi)) {
+        ngx_set_errno(NGX_ENOENT);
+        return -1;
+    }
+
+    *size = ngx_file_size(&fi);
+
+    return fd_take(&fd);
+}
+
+
+/* Replaces "text" with at most the first "size" bytes of a file. */
+
+static ngx_int_t
+ngx_http_miniapp_read_start(ngx_fd_t fd, size_t size, struct buffer *text)
+{
+    ssize_t n;
+
+    text->size = 0;
+
+    if (buffer_reserve(text, size + 1) == NULL) {
+        return NGX_ERROR;
+    }
+
+    do {
+        n = ngx_read_fd(fd, text->data + text->size, size - text->size);
+
+        if (n == -1) {
+            return NGX_ERROR;
+        }
+
+        text->size += n;
+
+    } while (n && text->size < size);
+
+    return NGX_OK;
+}
+
+
+/* The fault is the author's or the operator's, and not the caller's. */
+
+static ngx_int_t
+ngx_http_miniapp_unfit_script(ngx_http_miniapp_ctx_t *ctx, ngx_err_t err,
+                              const char *fault)
+{
+    ngx_log_error(NGX_LOG_ERR, ctx->request->connection->log, err,
+                  "the script \"%V\" of the mini app \"%V\" %s",
+                  &ctx->run.script, &ctx->app, fault);
+
+    return ngx_http_miniapp_refuse(
+        ctx, NGX_HTTP_INTERNAL_SERVER_ERROR, "script_unavailable",
+        "The script \"%V\" %s.", &ctx->run.script, fault);
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_no_script(ngx_http_miniapp_ctx_t *ctx, ngx_err_t err)
+{
+    if (err != NGX_ENOENT && err != NGX_ENOTDIR && err != NGX_ELOOP) {
+        return ngx_http_miniapp_unfit_script(ctx, err, "cannot be read");
+    }
+
+    return ngx_http_miniapp_refuse(
+        ctx, NGX_HTTP_NOT_FOUND, "script_not_found",
+        "Script not found: \"%V\"%s.", &ctx->run.script,
+        err == NGX_ELOOP ? ", since links are not followed" : "");
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_choose_script_language(ngx_http_miniapp_ctx_t *ctx)
+{
+    ngx_str_t             *name;
+    const struct language *language;
+
+    name = &ctx->run.script;
+    language = ngx_http_miniapp_script_language((char *) name->data);
+
+    if (language == NULL) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_BAD_REQUEST, "invalid_script",
+            "The script \"%V\" has no language's extension, such as .py, .js, .R or .sh.",
+            name);
+    }
+
+    if (ctx->run.language && ctx->run.language != language) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_BAD_REQUEST, "invalid_script",
+            "The script \"%V\" is in %s, but the field \"language\" says %s.",
+            name, language->name, ctx->run.language->name);
+    }
+
+    return ngx_http_miniapp_choose_language(ctx, span_of(language->name));
+}
+
+
+/* The hash is of the whole file, so that sha256sum gives the same. */
+
+static ngx_int_t
+ngx_http_miniapp_read_script(ngx_http_miniapp_ctx_t *ctx, ngx_fd_t fd,
+                             off_t size)
+{
+    ngx_http_miniapp_run_t   *run;
+    AUTO_BUFFER struct buffer text = { 0 };
+
+    run = &ctx->run;
+
+    if (size > NGX_HTTP_MINIAPP_MAX_SCRIPT) {
+        return ngx_http_miniapp_unfit_script(ctx, 0, "is larger than 1m");
+    }
+
+    if (ngx_http_miniapp_read_start(fd, size, &text) != NGX_OK) {
+        return ngx_http_miniapp_unfit_script(ctx, ngx_errno, "cannot be read");
+    }
+
+    if (!ngx_http_miniapp_is_text(buffer_span(&text))) {
+        return ngx_http_miniapp_unfit_script(ctx, 0, "is not UTF-8 text");
+    }
+
+    buffer_add(&run->code, utf8_skip_bom(buffer_span(&text)));
+
+    run->hashed =
+        (EVP_Digest(text.data, text.size, run->sha256, NULL, EVP_sha256(), NULL)
+         == 1);
+
+    return (run->hashed && !run->code.failed) ? NGX_OK : NGX_ERROR;
+}
+
+
+/* Sets the code and the language of ctx->run from its script. */
+
+ngx_int_t
+ngx_http_miniapp_load_script(ngx_http_miniapp_ctx_t *ctx)
+{
+    off_t            size;
+    ngx_int_t        rc;
+    AUTO_FD ngx_fd_t folder = -1;
+    AUTO_FD ngx_fd_t fd = -1;
+
+    folder = ngx_http_miniapp_open_scripts(ctx, O_PATH);
+
+    if (folder != -1) {
+        fd = ngx_http_miniapp_open_script(folder, (char *) ctx->run.script.data,
+                                          &size);
+    }
+
+    if (fd == -1) {
+        return ngx_http_miniapp_no_script(ctx, ngx_errno);
+    }
+
+    rc = ngx_http_miniapp_choose_script_language(ctx);
+
+    return rc == NGX_OK ? ngx_http_miniapp_read_script(ctx, fd, size) : rc;
+}
+
+
+/* The folder to mount at /opt/scripts.  An empty base is a missing folder. */
+
+void
+ngx_http_miniapp_add_scripts_mount(ngx_http_miniapp_ctx_t *ctx,
+                                   struct buffer          *out)
+{
+    ngx_str_t        beneath;
+    u_char           text[NGX_MAX_PATH];
+    AUTO_FD ngx_fd_t folder = -1;
+
+    folder = ngx_http_miniapp_open_scripts(ctx, O_PATH);
+
+    if (folder == -1) {
+        if (ngx_errno == NGX_ELOOP) {
+            ngx_log_error(
+                NGX_LOG_WARN, ctx->request->connection->log, 0,
+                "left out the scripts of the mini app \"%V\", which are reached through a link",
+                &ctx->app);
+        }
+
+        buffer_add_string(out, "{\"base\":\"\"}");
+        return;
+    }
+
+    beneath.data = text;
+    beneath.len = ngx_snprintf(text, sizeof(text),
+                               "%V/" NGX_HTTP_MINIAPP_SCRIPTS, &ctx->app_folder)
+                  - text;
+
+    buffer_add_byte(out, '{');
+    ngx_http_miniapp_add_path(out, ctx->conf->root, &beneath);
+    buffer_add_byte(out, '}');
+}
+
+
+/* Sorted, and only those in the location's languages. */
+
+static ngx_array_t *
+ngx_http_miniapp_script_names(ngx_http_miniapp_ctx_t *ctx, DIR *dir)
+{
+    ngx_str_t             *name;
+    ngx_uint_t             n;
+    ngx_array_t           *names;
+    struct dirent         *entry;
+    const struct language *language;
+
+    names = ngx_array_create(ctx->request->pool, 8, sizeof(ngx_str_t));
+    if (names == NULL) {
+        return NULL;
+    }
+
+    for (n = 0; n < NGX_HTTP_MINIAPP_SCRIPT_ENTRIES; n++) {
+        entry = folder_next(dir);
+        if (entry == NULL) {
+            break;
+        }
+
+        language = ngx_http_miniapp_script_language(entry->d_name);
+
+        if (language == NULL
+            || !ngx_http_miniapp_find(ctx->conf->languages,
+                                      span_of(language->name))
+            || !ngx_http_miniapp_is_script_name(span_of(entry->d_name)))
+        {
+            continue;
+        }
+
+        name = ngx_array_push(names);
+        if (name == NULL) {
+            return NULL;
+        }
+
+        name->len = ngx_strlen(entry->d_name);
+        name->data = ngx_pnalloc(names->pool, name->len + 1);
+        if (name->data == NULL) {
+            return NULL;
+        }
+
+        ngx_memcpy(name->data, entry->d_name, name->len + 1);
+    }
+
+    ngx_qsort(names->elts, names->nelts, names->size,
+              ngx_http_miniapp_cmp_paths);
+
+    return names;
+}
+
+
+static void
+ngx_http_miniapp_list_script(struct buffer *list, ngx_fd_t folder,
+                             ngx_str_t *name)
+{
+    off_t                     size;
+    AUTO_FD ngx_fd_t          fd = -1;
+    AUTO_BUFFER struct buffer text = { 0 };
+
+    fd = ngx_http_miniapp_open_script(folder, (char *) name->data, &size);
+
+    if (fd == -1 || size > NGX_HTTP_MINIAPP_MAX_SCRIPT
+        || ngx_http_miniapp_read_start(fd, NGX_HTTP_MINIAPP_SCRIPT_OPENING,
+                                       &text)
+               != NGX_OK)
+    {
+        return;
+    }
+
+    buffer_add_string(list, list->size ? ",{\"name\":" : "{\"name\":");
+    jtext_add_quoted(list, ngx_http_miniapp_span(name));
+    buffer_add_string(list, ",\"description\":");
+    jtext_add_quoted(list,
+                     ngx_http_miniapp_script_description(buffer_span(&text)));
+    buffer_add_byte(list, '}');
+}
+
+
+/* Adds a JSON array of the app's scripts, each with its description. */
+
+ngx_int_t
+ngx_http_miniapp_add_scripts(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
+{
+    ngx_fd_t                  fd;
+    ngx_uint_t                i;
+    ngx_array_t              *names;
+    AUTO_DIR DIR             *dir = NULL;
+    AUTO_BUFFER struct buffer list = { 0 };
+
+    fd = ngx_http_miniapp_open_scripts(ctx, O_RDONLY);
+    dir = (fd == -1) ? NULL : fdopendir(fd);
+
+    if (dir == NULL) {
+        fd_close(&fd);
+        buffer_add_string(out, "[]");
+        return NGX_OK;
+    }
+
+    names = ngx_http_miniapp_script_names(ctx, dir);
+    if (names == NULL) {
+        return NGX_ERROR;
+    }
+
+    for (i = 0; i < ngx_min(names->nelts, NGX_HTTP_MINIAPP_LISTED_SCRIPTS); i++)
+    {
+        ngx_http_miniapp_list_script(&list, fd,
+                                     ngx_http_miniapp_item(names, i));
+    }
+
+    buffer_printf(out, "[%s]", buffer_string(&list));
+
+    return list.failed ? NGX_ERROR : NGX_OK;
+}
+
+
+ngx_flag_t
+ngx_http_miniapp_is_script_name(struct span name)
+{
+    size_t i;
+
+    for (i = 0; i < name.size; i++) {
+        if (iscntrl((u_char) name.data[i])) {
+            return 0;
+        }
+    }
+
+    return ngx_http_miniapp_is_segment(name);
+}

@@ -1,0 +1,503 @@
+
+/*
+ * The subrequest of a location tool.
+ *
+ * A subrequest of the caller's request would share its headers and variables,
+ * keep its memory to the end, and drop its connection on any error.  So each
+ * gets a parent of its own, on a connection without a socket, much as an
+ * HTTP/2 stream has.  That parent is permanently "blocked": nginx may give it
+ * up, but only this file frees it.
+ */
+
+#include "module/http/http.h"
+
+
+#define NGX_HTTP_MINIAPP_CLOSE_POLL 50
+
+
+/* The tool call that "r" works for, if any. */
+
+ngx_http_miniapp_subrequest_t *
+ngx_http_miniapp_subrequest_of(ngx_http_request_t *r)
+{
+    ngx_http_miniapp_ctx_t *ctx;
+
+    ctx = ngx_http_get_module_ctx(r->main, ngx_http_miniapp_module);
+
+    return ctx ? ctx->subrequest : NULL;
+}
+
+
+/* The first outcome stands.  It is acted on once nginx's stack has unwound. */
+
+void
+ngx_http_miniapp_subrequest_end(ngx_http_miniapp_subrequest_t      *s,
+                                ngx_http_miniapp_subrequest_state_e state)
+{
+    if (s->state == NGX_HTTP_MINIAPP_RUNNING) {
+        s->state = state;
+        ngx_post_event(s->done, &ngx_posted_events);
+    }
+}
+
+
+static void
+ngx_http_miniapp_subrequest_terminated(void *data)
+{
+    ngx_http_miniapp_subrequest_end(data, NGX_HTTP_MINIAPP_BROKE_OFF);
+}
+
+
+static void
+ngx_http_miniapp_parent_woken(ngx_http_request_t *r)
+{
+    ngx_http_miniapp_subrequest_t *s;
+
+    s = ngx_http_miniapp_subrequest_of(r);
+
+    if (!s->request->done) {
+        return;
+    }
+
+    /*
+     * All that tells an upstream's broken response from a whole one is that
+     * "keepalive", which the header filter has set, is cleared.
+     */
+
+    ngx_http_miniapp_subrequest_end(s, s->request->keepalive
+                                           ? NGX_HTTP_MINIAPP_ANSWERED
+                                           : NGX_HTTP_MINIAPP_BROKE_OFF);
+}
+
+
+/* Timers, such as a delay by "limit_req", and posted events come here. */
+
+static void
+ngx_http_miniapp_connection_handler(ngx_event_t *ev)
+{
+    ngx_connection_t   *c;
+    ngx_http_request_t *r;
+
+    c = ev->data;
+    r = c->data;
+
+    if (ev->delayed && ev->timedout) {
+        ev->delayed = 0;
+        ev->timedout = 0;
+    }
+
+    if (ev->write) {
+        r->write_event_handler(r);
+    }
+
+    ngx_http_run_posted_requests(c);
+}
+
+
+static ssize_t
+ngx_http_miniapp_no_io(ngx_connection_t *c, u_char *buf, size_t size)
+{
+    return NGX_ERROR;
+}
+
+
+static ngx_chain_t *
+ngx_http_miniapp_no_chain(ngx_connection_t *c, ngx_chain_t *in, off_t limit)
+{
+    return NGX_CHAIN_ERROR;
+}
+
+
+/* These states make nginx leave the kernel's event queue alone. */
+
+static void
+ngx_http_miniapp_init_events(ngx_http_miniapp_subrequest_t *s)
+{
+    ngx_connection_t *c;
+
+    c = &s->connection;
+
+    c->fd = (ngx_socket_t) -1;
+    c->recv = ngx_http_miniapp_no_io;
+    c->send = ngx_http_miniapp_no_io;
+    c->send_chain = ngx_http_miniapp_no_chain;
+
+    c->sndlowat = 1;
+    c->tcp_nodelay = NGX_TCP_NODELAY_DISABLED;
+    c->tcp_nopush = NGX_TCP_NOPUSH_DISABLED;
+
+    s->read.data = c;
+    s->read.log = c->log;
+    s->read.handler = ngx_http_miniapp_connection_handler;
+
+    s->write = s->read;
+
+    s->read.active = 1;
+
+    s->write.write = 1;
+    s->write.ready = 1;
+    s->write.active = (ngx_event_flags & NGX_USE_CLEAR_EVENT) ? 1 : 0;
+
+    c->read = &s->read;
+    c->write = &s->write;
+}
+
+
+/* The caller's request may be freed first, so nothing may point into it. */
+
+static void *
+ngx_http_miniapp_copy(ngx_pool_t *pool, const void *data, size_t size)
+{
+    void *p;
+
+    p = ngx_palloc(pool, size);
+
+    return (p && size) ? memcpy(p, data, size) : p;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_copy_addresses(ngx_connection_t *c, ngx_connection_t *client)
+{
+    if (ngx_connection_local_sockaddr(client, NULL, 0) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    c->listening = client->listening;
+    c->type = client->type;
+    c->number = client->number;
+
+    c->socklen = client->socklen;
+    c->sockaddr = ngx_http_miniapp_copy(c->pool, client->sockaddr, c->socklen);
+
+    c->local_socklen = client->local_socklen;
+    c->local_sockaddr = ngx_http_miniapp_copy(c->pool, client->local_sockaddr,
+                                              c->local_socklen);
+
+    c->addr_text.len = client->addr_text.len;
+    c->addr_text.data = ngx_http_miniapp_copy(c->pool, client->addr_text.data,
+                                              c->addr_text.len);
+
+    return (c->sockaddr && c->local_sockaddr && c->addr_text.data) ? NGX_OK
+                                                                   : NGX_ERROR;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_init_connection(ngx_http_miniapp_subrequest_t *s,
+                                 ngx_http_request_t            *r)
+{
+    ngx_connection_t         *c;
+    ngx_http_log_ctx_t       *log_ctx;
+    ngx_http_connection_t    *hc;
+    ngx_http_core_srv_conf_t *cscf;
+
+    c = &s->connection;
+
+    c->log =
+        ngx_http_miniapp_copy(c->pool, r->connection->log, sizeof(ngx_log_t));
+    c->buffer = ngx_calloc_buf(c->pool);
+    log_ctx = ngx_pcalloc(c->pool, sizeof(ngx_http_log_ctx_t));
+    hc = ngx_pcalloc(c->pool, sizeof(ngx_http_connection_t));
+
+    if (c->log == NULL || c->buffer == NULL || log_ctx == NULL || hc == NULL) {
+        return NGX_ERROR;
+    }
+
+    log_ctx->connection = c;
+    c->log->data = log_ctx;
+    c->start_time = ngx_current_msec;
+
+    cscf = ngx_http_get_module_srv_conf(r, ngx_http_core_module);
+
+    hc->addr_conf = r->http_connection->addr_conf;
+    hc->conf_ctx = cscf->ctx;
+    c->data = hc;
+
+    ngx_http_miniapp_init_events(s);
+
+    return ngx_http_miniapp_copy_addresses(c, r->connection);
+}
+
+
+ngx_http_miniapp_subrequest_t *
+ngx_http_miniapp_subrequest_create(ngx_http_miniapp_ctx_t *ctx)
+{
+    ngx_pool_t                    *pool;
+    ngx_http_request_t            *parent;
+    ngx_http_miniapp_subrequest_t *s;
+
+    pool = ngx_create_pool(2048, ngx_cycle->log);
+    if (pool == NULL) {
+        return NULL;
+    }
+
+    s = ngx_pcalloc(pool, sizeof(ngx_http_miniapp_subrequest_t));
+    if (s == NULL) {
+        goto failed;
+    }
+
+    s->connection.pool = pool;
+
+    if (ngx_http_miniapp_init_connection(s, ctx->request) != NGX_OK) {
+        goto failed;
+    }
+
+    parent = ngx_http_create_request(&s->connection);
+    if (parent == NULL) {
+        goto failed;
+    }
+
+    s->parent = parent;
+    s->connection.data = parent;
+
+    /* a count that never drops to one keeps nginx from finishing the parent */
+
+    parent->blocked = 1;
+    parent->count += 2;
+    parent->logged = 1;
+
+    parent->main_filter_need_in_memory = 1;
+    parent->read_event_handler = ngx_http_request_empty_handler;
+    parent->write_event_handler = ngx_http_miniapp_parent_woken;
+
+    return s;
+
+failed:
+
+    ngx_destroy_pool(pool);
+
+    return NULL;
+}
+
+
+static ngx_table_elt_t *
+ngx_http_miniapp_add_header_in(ngx_http_request_t *r, const char *name,
+                               struct span value)
+{
+    u_char          *p;
+    ngx_table_elt_t *h;
+
+    /* request headers are null-terminated */
+
+    p = ngx_pcalloc(r->pool, value.size + 1 + ngx_strlen(name));
+    h = p ? ngx_http_miniapp_add_header(&r->headers_in.headers, name, value)
+          : NULL;
+
+    if (h) {
+        h->value.data = memcpy(p, value.data, value.size);
+        h->lowcase_key = p + value.size + 1;
+        h->hash = ngx_hash_strlow(h->lowcase_key, h->key.data, h->key.len);
+    }
+
+    return h;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_set_tool_headers(ngx_http_miniapp_subrequest_t *s,
+                                  ngx_http_miniapp_ctx_t        *ctx)
+{
+    ngx_str_t             *server;
+    struct span            user;
+    ngx_http_request_t    *r;
+    ngx_http_headers_in_t *in;
+    u_char                 length[NGX_SIZE_T_LEN + 1];
+
+    r = s->parent;
+    in = &r->headers_in;
+
+    if (ngx_list_init(&in->headers, r->pool, 8, sizeof(ngx_table_elt_t))
+        != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    server = &ctx->request->headers_in.server;
+
+    in->server.len = server->len;
+    in->server.data = ngx_http_miniapp_copy(r->pool, server->data, server->len);
+
+    ngx_sprintf(length, "%uz%Z", s->arguments.size);
+
+    in->content_length_n = (off_t) s->arguments.size;
+    in->content_length = ngx_http_miniapp_add_header_in(
+        r, "Content-Length", span_of((char *) length));
+    in->content_type = ngx_http_miniapp_add_header_in(
+        r, "Content-Type", span_of("application/json"));
+
+    user = ngx_http_miniapp_span(&ctx->user);
+
+    if (in->server.data == NULL || in->content_length == NULL
+        || in->content_type == NULL
+        || !ngx_http_miniapp_add_header_in(r, "X-Miniapp-User", user)
+        || !ngx_http_miniapp_add_header_in(r, "X-Miniapp-App",
+                                           ngx_http_miniapp_span(&ctx->app))
+        || !ngx_http_miniapp_add_header_in(
+            r, "X-Miniapp-Workspace", ngx_http_miniapp_span(&ctx->workspace)))
+    {
+        return NGX_ERROR;
+    }
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_set_tool_body(ngx_http_miniapp_subrequest_t *s)
+{
+    ngx_buf_t          *b;
+    ngx_chain_t        *cl;
+    ngx_http_request_t *r;
+
+    r = s->parent;
+
+    r->request_body = ngx_pcalloc(r->pool, sizeof(ngx_http_request_body_t));
+    cl = ngx_alloc_chain_link(r->pool);
+    b = ngx_http_miniapp_text_buf(r->pool, s->arguments);
+
+    if (r->request_body == NULL || cl == NULL || b == NULL) {
+        return NGX_ERROR;
+    }
+
+    b->last_buf = 1;
+
+    cl->buf = b;
+    cl->next = NULL;
+
+    r->request_body->bufs = cl;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_set_tool_line(ngx_http_miniapp_subrequest_t *s)
+{
+    u_char                  *p;
+    ngx_http_request_t      *r;
+    ngx_http_miniapp_tool_t *tool;
+
+    r = s->parent;
+    tool = s->tool;
+
+    r->method = NGX_HTTP_POST;
+    ngx_str_set(&r->method_name, "POST");
+
+    r->http_version = NGX_HTTP_VERSION_11;
+    ngx_str_set(&r->http_protocol, "HTTP/1.1");
+
+    r->uri = tool->uri;
+    r->args = tool->args;
+
+    /* the query follows the path in the directive's argument */
+
+    r->unparsed_uri = ngx_http_miniapp_str(span_of((char *) tool->uri.data));
+
+    p = ngx_pnalloc(r->pool, sizeof("POST  HTTP/1.1") + r->unparsed_uri.len);
+    if (p == NULL) {
+        return NGX_ERROR;
+    }
+
+    r->request_line.data = p;
+    r->request_line.len =
+        ngx_sprintf(p, "POST %V HTTP/1.1", &r->unparsed_uri) - p;
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_miniapp_subrequest_run(ngx_http_miniapp_subrequest_t *s,
+                                ngx_http_miniapp_ctx_t        *ctx)
+{
+    ngx_http_request_t     *r;
+    ngx_http_cleanup_t     *cln;
+    ngx_http_miniapp_ctx_t *own;
+
+    r = s->parent;
+
+    own = ngx_pcalloc(r->pool, sizeof(ngx_http_miniapp_ctx_t));
+    cln = ngx_http_cleanup_add(r, 0);
+
+    if (own == NULL || cln == NULL
+        || ngx_http_miniapp_set_tool_line(s) != NGX_OK
+        || ngx_http_miniapp_set_tool_headers(s, ctx) != NGX_OK
+        || ngx_http_miniapp_set_tool_body(s) != NGX_OK
+        || ngx_http_subrequest(r, &r->uri, &r->args, &s->request, NULL, 0)
+               != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    own->subrequest = s;
+    ngx_http_set_ctx(r, own, ngx_http_miniapp_module);
+
+    cln->handler = ngx_http_miniapp_subrequest_terminated;
+    cln->data = s;
+
+    s->request->method = r->method;
+    s->request->method_name = r->method_name;
+
+    ngx_http_run_posted_requests(&s->connection);
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_http_miniapp_close_handler(ngx_event_t *ev)
+{
+    ngx_http_miniapp_subrequest_t *s = ev->data;
+
+    /* a thread or the kernel may be reading into the request's memory */
+
+    if (s->parent->blocked > 1) {
+        ngx_add_timer(ev, NGX_HTTP_MINIAPP_CLOSE_POLL);
+        return;
+    }
+
+    /* this runs the cleanups, and with them closes an upstream connection */
+
+    ngx_http_free_request(s->parent, 0);
+
+    ngx_http_miniapp_clear_event(&s->read);
+    ngx_http_miniapp_clear_event(&s->write);
+
+    buffer_free(&s->storage);
+    buffer_free(&s->answer);
+
+    ngx_destroy_pool(s->connection.pool);
+}
+
+
+/* Aborts the subrequest if it still runs.  Must not be called from within it.
+ */
+
+void
+ngx_http_miniapp_subrequest_close(ngx_http_miniapp_subrequest_t *s)
+{
+    s->state = NGX_HTTP_MINIAPP_BROKE_OFF;
+    s->connection.error = 1;
+
+    s->close.handler = ngx_http_miniapp_close_handler;
+    s->close.data = s;
+    s->close.log = ngx_cycle->log;
+
+    ngx_http_miniapp_close_handler(&s->close);
+}
+
+
+/*
+ * Runs when a tool's location has no content handler.  nginx would refuse to
+ * answer POST with a file.
+ */
+
+ngx_int_t
+ngx_http_miniapp_static_tool_handler(ngx_http_request_t *r)
+{
+    if (r->method == NGX_HTTP_POST && ngx_http_miniapp_subrequest_of(r)) {
+        r->method = NGX_HTTP_GET;
+    }
+
+    return NGX_DECLINED;
+}

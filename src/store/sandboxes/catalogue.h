@@ -1,0 +1,11 @@
+/* The one set of operations on sandboxes, whichever surface asks. docs/protocol.md lists them. */
+
+#ifndef MINIAPP_STORE_SANDBOXES_CATALOGUE_H
+#define MINIAPP_STORE_SANDBOXES_CATALOGUE_H
+
+#include "base/buffer.h"
+
+/* Answers the payload of FRAME_SANDBOXES, and returns an HTTP status; 0 if memory ran out. */
+unsigned catalogue_answer(struct span question, struct buffer *answer);
+
+#endif

@@ -37,7 +37,7 @@ lower(int resource, rlim_t value)
  * space, so it leaves room for what the template holds and for the stacks of threads.
  */
 static bool
-limit_data(const struct jail_shape *shape)
+limit_data(const struct jail_config *config)
 {
     char status[4096];
 
@@ -47,16 +47,16 @@ limit_data(const struct jail_shape *shape)
     const char *line = strstr(status, "VmData:");
     rlim_t held = line ? strtoull(line + strlen("VmData:"), NULL, 10) * 1024 : 0;
 
-    return lower(RLIMIT_DATA, held + 2 * shape->memory + shape->processes * GUEST_STACK);
+    return lower(RLIMIT_DATA, held + 2 * config->memory + config->processes * GUEST_STACK);
 }
 
 bool
-rlimit_apply(const struct jail_shape *shape)
+rlimit_apply(const struct jail_config *config)
 {
-    return lower(RLIMIT_NPROC, (rlim_t)shape->processes + 1 /* init */) &&
+    return lower(RLIMIT_NPROC, (rlim_t)config->processes + 1 /* init */) &&
            lower(RLIMIT_NOFILE, GUEST_DESCRIPTORS) && lower(RLIMIT_SIGPENDING, GUEST_SIGNALS) &&
            lower(RLIMIT_MEMLOCK, GUEST_LOCKED) && lower(RLIMIT_MSGQUEUE, 0) &&
            lower(RLIMIT_CORE, NO_CORE) && lower(RLIMIT_RTPRIO, 0) && lower(RLIMIT_NICE, 0) &&
-           (!shape->has_writable_mounts || lower(RLIMIT_FSIZE, shape->disk)) &&
-           (shape->has_cgroup || limit_data(shape));
+           (!config->has_writable_mounts || lower(RLIMIT_FSIZE, config->disk)) &&
+           (config->has_cgroup || limit_data(config));
 }

@@ -4,6 +4,6 @@
 #include "protocol/jail.h"
 
 /* Call inside the jail's user namespace, where RLIMIT_NPROC counts that jail alone. */
-bool rlimit_apply(const struct jail_shape *shape);
+bool rlimit_apply(const struct jail_config *config);
 
 #endif

@@ -22,7 +22,7 @@ seal_process(const struct seal *seal)
 {
     /* Code that has removed the folder can still call tools. */
     must(chdir(JAIL_OUTPUTS) == 0 || chdir("/tmp") == 0 || chdir("/") == 0, "enter a folder");
-    must(rlimit_apply(&seal->order.shape), "set resource limits");
+    must(rlimit_apply(&seal->setup.config), "set resource limits");
     must(capability_drop_all(), "drop capabilities");
     must(landlock_confine_to_root(), "apply Landlock");
     must(seccomp_load_seal(&seal->filter), "load the seccomp seal");

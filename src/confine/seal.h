@@ -3,14 +3,14 @@
 #ifndef MINIAPP_CONFINE_SEAL_H
 #define MINIAPP_CONFINE_SEAL_H
 
-#include "protocol/jail.h"
 #include "confine/seccomp.h"
+#include "protocol/jail.h"
 
 #include <stddef.h>
 
 /* What an init sends to a template, as one packet. */
 struct seal {
-    struct jail_order order;
+    struct jail_setup setup;
     struct seccomp_seal filter;
 };
 

@@ -156,7 +156,7 @@ miniapp_template_serve(void)
         if (fork_into(fds[GUEST_FD_INIT])) {
             replace_held_descriptors();
             seal_guest(&seal, fds, fd_count);
-            return seal.order.rehearse;
+            return seal.setup.warm_up;
         }
 
         for (size_t i = 0; i < fd_count; i++)

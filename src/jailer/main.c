@@ -15,7 +15,7 @@
 
 static const struct frame_rule rules[] = {
     {FRAME_RUNTIME, FRAME_MAX_ENVELOPE, RUNTIME_FD_COUNT},
-    {FRAME_BUILD, sizeof(struct jail_order), BUILD_FD_CGROUPS + JAIL_MAX_CGROUPS},
+    {FRAME_BUILD, sizeof(struct jail_setup), BUILD_FD_CGROUPS + JAIL_MAX_CGROUPS},
     {0},
 };
 
@@ -80,7 +80,7 @@ static void
 build_jail(struct frame *build)
 {
     errno = 0;
-    must(build->type == FRAME_BUILD && build->payload.size == sizeof(struct jail_order) &&
+    must(build->type == FRAME_BUILD && build->payload.size == sizeof(struct jail_setup) &&
              build->fd_count >= BUILD_FD_CGROUPS,
          "understand the helper");
 

@@ -27,8 +27,8 @@
 /* cgroup v1 has a hierarchy for each controller. */
 #define JAIL_MAX_CGROUPS 3
 
-/* All that the kernel is told before a job is known. Jails of one shape are interchangeable. */
-struct jail_shape {
+/* All that the kernel is told before a job is known. Jails of one config are interchangeable. */
+struct jail_config {
     uint64_t memory;
     uint64_t disk;
     uint32_t processes;
@@ -37,13 +37,13 @@ struct jail_shape {
     bool has_mounts;
     bool has_writable_mounts;
     bool has_network;
-    bool unused[7]; /* shapes are compared as bytes, and a copy need not keep padding */
+    bool unused[7]; /* configs are compared as bytes, and a copy need not keep padding */
 };
 
 /* The payload of FRAME_BUILD. */
-struct jail_order {
-    struct jail_shape shape;
-    bool rehearse; /* nobody waits for this jail */
+struct jail_setup {
+    struct jail_config config;
+    bool warm_up; /* nobody waits for this jail */
 };
 
 /* The descriptors of FRAME_RUNTIME. */
@@ -68,22 +68,22 @@ enum {
     BUILT_FD_TOOLS,
     BUILT_FD_PROC,
     BUILT_FD_TMP,    /* without what is mounted beneath it */
-    BUILT_FD_EGRESS, /* only if the shape has a network */
+    BUILT_FD_EGRESS, /* only if the config has a network */
     BUILT_FD_COUNT,
 };
 
 static inline unsigned
-built_fd_count(const struct jail_shape *shape)
+built_fd_count(const struct jail_config *config)
 {
-    return shape->has_network ? BUILT_FD_COUNT : BUILT_FD_EGRESS;
+    return config->has_network ? BUILT_FD_COUNT : BUILT_FD_EGRESS;
 }
 
-/* The id of FRAME_FURNISHED. The payload of a refusal is a sentence for the client. */
-enum furnishing {
-    FURNISHING_DONE,
-    FURNISHING_BAD_MOUNT,
-    FURNISHING_TOO_LARGE,
-    FURNISHING_BAD_FILE,
+/* The id of FRAME_PROVISIONED. The payload of a refusal is a sentence for the client. */
+enum provision_status {
+    PROVISION_DONE,
+    PROVISION_BAD_MOUNT,
+    PROVISION_TOO_LARGE,
+    PROVISION_BAD_FILE,
 };
 
 /* The payload of FRAME_EXITED. */

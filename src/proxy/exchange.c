@@ -2,11 +2,11 @@
 
 #include "base/file.h"
 #include "proxy/http/dial.h"
-#include "proxy/registry/gateway.h"
 #include "proxy/http/relay.h"
 #include "proxy/http/request.h"
 #include "proxy/http/response.h"
 #include "proxy/http/socket.h"
+#include "proxy/registry/gateway.h"
 
 #define CLIENT_SECONDS 30
 

@@ -6,9 +6,9 @@
 #include "base/file.h"
 #include "confine/capability.h"
 #include "confine/failure.h"
-#include "protocol/jail.h"
 #include "confine/seccomp.h"
 #include "protocol/channel.h"
+#include "protocol/jail.h"
 #include "proxy/exchange.h"
 #include "proxy/registry/tls.h"
 

@@ -2,9 +2,9 @@
 
 #include "schema/keywords.h"
 
+#include "schema/schema.h"
 #include "json/bytes.h"
 #include "json/quote.h"
-#include "schema/schema.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* The sentence that a failed check leaves, and the bounds that can end one. */
 
-#include "json/quote.h"
 #include "schema/check.h"
+#include "json/quote.h"
 
 #include <stdlib.h>
 

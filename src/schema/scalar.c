@@ -1,9 +1,9 @@
 /* The keywords for numbers and strings. */
 
 #include "base/utf8.h"
+#include "schema/check.h"
 #include "schema/decimal.h"
 #include "json/quote.h"
-#include "schema/check.h"
 
 #include <float.h>
 #include <stdio.h>

@@ -2,9 +2,9 @@
 
 #include "schema/schema.h"
 
+#include "schema/check.h"
 #include "json/quote.h"
 #include "json/scan.h"
-#include "schema/check.h"
 
 /* Under a second, and enough for a few million numbers or a quarter of a million small rows. */
 #define WORK_BUDGET ((size_t)256 * 1024 * 1024)

@@ -1,11 +1,11 @@
 #include "store/db/worker.h"
 
 #include "confine/capability.h"
-#include "protocol/jail.h"
 #include "confine/roots.h"
 #include "protocol/channel.h"
-#include "store/sandboxes/catalogue.h"
+#include "protocol/jail.h"
 #include "store/db/schema.h"
+#include "store/sandboxes/catalogue.h"
 #include "store/tools.h"
 #include "json/tree.h"
 
@@ -26,7 +26,7 @@ struct asker asker;
 static struct channel helper;
 
 void
-clerk_log(enum log_level level, const char *format, ...)
+worker_log(enum log_level level, const char *format, ...)
 {
     AUTO_BUFFER struct buffer line = {0};
     va_list arguments;
@@ -38,7 +38,7 @@ clerk_log(enum log_level level, const char *format, ...)
 }
 
 bool
-clerk_is_dismissed(void)
+worker_is_stopped(void)
 {
     struct pollfd channel = {.fd = helper.fd};
 

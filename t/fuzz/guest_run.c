@@ -1,8 +1,8 @@
 #include "guest.h"
 
-#include "surfaces/mcp/render.h"
 #include "helper/files/media_type.h"
 #include "helper/run/result.h"
+#include "surfaces/mcp/render.h"
 #include "json/mend.h"
 #include "json/quote.h"
 #include "json/scan.h"

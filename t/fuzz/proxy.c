@@ -124,7 +124,7 @@ pass_response(struct pieces pieces, struct buffer *out)
 }
 
 static const char *
-pass_links(struct pieces pieces, struct buffer *out)
+pass_peers(struct pieces pieces, struct buffer *out)
 {
     struct origin origin = registry_at("https://r.test");
     struct rewrite rewrite = {&origin};
@@ -232,7 +232,7 @@ fuzz(struct span input)
     check_request(input);
     check_any_split(pass_response, input);
     check_any_split(pass_translated, input);
-    check_any_split(pass_links, input);
+    check_any_split(pass_peers, input);
     check_rule(input);
     check_origin(input);
 }

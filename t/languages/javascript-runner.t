@@ -32,7 +32,7 @@ done_testing;
 __DATA__
 
 === params, stdin and the environment
---- code: [params.n * 7, require('fs').readFileSync(0, 'utf8'), new Date(0).getHours(), process.env.MINIAPP_REHEARSE]
+--- code: [params.n * 7, require('fs').readFileSync(0, 'utf8'), new Date(0).getHours(), process.env.MINIAPP_WARM_UP]
 --- fields: {"params": {"n": 6}, "stdin": "in"}
 --- result: [42, "in", 9, null]
 

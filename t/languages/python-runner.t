@@ -37,7 +37,7 @@ done_testing;
 
 __DATA__
 
-=== a job finds nothing of the rehearsal
+=== a job finds nothing of the warm-up
 --- code
 import os
 [[name for name in globals() if not name.startswith("__")], os.listdir(), params]

@@ -11,7 +11,7 @@ struct asker asker;
 static unsigned log_lines;
 
 void
-clerk_log(enum log_level level, const char *format, ...)
+worker_log(enum log_level level, const char *format, ...)
 {
     (void)level;
     (void)format;
@@ -19,7 +19,7 @@ clerk_log(enum log_level level, const char *format, ...)
 }
 
 bool
-clerk_is_dismissed(void)
+worker_is_stopped(void)
 {
     return false;
 }

@@ -1,8 +1,8 @@
 /* Fails each allocation of ours in turn. The outcome must be right, or say that memory ran out. */
 
 #include "protocol/channel.h"
-#include "tap.h"
 #include "schema/schema.h"
+#include "tap.h"
 #include "json/slice.h"
 
 #include <sys/socket.h>

@@ -1,11 +1,11 @@
 /* The table of built-in tools, and those that run in the jail. */
 
+#include "jailer/tools/tools.h"
 #include "generate.h"
 #include "protocol/frame.h"
 #include "protocol/tool.h"
-#include "jailer/tools/tools.h"
-#include "json/scan.h"
 #include "schema/schema.h"
+#include "json/scan.h"
 #include "json/walk.h"
 
 #include <fcntl.h>

@@ -239,7 +239,7 @@ main(int argc, char **argv)
     if (argc != 3)
         errx(EXIT_FAILURE, "usage: runner BASH VERSION");
 
-    unsetenv("MINIAPP_REHEARSE");
+    unsetenv("MINIAPP_WARM_UP");
     if (fcntl(CHANNEL_FD, F_SETFD, FD_CLOEXEC) < 0 || !shell_start(&shell, argv[1]) ||
         !give_up_output())
         err(EXIT_FAILURE, "cannot start %s", argv[1]);

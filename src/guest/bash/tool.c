@@ -1,7 +1,7 @@
 /* The `tool` command: calls the run's tools from a shell. */
 
-#include "protocol/jail.h"
 #include "protocol/channel.h"
+#include "protocol/jail.h"
 #include "json/quote.h"
 #include "json/scan.h"
 #include "json/walk.h"

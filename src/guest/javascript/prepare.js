@@ -14,5 +14,5 @@ load('./session');
 setFlagsFromString('--lazy');
 
 load('./modules').becomeMain();
-load('./rehearsal').rehearse();
+load('./warm-up').warmUp();
 save();

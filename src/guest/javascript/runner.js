@@ -31,8 +31,8 @@ function blockOnFirstUse(name) {
 
 /** @param {string[]} preloads */
 async function serve(preloads) {
-    const hasTime = 'MINIAPP_REHEARSE' in process.env;
-    delete process.env.MINIAPP_REHEARSE;
+    const hasTime = 'MINIAPP_WARM_UP' in process.env;
+    delete process.env.MINIAPP_WARM_UP;
     delete process.env.NODE_OPTIONS;
 
     ['stdout', 'stderr'].forEach(blockOnFirstUse);
@@ -41,7 +41,7 @@ async function serve(preloads) {
         await modules.preload(name);
     }
     if (hasTime) {
-        require('./rehearsal').rehearse();
+        require('./warm-up').warmUp();
     }
 
     // Node finishes its own start only once this has yielded.

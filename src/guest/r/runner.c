@@ -30,7 +30,7 @@
 
 static struct channel helper = {.fd = -1};
 static pid_t owner;
-static bool rehearsing;
+static bool is_warming_up;
 
 void
 leave_if_forked(void)
@@ -42,7 +42,7 @@ leave_if_forked(void)
 NATIVE
 miniapp_report(SEXP type, SEXP id, SEXP payload)
 {
-    if (!rehearsing && getpid() == owner)
+    if (!is_warming_up && getpid() == owner)
         channel_send(&helper, Rf_asInteger(type), Rf_asInteger(id), span_of_raw(payload));
     return R_NilValue;
 }
@@ -101,7 +101,7 @@ run_job(SEXP job)
         return EXIT_FAILURE;
 
     int exit_code = program_run(VECTOR_ELT(job, 0));
-    if (exit_code == 0 && !rehearsing && step("has_last_words", NULL))
+    if (exit_code == 0 && !is_warming_up && step("has_last_words", NULL))
         exit_code = program_run(NULL);
 
     R_interrupts_pending = 0;
@@ -111,13 +111,13 @@ run_job(SEXP job)
 
 /* A dummy job sets up what is set up on first use, and takes a waiting guest's page faults. */
 static void
-rehearse(void)
+warm_up(void)
 {
-    rehearsing = true;
-    run_job(Rf_protect(call_runner("rehearsal_job", NULL, NULL)));
-    step("end_rehearsal", NULL);
+    is_warming_up = true;
+    run_job(Rf_protect(call_runner("warm_up_job", NULL, NULL)));
+    step("end_warm_up", NULL);
     Rf_unprotect(1);
-    rehearsing = false;
+    is_warming_up = false;
 }
 
 static void
@@ -202,7 +202,7 @@ miniapp_serve(void)
     ptr_R_ReadConsole = read_console;
     R_Srcref = R_NilValue; /* .Call() leaves it NULL, on which compiling a top-level loop crashes */
     owner = getpid();
-    rehearse();
+    warm_up();
     call_runner("settle_template", NULL, NULL);
     fflush(NULL);
 
@@ -210,7 +210,7 @@ miniapp_serve(void)
 
     start_guest();
     if (has_time)
-        rehearse();
+        warm_up();
     call_runner("report_ready", NULL, NULL);
 
     for (;;) {

@@ -24,7 +24,7 @@ preload <- function(name) {
 }
 
 # A package's functions are read from disk on first use, which would be in every guest. What a
-# preload imports is left to the rehearsal: a guest's full collection copies all that is loaded.
+# preload imports is left to the warm-up: a guest's full collection copies all that is loaded.
 force_namespace <- function(name) {
   namespace <- asNamespace(name)
   for (scope in list(namespace, namespace[[".__S3MethodsTable__."]])) {

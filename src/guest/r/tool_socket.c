@@ -3,8 +3,8 @@
 #include "guest/r/runner.h"
 
 #include "base/file.h"
-#include "protocol/jail.h"
 #include "protocol/channel.h"
+#include "protocol/jail.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,10 +1,10 @@
 #include "helper/clients/jailer.h"
 
 #include "base/file.h"
+#include "confine/roots.h"
 #include "helper/core/host.h"
 #include "helper/core/log.h"
 #include "helper/core/settings.h"
-#include "confine/roots.h"
 #include "json/walk.h"
 
 #include <fcntl.h>

@@ -3,9 +3,9 @@
 #ifndef MINIAPP_HELPER_CLIENTS_JAILER_H
 #define MINIAPP_HELPER_CLIENTS_JAILER_H
 
+#include "helper/clients/program.h"
 #include "helper/core/capture.h"
 #include "helper/core/policy.h"
-#include "helper/clients/program.h"
 
 struct runtime {
     struct list node;

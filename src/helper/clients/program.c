@@ -44,7 +44,7 @@ program_start(struct program *program, const char *name, unsigned long flags,
 }
 
 void
-program_dismiss(struct program *program)
+program_stop(struct program *program)
 {
     if (list_holds(&program->node))
         fd_close(&program->pidfd);
@@ -57,7 +57,7 @@ program_kill(struct program *program)
 {
     if (list_holds(&program->node))
         pidfd_send_signal(program->pidfd, SIGKILL, NULL, 0);
-    program_dismiss(program);
+    program_stop(program);
 }
 
 void

@@ -17,7 +17,7 @@ bool program_start(struct program *program, const char *name, unsigned long flag
                    const struct peer_kind *kind);
 
 /* Closes its channel, on which it ends by itself. */
-void program_dismiss(struct program *program);
+void program_stop(struct program *program);
 
 void program_kill(struct program *program);
 void program_kill_all(void);

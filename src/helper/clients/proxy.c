@@ -14,29 +14,29 @@
 #define LOOPBACK_HOSTS "localhost,127.0.0.1,::1"
 
 static void
-give_up(struct egress *egress, const char *reason)
+give_up(struct proxy *proxy, const char *reason)
 {
     log_line(LEVEL_ERROR, "a run has no network, as miniapp-proxy failed: %s", reason);
-    program_kill(&egress->proxy);
-    egress->has_failed = true;
-    watch_set(&egress->listener, EPOLLIN);
+    program_kill(&proxy->process);
+    proxy->has_failed = true;
+    watch_set(&proxy->listener, EPOLLIN);
 }
 
 static void
 on_frame(struct peer *peer, struct frame *frame)
 {
-    struct egress *egress = OWNER_OF(peer, struct egress, proxy.peer);
+    struct proxy *proxy = OWNER_OF(peer, struct proxy, process.peer);
     const char *line = buffer_string(&frame->payload);
 
     if (frame->type == FRAME_FAILED) {
-        give_up(egress, line);
+        give_up(proxy, line);
     } else if (frame->type == FRAME_ERROR) {
-        egress->registry_fault.size = 0;
-        buffer_printf(&egress->registry_fault, "%s.", line);
-    } else if (egress->logged < MAX_LOGGED) {
+        proxy->registry_fault.size = 0;
+        buffer_printf(&proxy->registry_fault, "%s.", line);
+    } else if (proxy->logged < MAX_LOGGED) {
         log_line((enum log_level)frame->id, "network, user \"%s\": %s%s",
-                 buffer_string(&egress->user), line,
-                 ++egress->logged == MAX_LOGGED ? " (no more are logged for this run)" : "");
+                 buffer_string(&proxy->user), line,
+                 ++proxy->logged == MAX_LOGGED ? " (no more are logged for this run)" : "");
     }
 }
 
@@ -44,7 +44,7 @@ static void
 on_end(struct peer *peer, bool broken)
 {
     (void)broken;
-    give_up(OWNER_OF(peer, struct egress, proxy.peer), "it is gone");
+    give_up(OWNER_OF(peer, struct proxy, process.peer), "it is gone");
 }
 
 static const struct peer_kind proxy_kind = {
@@ -60,17 +60,17 @@ static const struct peer_kind proxy_kind = {
 };
 
 static void
-start_proxy(struct egress *egress)
+start_proxy(struct proxy *proxy)
 {
-    int copy = fcntl(egress->listener.fd, F_DUPFD_CLOEXEC, 0);
+    int copy = fcntl(proxy->listener.fd, F_DUPFD_CLOEXEC, 0);
 
-    if (copy < 0 || !program_start(&egress->proxy, "miniapp-proxy", 0, &proxy_kind)) {
-        give_up(egress, strerror(errno));
+    if (copy < 0 || !program_start(&proxy->process, "miniapp-proxy", 0, &proxy_kind)) {
+        give_up(proxy, strerror(errno));
         fd_close(&copy);
         return;
     }
-    watch_set(&egress->listener, 0);
-    channel_queue_fds(peer_out(&egress->proxy.peer), FRAME_EGRESS, 0, buffer_span(&egress->terms),
+    watch_set(&proxy->listener, 0);
+    channel_queue_fds(peer_out(&proxy->process.peer), FRAME_EGRESS, 0, buffer_span(&proxy->terms),
                       &copy, 1);
 }
 
@@ -88,21 +88,21 @@ turn_away(struct watch *listener)
 static void
 on_caller(struct watch *listener, uint32_t events)
 {
-    struct egress *egress = OWNER_OF(listener, struct egress, listener);
+    struct proxy *proxy = OWNER_OF(listener, struct proxy, listener);
 
     (void)events;
-    if (egress->terms.size == 0)
+    if (proxy->terms.size == 0)
         watch_set(listener, 0);
-    else if (egress->has_failed)
+    else if (proxy->has_failed)
         turn_away(listener);
     else
-        start_proxy(egress);
+        start_proxy(proxy);
 }
 
 void
-egress_open(struct egress *egress, int listener)
+proxy_open(struct proxy *proxy, int listener)
 {
-    watch_open(&egress->listener, listener, on_caller);
+    watch_open(&proxy->listener, listener, on_caller);
 }
 
 static bool
@@ -150,39 +150,39 @@ add_variables(json_t *run, const json_t *rules)
 }
 
 void
-egress_begin_run(struct egress *egress, struct request *request)
+proxy_begin_run(struct proxy *proxy, struct request *request)
 {
-    if (!watch_is_open(&egress->listener))
+    if (!watch_is_open(&proxy->listener))
         return;
 
-    if (egress->terms.size == 0) {
+    if (proxy->terms.size == 0) {
         json_auto_t *terms =
             json_pack("{s:O*, s:O*}", "network", request->policy->network, "registry",
                       json_object_get(request->policy->tree, "registry"));
 
-        buffer_add_json(&egress->terms, terms);
-        buffer_add_string(&egress->user, request->user);
+        buffer_add_json(&proxy->terms, terms);
+        buffer_add_string(&proxy->user, request->user);
     }
-    egress->logged = 0;
-    egress->has_failed = false;
-    if (!peer_is_open(&egress->proxy.peer))
-        watch_set(&egress->listener, EPOLLIN);
+    proxy->logged = 0;
+    proxy->has_failed = false;
+    if (!peer_is_open(&proxy->process.peer))
+        watch_set(&proxy->listener, EPOLLIN);
 
     add_variables(request->run, request->policy->network);
 }
 
 void
-egress_close(struct egress *egress)
+proxy_close(struct proxy *proxy)
 {
-    program_kill(&egress->proxy);
-    watch_close(&egress->listener);
-    buffer_free(&egress->terms);
-    buffer_free(&egress->user);
-    buffer_free(&egress->registry_fault);
+    program_kill(&proxy->process);
+    watch_close(&proxy->listener);
+    buffer_free(&proxy->terms);
+    buffer_free(&proxy->user);
+    buffer_free(&proxy->registry_fault);
 }
 
 json_t *
-egress_registry_url(const json_t *registry)
+proxy_registry_url(const json_t *registry)
 {
     const char *url = text_in(registry, "url");
     struct origin origin;

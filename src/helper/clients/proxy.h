@@ -7,9 +7,9 @@
 #include "helper/core/request.h"
 
 /* All zeroes is a jail without a network. */
-struct egress {
+struct proxy {
     struct watch listener;
-    struct program proxy;
+    struct program process;
     struct buffer terms; /* the rules and a build's registry, as JSON */
     struct buffer user;
 
@@ -20,17 +20,17 @@ struct egress {
 };
 
 /* Takes over `listener`. Nothing is served before a run begins. */
-void egress_open(struct egress *egress, int listener);
+void proxy_open(struct proxy *proxy, int listener);
 
 /* Adds the proxy's variables to the request's environment. A jail keeps its first run's rules. */
-void egress_begin_run(struct egress *egress, struct request *request);
+void proxy_begin_run(struct proxy *proxy, struct request *request);
 
-void egress_close(struct egress *egress);
+void proxy_close(struct proxy *proxy);
 
 /*
  * The URL that an installer is given for a policy's `registry`, as a new reference. Only to plain
  * HTTP can the proxy add credentials, so with those it is http://HOST:PORT, and TLS is the proxy's.
  */
-json_t *egress_registry_url(const json_t *registry);
+json_t *proxy_registry_url(const json_t *registry);
 
 #endif

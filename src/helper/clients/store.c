@@ -1,22 +1,22 @@
 #include "helper/clients/store.h"
 
+#include "confine/roots.h"
+#include "helper/clients/program.h"
 #include "helper/core/host.h"
 #include "helper/core/log.h"
 #include "helper/core/policy.h"
-#include "helper/clients/program.h"
 #include "helper/core/settings.h"
-#include "confine/roots.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 /* For each kind of question, so that a slow database leaves processes for the store. */
-#define MAX_CLERKS          32
-#define MAX_CLERKS_PER_USER 8
-#define IDLE_MS             60000
+#define MAX_STORE_WORKERS          32
+#define MAX_STORE_WORKERS_PER_USER 8
+#define IDLE_MS                    60000
 
 /* One miniapp-store process. */
-struct clerk {
+struct store_worker {
     struct list node;
     struct program program;
     struct question *question;
@@ -32,19 +32,19 @@ static void dispatch(struct timer *timer);
 
 /* On end of file, a process cancels its query on the server and exits. */
 static void
-dismiss(struct clerk *clerk)
+stop(struct store_worker *worker)
 {
-    program_dismiss(&clerk->program);
-    timer_stop(&clerk->idle);
-    list_remove(&clerk->node);
-    free(clerk);
+    program_stop(&worker->program);
+    timer_stop(&worker->idle);
+    list_remove(&worker->node);
+    free(worker);
     timer_start(&dispatch_timer, 0, dispatch);
 }
 
 static void
 answer(struct question *question, struct frame *frame)
 {
-    question->clerk = NULL;
+    question->worker = NULL;
     store_cancel(question);
     question->on_answer(question, frame);
 }
@@ -52,23 +52,23 @@ answer(struct question *question, struct frame *frame)
 static void
 on_idle(struct timer *timer)
 {
-    dismiss(OWNER_OF(timer, struct clerk, idle));
+    stop(OWNER_OF(timer, struct store_worker, idle));
 }
 
 static void
 on_frame(struct peer *peer, struct frame *frame)
 {
-    struct clerk *clerk = OWNER_OF(peer, struct clerk, program.peer);
-    struct question *question = clerk->question;
+    struct store_worker *worker = OWNER_OF(peer, struct store_worker, program.peer);
+    struct question *question = worker->question;
 
     if (frame->type == FRAME_LOG) {
         log_line((enum log_level)frame->id, "%s", buffer_string(&frame->payload));
         return;
     }
 
-    clerk->question = NULL;
-    list_append(&idle, &clerk->node);
-    timer_start(&clerk->idle, IDLE_MS, on_idle);
+    worker->question = NULL;
+    list_append(&idle, &worker->node);
+    timer_start(&worker->idle, IDLE_MS, on_idle);
     timer_start(&dispatch_timer, 0, dispatch);
     if (question)
         answer(question, frame);
@@ -77,17 +77,17 @@ on_frame(struct peer *peer, struct frame *frame)
 static void
 on_end(struct peer *peer, bool broken)
 {
-    struct clerk *clerk = OWNER_OF(peer, struct clerk, program.peer);
-    struct question *question = clerk->question;
+    struct store_worker *worker = OWNER_OF(peer, struct store_worker, program.peer);
+    struct question *question = worker->question;
 
     (void)broken;
     log_line(LEVEL_ERROR, "a miniapp-store process is gone");
-    dismiss(clerk);
+    stop(worker);
     if (question)
         answer(question, NULL);
 }
 
-static const struct peer_kind clerk_kind = {
+static const struct peer_kind store_worker_kind = {
     .rules =
         (const struct frame_rule[]){
             {FRAME_TOOL_JSON, FRAME_MAX_TOOL, 0},
@@ -99,50 +99,50 @@ static const struct peer_kind clerk_kind = {
     .on_end = on_end,
 };
 
-static struct clerk *
-hire(void)
+static struct store_worker *
+spawn(void)
 {
-    struct clerk *clerk = allocate(sizeof *clerk);
+    struct store_worker *worker = allocate(sizeof *worker);
 
-    if (program_start(&clerk->program, "miniapp-store", 0, &clerk_kind))
-        return clerk;
+    if (program_start(&worker->program, "miniapp-store", 0, &store_worker_kind))
+        return worker;
 
     log_line(LEVEL_ERROR, "cannot start miniapp-store: %s", strerror(errno));
-    free(clerk);
+    free(worker);
     return NULL;
 }
 
 /* One that is idle has nothing to say, so input is its end, which the loop has yet to deliver. */
-static struct clerk *
-find_clerk(void)
+static struct store_worker *
+find_store_worker(void)
 {
     for (struct list *node = idle.previous; node != &idle; node = node->previous) {
-        struct clerk *clerk = OWNER_OF(node, struct clerk, node);
+        struct store_worker *worker = OWNER_OF(node, struct store_worker, node);
 
-        if (!peer_has_input(&clerk->program.peer))
-            return clerk;
+        if (!peer_has_input(&worker->program.peer))
+            return worker;
     }
-    return hire();
+    return spawn();
 }
 
 static void
 assign(struct question *question)
 {
-    struct clerk *clerk = find_clerk();
+    struct store_worker *worker = find_store_worker();
 
-    if (!clerk) {
+    if (!worker) {
         answer(question, NULL);
         return;
     }
 
-    timer_stop(&clerk->idle);
-    timer_stop(&question->patience);
-    list_append(&busy, &clerk->node);
+    timer_stop(&worker->idle);
+    timer_stop(&question->deadline);
+    list_append(&busy, &worker->node);
     list_remove(&question->node);
-    clerk->question = question;
-    question->clerk = clerk;
+    worker->question = question;
+    question->worker = worker;
 
-    struct channel *out = peer_out(&clerk->program.peer);
+    struct channel *out = peer_out(&worker->program.peer);
     channel_queue_owned(out, FRAME_RUN, 0, &question->context);
     channel_queue_owned(out, question->type, 0, &question->payload);
 }
@@ -153,13 +153,13 @@ has_share_left(const struct question *question)
     size_t all = 0;
     size_t own = 0;
 
-    LIST_EACH (clerk, &busy, struct clerk, node) {
-        if (clerk->question->is_for_database == question->is_for_database) {
+    LIST_EACH (worker, &busy, struct store_worker, node) {
+        if (worker->question->is_for_database == question->is_for_database) {
             all++;
-            own += strcmp(clerk->question->user, question->user) == 0;
+            own += strcmp(worker->question->user, question->user) == 0;
         }
     }
-    return all < MAX_CLERKS && own < MAX_CLERKS_PER_USER;
+    return all < MAX_STORE_WORKERS && own < MAX_STORE_WORKERS_PER_USER;
 }
 
 static struct question *
@@ -184,7 +184,7 @@ static void
 on_waited_too_long(struct timer *timer)
 {
     log_line(LEVEL_ERROR, "the store is busy, and a question waited too long for its turn");
-    answer(OWNER_OF(timer, struct question, patience), NULL);
+    answer(OWNER_OF(timer, struct question, deadline), NULL);
 }
 
 void
@@ -212,17 +212,17 @@ store_ask(struct question *question, const json_t *caller, uint16_t type, struct
 
     /* A tool's call ends with its run, which has a time limit. */
     if (type == FRAME_SANDBOXES)
-        timer_start(&question->patience, settings.wait_ms, on_waited_too_long);
+        timer_start(&question->deadline, settings.wait_ms, on_waited_too_long);
 }
 
 void
 store_cancel(struct question *question)
 {
-    if (question->clerk)
-        dismiss(question->clerk);
+    if (question->worker)
+        stop(question->worker);
 
-    question->clerk = NULL;
-    timer_stop(&question->patience);
+    question->worker = NULL;
+    timer_stop(&question->deadline);
     list_remove(&question->node);
     buffer_free(&question->context);
     buffer_free(&question->payload);

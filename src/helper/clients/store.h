@@ -13,13 +13,13 @@
 /* All zeroes is one that has not been asked. */
 struct question {
     struct list node;
-    struct clerk *clerk;
+    struct store_worker *worker;
     const char *user;     /* nobody gets more than a share of the processes */
     bool is_for_database; /* one of miniapp_database, and not the store */
     uint16_t type;
     struct buffer context;
     struct buffer payload;
-    struct timer patience; /* while it waits for a process */
+    struct timer deadline; /* while it waits for a process */
 
     /* Never before store_ask() returns. `answer` is NULL if no process gave one. */
     void (*on_answer)(struct question *question, struct frame *answer);

@@ -2,61 +2,62 @@
 
 #include "json/quote.h"
 
-static struct list control_links = LIST_INIT(control_links); /* newest last */
+static struct list control_connections = LIST_INIT(control_connections); /* newest last */
 
 void
-link_make_control(struct link *link)
+connection_make_control(struct connection *connection)
 {
-    link->is_control = true;
-    list_append(&control_links, &link->node);
+    connection->is_control = true;
+    list_append(&control_connections, &connection->node);
 }
 
 bool
-link_any(void)
+connection_any(void)
 {
-    return !list_empty(&control_links);
+    return !list_empty(&control_connections);
 }
 
 bool
-link_log(enum log_level level, struct span line)
+connection_log(enum log_level level, struct span line)
 {
-    struct link *link = LIST_LAST(&control_links, struct link, node);
+    struct connection *connection = LIST_LAST(&control_connections, struct connection, node);
 
-    if (!link)
+    if (!connection)
         return false;
 
     /* A worker that has stopped reading loses lines, and does not fill the helper's memory. */
-    if (!peer_is_behind(&link->peer))
-        channel_queue(peer_out(&link->peer), FRAME_LOG, level, line);
+    if (!peer_is_behind(&connection->peer))
+        channel_queue(peer_out(&connection->peer), FRAME_LOG, level, line);
     return true;
 }
 
 static void
-end_errand(struct link *link)
+end_rpc(struct connection *connection)
 {
-    struct errand *errand = link->errand;
+    struct rpc *rpc = connection->rpc;
 
-    link->errand = NULL;
-    if (errand)
-        errand->on_end(errand);
+    connection->rpc = NULL;
+    if (rpc)
+        rpc->on_end(rpc);
 }
 
 void
-link_reply(struct link *link, uint32_t status, struct buffer *body)
+connection_reply(struct connection *connection, uint32_t status, struct buffer *body)
 {
-    channel_queue_owned(peer_out(&link->peer), FRAME_REPLY, status, body);
-    end_errand(link);
+    channel_queue_owned(peer_out(&connection->peer), FRAME_REPLY, status, body);
+    end_rpc(connection);
 }
 
 void
-link_reply_file(struct link *link, uint32_t status, int body)
+connection_reply_file(struct connection *connection, uint32_t status, int body)
 {
-    channel_queue_fds(peer_out(&link->peer), FRAME_REPLY, status, NO_BYTES, &body, 1);
-    end_errand(link);
+    channel_queue_fds(peer_out(&connection->peer), FRAME_REPLY, status, NO_BYTES, &body, 1);
+    end_rpc(connection);
 }
 
 void
-link_refuse(struct link *link, uint32_t status, const char *code, const char *format, ...)
+connection_refuse(struct connection *connection, uint32_t status, const char *code,
+                  const char *format, ...)
 {
     AUTO_BUFFER struct buffer sentence = {0};
     struct buffer body = {0};
@@ -69,20 +70,20 @@ link_refuse(struct link *link, uint32_t status, const char *code, const char *fo
     buffer_printf(&body, "{\"ok\":false,\"errorCode\":\"%s\",\"error\":", code);
     jtext_add_quoted(&body, buffer_span(&sentence));
     buffer_add_byte(&body, '}');
-    link_reply(link, status, &body);
+    connection_reply(connection, status, &body);
 }
 
 void
-link_refuse_for_no_jail(struct link *link)
+connection_refuse_for_no_jail(struct connection *connection)
 {
-    link_refuse(link, 503, "jail_unavailable",
-                "No jail can be built; the server's error log says why.");
+    connection_refuse(connection, 503, "jail_unavailable",
+                      "No jail can be built; the server's error log says why.");
 }
 
 void
-link_close(struct link *link)
+connection_close(struct connection *connection)
 {
-    list_remove(&link->node);
-    peer_close(&link->peer);
-    end_errand(link);
+    list_remove(&connection->node);
+    peer_close(&connection->peer);
+    end_rpc(connection);
 }

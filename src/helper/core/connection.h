@@ -1,45 +1,45 @@
-/* A connection from an nginx worker: its control link, or one that carries jobs in turn. */
+/* A connection from an nginx worker: its control connection, or one that carries jobs in turn. */
 
 #ifndef MINIAPP_HELPER_CORE_CONNECTION_H
 #define MINIAPP_HELPER_CORE_CONNECTION_H
 
 #include "helper/core/peer.h"
 
-/* What a link is busy with. */
-struct errand {
-    struct link *link;
-    void (*on_tool_answer)(struct errand *errand, struct frame *frame); /* may be NULL */
+/* What a connection is busy with. */
+struct rpc {
+    struct connection *connection;
+    void (*on_tool_answer)(struct rpc *rpc, struct frame *frame); /* may be NULL */
 
-    /* The link is done with the errand, answered or not. The errand frees itself. */
-    void (*on_end)(struct errand *errand);
+    /* The connection is done with the rpc, answered or not. The rpc frees itself. */
+    void (*on_end)(struct rpc *rpc);
 };
 
-struct link {
+struct connection {
     struct list node;
     struct peer peer;
     bool is_control;
-    struct errand *errand;
+    struct rpc *rpc;
     uint32_t last_call;
 };
 
-void link_make_control(struct link *link);
+void connection_make_control(struct connection *connection);
 
-/* Ends its errand too. */
-void link_close(struct link *link);
+/* Ends its rpc too. */
+void connection_close(struct connection *connection);
 
 /* Only workers that were welcomed count, or a refused one would keep an old helper alive. */
-bool link_any(void);
+bool connection_any(void);
 
 /* False if no worker is there to take the line. */
-bool link_log(enum log_level level, struct span line);
+bool connection_log(enum log_level level, struct span line);
 
-/* Each of these sends the reply, and ends the errand. The first two take over the body. */
-void link_reply(struct link *link, uint32_t status, struct buffer *body);
-void link_reply_file(struct link *link, uint32_t status, int body);
-void link_refuse(struct link *link, uint32_t status, const char *code, const char *format, ...)
-    __attribute__((format(printf, 4, 5)));
+/* Each of these sends the reply, and ends the rpc. The first two take over the body. */
+void connection_reply(struct connection *connection, uint32_t status, struct buffer *body);
+void connection_reply_file(struct connection *connection, uint32_t status, int body);
+void connection_refuse(struct connection *connection, uint32_t status, const char *code,
+                       const char *format, ...) __attribute__((format(printf, 4, 5)));
 
 /* The refusal when no jail can be built, whose cause is for the log alone. */
-void link_refuse_for_no_jail(struct link *link);
+void connection_refuse_for_no_jail(struct connection *connection);
 
 #endif

@@ -132,7 +132,7 @@ find_cgroups(void)
 }
 
 bool
-host_claim(const char *state_path)
+host_lock(const char *state_path)
 {
     host.state_path = state_path;
     host.libexec = host_open_own_folder();

@@ -37,7 +37,7 @@ bool host_become(uid_t uid, gid_t gid);
 void host_disinherit(void);
 
 /* Gives up root, and takes the lock. False if another helper has it. */
-bool host_claim(const char *state_path);
+bool host_lock(const char *state_path);
 
 /* Enters the namespaces in which the helper may mount, or fills host.why_no_jails. */
 void host_enter_namespaces(void);

@@ -10,7 +10,8 @@ void log_set_handler(bool (*send)(enum log_level level, struct span line));
 /* To nginx's error log through a worker, so that it follows rotation; else to standard error. */
 void log_line(enum log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* A task has no link to a worker, so it leaves its last line where the helper will find it. */
+/* A subtask has no connection to a worker, so it leaves its last line where the helper will find
+ * it. */
 struct log_note {
     enum log_level level;
     char line[1500];

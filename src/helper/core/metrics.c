@@ -21,13 +21,13 @@ struct histogram {
     uint64_t sum_us;
 };
 
-static json_int_t events[TALLY_EVENT_COUNT];
+static json_int_t events[METRICS_EVENT_COUNT];
 static json_int_t runs[MAX_LANGUAGES][STATUS_COUNT];
 static struct histogram run_times[MAX_LANGUAGES];
 static struct histogram queue_times;
 
 void
-tally(enum tally_event event)
+metrics_count(enum counter event)
 {
     events[event]++;
 }
@@ -44,7 +44,7 @@ observe(struct histogram *histogram, uint64_t us)
 }
 
 void
-tally_run(const struct language *language, int status, uint64_t wall_us, uint64_t queue_us)
+metrics_count_run(const struct language *language, int status, uint64_t wall_us, uint64_t queue_us)
 {
     runs[language - languages][status]++;
     observe(&run_times[language - languages], wall_us);
@@ -83,7 +83,7 @@ statuses_json(const json_int_t *counts)
 }
 
 json_t *
-tally_json(void)
+metrics_json(void)
 {
     json_t *counts = json_object();
     json_t *times = json_object();
@@ -94,7 +94,8 @@ tally_json(void)
     }
     return json_pack("{s:o, s:o, s:o, s:I, s:I, s:{s:I, s:I}, s:{s:I, s:I}}", "runs", counts,
                      "runSeconds", times, "queueSeconds", histogram_json(&queue_times), "spareHits",
-                     events[TALLY_SPARE_HIT], "spareMisses", events[TALLY_SPARE_MISS], "toolCalls",
-                     "ok", events[TALLY_TOOL_OK], "error", events[TALLY_TOOL_ERROR], "builds",
-                     "ready", events[TALLY_BUILD_READY], "failed", events[TALLY_BUILD_FAILED]);
+                     events[METRICS_SPARE_HIT], "spareMisses", events[METRICS_SPARE_MISS],
+                     "toolCalls", "ok", events[METRICS_TOOL_OK], "error",
+                     events[METRICS_TOOL_ERROR], "builds", "ready", events[METRICS_BUILD_READY],
+                     "failed", events[METRICS_BUILD_FAILED]);
 }

@@ -8,25 +8,26 @@
 
 #include <jansson.h>
 
-enum tally_event {
-    TALLY_SPARE_HIT,
-    TALLY_SPARE_MISS,
-    TALLY_TOOL_OK,
-    TALLY_TOOL_ERROR,
-    TALLY_BUILD_READY,
-    TALLY_BUILD_FAILED,
-    TALLY_EVENT_COUNT,
+enum counter {
+    METRICS_SPARE_HIT,
+    METRICS_SPARE_MISS,
+    METRICS_TOOL_OK,
+    METRICS_TOOL_ERROR,
+    METRICS_BUILD_READY,
+    METRICS_BUILD_FAILED,
+    METRICS_EVENT_COUNT,
 };
 
-void tally(enum tally_event event);
+void metrics_count(enum counter event);
 
 /* Stands for the status of a run whose client left before the reply. */
 #define RUN_CANCELLED (RUN_KILLED + 1)
 
 /* Once for each job whose code started. */
-void tally_run(const struct language *language, int status, uint64_t wall_us, uint64_t queue_us);
+void metrics_count_run(const struct language *language, int status, uint64_t wall_us,
+                       uint64_t queue_us);
 
 /* The counters among the members of FRAME_STATUS's answer. */
-json_t *tally_json(void);
+json_t *metrics_json(void);
 
 #endif

@@ -11,8 +11,8 @@
 struct settings {
     json_int_t generation;
     json_t *hidden;
-    json_t *builders; /* each a runtime and a registry */
-    json_t *store;    /* NULL if no location needs one */
+    json_t *installers; /* each a runtime and a registry */
+    json_t *store;      /* NULL if no location needs one */
     bool use_cgroups;
     bool need_cgroups;
 

@@ -24,79 +24,81 @@ fork_with_pidfd(unsigned long flags, int *pidfd)
 
 /* Children are reaped by the kernel, so a seal on the product stands in for an exit status. */
 static _Noreturn void
-work(struct task *task, const int *kept, size_t count)
+work(struct subtask *subtask, const int *kept, size_t count)
 {
-    int keep[1 + TASK_MAX_KEPT] = {task->product};
+    int keep[1 + SUBTASK_MAX_KEPT] = {subtask->product};
     struct buffer product = {0};
 
-    assert(count <= TASK_MAX_KEPT);
+    assert(count <= SUBTASK_MAX_KEPT);
     for (size_t i = 0; i < count; i++)
         keep[1 + i] = kept[i];
-    log_divert(task->note);
+    log_divert(subtask->note);
 
     if (fd_close_others(keep, 1 + count)) {
-        task->kind->work(task, &product);
-        if (!product.failed && fd_write_all(task->product, buffer_span(&product)))
-            fcntl(task->product, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK);
+        subtask->kind->work(subtask, &product);
+        if (!product.failed && fd_write_all(subtask->product, buffer_span(&product)))
+            fcntl(subtask->product, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK);
     }
     _exit(0);
 }
 
 static void
-drop_note(struct task *task)
+drop_note(struct subtask *subtask)
 {
-    if (task->note != MAP_FAILED)
-        munmap(task->note, sizeof *task->note);
+    if (subtask->note != MAP_FAILED)
+        munmap(subtask->note, sizeof *subtask->note);
 }
 
 static void
 on_child_exit(struct watch *watch, uint32_t events)
 {
-    struct task *task = OWNER_OF(watch, struct task, child);
-    int product = task->product;
+    struct subtask *subtask = OWNER_OF(watch, struct subtask, child);
+    int product = subtask->product;
 
     (void)events;
     watch_close(watch);
-    if (task->note->line[0])
-        log_line(task->note->level, "%s", task->note->line);
-    drop_note(task);
+    if (subtask->note->line[0])
+        log_line(subtask->note->level, "%s", subtask->note->line);
+    drop_note(subtask);
 
     if (!(fcntl(product, F_GET_SEALS) & F_SEAL_WRITE))
         fd_close(&product);
-    task->kind->on_done(task, product);
+    subtask->kind->on_done(subtask, product);
 }
 
 bool
-task_start(struct task *task, const struct task_kind *kind, const int *kept, size_t count)
+subtask_start(struct subtask *subtask, const struct subtask_kind *kind, const int *kept,
+              size_t count)
 {
     int pidfd;
 
-    task->kind = kind;
-    task->product = memfd_create("miniapp", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    task->note =
-        mmap(NULL, sizeof *task->note, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    subtask->kind = kind;
+    subtask->product = memfd_create("miniapp", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    subtask->note = mmap(NULL, sizeof *subtask->note, PROT_READ | PROT_WRITE,
+                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-    pid_t child = task->product < 0 || task->note == MAP_FAILED ? -1 : fork_with_pidfd(0, &pidfd);
+    pid_t child =
+        subtask->product < 0 || subtask->note == MAP_FAILED ? -1 : fork_with_pidfd(0, &pidfd);
     if (child == 0)
-        work(task, kept, count);
+        work(subtask, kept, count);
     if (child < 0) {
-        fd_close(&task->product);
-        drop_note(task);
+        fd_close(&subtask->product);
+        drop_note(subtask);
         return false;
     }
 
-    watch_open(&task->child, pidfd, on_child_exit);
+    watch_open(&subtask->child, pidfd, on_child_exit);
     return true;
 }
 
 void
-task_cancel(struct task *task)
+subtask_cancel(struct subtask *subtask)
 {
-    if (!task_runs(task))
+    if (!subtask_runs(subtask))
         return;
 
-    pidfd_send_signal(task->child.fd, SIGKILL, NULL, 0);
-    watch_close(&task->child);
-    drop_note(task);
-    fd_close(&task->product);
+    pidfd_send_signal(subtask->child.fd, SIGKILL, NULL, 0);
+    watch_close(&subtask->child);
+    drop_note(subtask);
+    fd_close(&subtask->product);
 }

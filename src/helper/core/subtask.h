@@ -1,4 +1,4 @@
-/* Work that would stall the loop, done in a child process. All zeroes is an idle task. */
+/* Work that would stall the loop, done in a child process. All zeroes is an idle subtask. */
 
 #ifndef MINIAPP_HELPER_CORE_SUBTASK_H
 #define MINIAPP_HELPER_CORE_SUBTASK_H
@@ -9,35 +9,36 @@
 #include <sys/types.h>
 
 /* Up to this many bytes are quicker to handle in the loop than to fork for. */
-#define TASK_WORTHWHILE ((size_t)128 * 1024)
+#define SUBTASK_WORTHWHILE ((size_t)128 * 1024)
 
-struct task;
+struct subtask;
 
-struct task_kind {
+struct subtask_kind {
     /* In the child, on a copy of the helper's memory. */
-    void (*work)(struct task *task, struct buffer *product);
+    void (*work)(struct subtask *subtask, struct buffer *product);
 
     /* In the helper. `product` is a file that the callee must close, or -1 after a failure. */
-    void (*on_done)(struct task *task, int product);
+    void (*on_done)(struct subtask *subtask, int product);
 };
 
-struct task {
-    const struct task_kind *kind;
+struct subtask {
+    const struct subtask_kind *kind;
     struct watch child;
     int product;
     struct log_note *note; /* shared with the child */
 };
 
-#define TASK_MAX_KEPT 3
+#define SUBTASK_MAX_KEPT 3
 
 /* The child keeps only the descriptors in `kept`, of which any may be -1. */
-bool task_start(struct task *task, const struct task_kind *kind, const int *kept, size_t count);
-void task_cancel(struct task *task);
+bool subtask_start(struct subtask *subtask, const struct subtask_kind *kind, const int *kept,
+                   size_t count);
+void subtask_cancel(struct subtask *subtask);
 
 static inline bool
-task_runs(const struct task *task)
+subtask_runs(const struct subtask *subtask)
 {
-    return watch_is_open(&task->child);
+    return watch_is_open(&subtask->child);
 }
 
 /* fork(2) with more clone flags, for a child that dies with the helper. */

@@ -2,12 +2,12 @@
 
 #include "base/folder.h"
 #include "base/url.h"
-#include "helper/files/expiry.h"
+#include "confine/roots.h"
 #include "helper/core/log.h"
-#include "surfaces/mcp/render.h"
+#include "helper/files/expiry.h"
 #include "helper/files/media_type.h"
 #include "helper/files/outputs.h"
-#include "confine/roots.h"
+#include "surfaces/mcp/render.h"
 #include "json/quote.h"
 
 #include <errno.h>
@@ -24,11 +24,11 @@
 enum saving {
     SAVED,
     SOURCE_LOST,
-    SHELF_FAILED,
+    DIR_FAILED,
 };
 
 static const json_t *
-shelf_setting(const struct artifacts *artifacts)
+dir_setting(const struct artifacts *artifacts)
 {
     return json_object_get(artifacts->request->run, "artifacts");
 }
@@ -36,20 +36,20 @@ shelf_setting(const struct artifacts *artifacts)
 void
 artifacts_init(struct artifacts *artifacts, const struct request *request)
 {
-    *artifacts = (struct artifacts){.request = request, .shelf = -1, .tmp = -1};
+    *artifacts = (struct artifacts){.request = request, .dir = -1, .tmp = -1};
 }
 
 bool
-artifacts_open_shelf(struct artifacts *artifacts)
+artifacts_open_dir(struct artifacts *artifacts)
 {
     struct host_folder folder;
 
-    if (!shelf_setting(artifacts))
+    if (!dir_setting(artifacts))
         return true;
 
-    if (host_folder_read(&folder, shelf_setting(artifacts)) &&
-        (artifacts->shelf = host_folder_make(&folder)) >= 0 &&
-        faccessat(artifacts->shelf, ".", W_OK | X_OK, 0) == 0)
+    if (host_folder_read(&folder, dir_setting(artifacts)) &&
+        (artifacts->dir = host_folder_make(&folder)) >= 0 &&
+        faccessat(artifacts->dir, ".", W_OK | X_OK, 0) == 0)
         return true;
 
     int cause = errno;
@@ -60,18 +60,18 @@ artifacts_open_shelf(struct artifacts *artifacts)
 }
 
 bool
-artifacts_claim(struct artifacts *artifacts, struct cell *cell)
+artifacts_detect(struct artifacts *artifacts, struct jail *jail)
 {
     uint64_t now_ns = clock_ns(CLOCK_REALTIME);
-    json_int_t keep_ms = json_integer_value(json_object_get(shelf_setting(artifacts), "keepMs"));
+    json_int_t keep_ms = json_integer_value(json_object_get(dir_setting(artifacts), "keepMs"));
 
     /* After the clock was set back, it is better to repeat a file than to miss one. */
-    artifacts->since_ns = cell->collected_ns < now_ns ? cell->collected_ns : 0;
-    if (outputs_are_unchanged(cell->tmp, artifacts->since_ns))
+    artifacts->since_ns = jail->collected_ns < now_ns ? jail->collected_ns : 0;
+    if (outputs_are_unchanged(jail->tmp, artifacts->since_ns))
         return false;
 
-    artifacts->tmp = cell->tmp;
-    artifacts->until_ns = cell->collected_ns = now_ns;
+    artifacts->tmp = jail->tmp;
+    artifacts->until_ns = jail->collected_ns = now_ns;
     artifacts->expiry_ms = now_ns / NS_PER_MS + (uint64_t)keep_ms;
     return true;
 }
@@ -131,32 +131,33 @@ save_file(int folder, int tmp, const struct output_file *file)
 
     AUTO_FD int copy = file_create_beneath(folder, file->name);
     if (copy < 0)
-        return SHELF_FAILED;
+        return DIR_FAILED;
 
     for (uint64_t left = file->size; left > 0;) {
         ssize_t copied = sendfile(copy, source, NULL, left);
 
-        /* A source that has shrunk leaves half a file, so that too spoils the batch. */
+        /* A source that has shrunk leaves half a file, so that too spoils the set. */
         if (copied == 0)
             errno = ENODATA;
         if (copied <= 0)
-            return SHELF_FAILED;
+            return DIR_FAILED;
         left -= (uint64_t)copied;
     }
-    return close(fd_take(&copy)) == 0 ? SAVED : SHELF_FAILED;
+    return close(fd_take(&copy)) == 0 ? SAVED : DIR_FAILED;
 }
 
 static bool
-fill_batch(const struct artifacts *artifacts, const struct batch *batch, struct outputs *outputs)
+fill_artifact_set(const struct artifacts *artifacts, const struct artifact_set *set,
+                  struct outputs *outputs)
 {
-    AUTO_FD int folder = folder_make_beneath(artifacts->shelf, batch->hidden);
+    AUTO_FD int folder = folder_make_beneath(artifacts->dir, set->hidden);
     if (folder < 0)
         return false;
 
     for (size_t i = 0; i < outputs->count;) {
         enum saving outcome = save_file(folder, artifacts->tmp, &outputs->files[i]);
 
-        if (outcome == SHELF_FAILED)
+        if (outcome == DIR_FAILED)
             return false;
         if (outcome == SOURCE_LOST)
             outputs_drop(outputs, i);
@@ -166,24 +167,25 @@ fill_batch(const struct artifacts *artifacts, const struct batch *batch, struct 
     return true;
 }
 
-/* The ledger has the batch before the disk does, so nothing is ever left that it does not list. */
+/* The expiry list has the set before the disk does, so nothing is ever left that it does not list.
+ */
 static bool
-save(const struct artifacts *artifacts, struct batch *batch, struct outputs *outputs)
+save(const struct artifacts *artifacts, struct artifact_set *set, struct outputs *outputs)
 {
     struct host_folder folder;
 
-    host_folder_read(&folder, shelf_setting(artifacts));
+    host_folder_read(&folder, dir_setting(artifacts));
 
-    AUTO_FD int lock = ledger_begin(batch, &folder);
-    if (lock >= 0 && fill_batch(artifacts, batch, outputs) &&
-        ledger_commit(batch, artifacts->expiry_ms) &&
-        renameat(artifacts->shelf, batch->hidden, artifacts->shelf, batch_id(batch)) == 0)
+    AUTO_FD int lock = expiry_begin(set, &folder);
+    if (lock >= 0 && fill_artifact_set(artifacts, set, outputs) &&
+        expiry_commit(set, artifacts->expiry_ms) &&
+        renameat(artifacts->dir, set->hidden, artifacts->dir, artifact_set_id(set)) == 0)
         return true;
 
     log_line(LEVEL_ERROR, "cannot save artifacts in %s/%s, and returned them inline: %s",
              folder.base, folder.beneath, strerror(errno));
     if (lock >= 0)
-        tree_remove(artifacts->shelf, batch->hidden);
+        tree_remove(artifacts->dir, set->hidden);
     return false;
 }
 
@@ -210,10 +212,10 @@ add_picture(struct buffer *reply, int tmp, const struct output_file *file)
 }
 
 static void
-add_saved(struct buffer *reply, const struct artifacts *artifacts, const struct batch *batch,
+add_saved(struct buffer *reply, const struct artifacts *artifacts, const struct artifact_set *set,
           const struct outputs *outputs)
 {
-    const char *url = json_string_value(json_object_get(shelf_setting(artifacts), "url"));
+    const char *url = json_string_value(json_object_get(dir_setting(artifacts), "url"));
     struct span prefix = url ? span_of(url) : NO_BYTES;
     bool needs_slash = prefix.size > 0 && prefix.data[prefix.size - 1] != '/';
 
@@ -221,7 +223,7 @@ add_saved(struct buffer *reply, const struct artifacts *artifacts, const struct 
         begin_entry(reply, &outputs->files[i], i);
         buffer_add_string(reply, ",\"url\":\"");
         jtext_add_escaped(reply, prefix);
-        buffer_printf(reply, "%s%s/", needs_slash ? "/" : "", batch_id(batch));
+        buffer_printf(reply, "%s%s/", needs_slash ? "/" : "", artifact_set_id(set));
         url_add_path(reply, span_of(outputs->files[i].name));
         buffer_add_byte(reply, '"');
         add_expiry(reply, artifacts->expiry_ms);
@@ -235,7 +237,7 @@ static void
 collect(const struct artifacts *artifacts, struct outputs *outputs, struct buffer *reply)
 {
     const struct request *request = artifacts->request;
-    struct batch batch;
+    struct artifact_set set;
 
     /* Or the next call could rewrite a file within the same tick, and that would go unseen. */
     if (request->session)
@@ -244,8 +246,8 @@ collect(const struct artifacts *artifacts, struct outputs *outputs, struct buffe
     outputs_list(outputs, artifacts->tmp, artifacts->since_ns,
                  (uint64_t)request->policy->limits.artifacts);
 
-    if (artifacts->shelf >= 0 && outputs->count > 0 && save(artifacts, &batch, outputs))
-        add_saved(reply, artifacts, &batch, outputs);
+    if (artifacts->dir >= 0 && outputs->count > 0 && save(artifacts, &set, outputs))
+        add_saved(reply, artifacts, &set, outputs);
     else
         add_inline(reply, artifacts->tmp, outputs);
 }
@@ -265,7 +267,7 @@ artifacts_render(const struct artifacts *artifacts, struct buffer *reply)
 void
 artifacts_clear(struct artifacts *artifacts, bool is_settled)
 {
-    if (artifacts->shelf >= 0 && artifacts->tmp >= 0)
-        ledger_sweep_at(is_settled ? artifacts->expiry_ms : 0);
-    fd_close(&artifacts->shelf);
+    if (artifacts->dir >= 0 && artifacts->tmp >= 0)
+        expiry_sweep_at(is_settled ? artifacts->expiry_ms : 0);
+    fd_close(&artifacts->dir);
 }

@@ -1,10 +1,10 @@
 #include "helper/files/expiry.h"
 
 #include "base/folder.h"
+#include "confine/roots.h"
 #include "helper/core/host.h"
 #include "helper/core/log.h"
 #include "helper/core/subtask.h"
-#include "confine/roots.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,9 +17,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LEDGER_NAME    "saved-artifacts"
-#define LEDGER_VERSION 1
-#define ENTRY_SIZE     (sizeof LEDGER_NAME "/18446744073709551615-" + BATCH_ID_DIGITS)
+#define EXPIRY_FOLDER  "saved-artifacts"
+#define EXPIRY_VERSION 1
+#define ENTRY_SIZE     (sizeof EXPIRY_FOLDER "/18446744073709551615-" + ARTIFACT_SET_ID_DIGITS)
 
 #define NEVER UINT64_MAX
 
@@ -34,7 +34,7 @@
 #define REST_FACTOR 20
 
 static struct {
-    struct task task;
+    struct subtask subtask;
     struct timer timer;
     uint64_t due_ms;
     uint64_t started_ms;
@@ -42,15 +42,15 @@ static struct {
 } sweep = {.due_ms = NEVER};
 
 static void
-name_entry(char path[ENTRY_SIZE], const struct batch *batch, uint64_t due_ms)
+name_entry(char path[ENTRY_SIZE], const struct artifact_set *set, uint64_t due_ms)
 {
-    snprintf(path, ENTRY_SIZE, LEDGER_NAME "/%" PRIu64 "-%s", due_ms, batch_id(batch));
+    snprintf(path, ENTRY_SIZE, EXPIRY_FOLDER "/%" PRIu64 "-%s", due_ms, artifact_set_id(set));
 }
 
 int
-ledger_begin(struct batch *batch, const struct host_folder *folder)
+expiry_begin(struct artifact_set *set, const struct host_folder *folder)
 {
-    json_auto_t *record = json_pack("{s:i, s:s, s:s}", "version", LEDGER_VERSION, "base",
+    json_auto_t *record = json_pack("{s:i, s:s, s:s}", "version", EXPIRY_VERSION, "base",
                                     folder->base, "beneath", folder->beneath);
     char path[ENTRY_SIZE];
     uint64_t bits[2];
@@ -58,8 +58,8 @@ ledger_begin(struct batch *batch, const struct host_folder *folder)
     if (getrandom(bits, sizeof bits, 0) != sizeof bits)
         return -1;
 
-    snprintf(batch->hidden, sizeof batch->hidden, ".%016" PRIx64 "%016" PRIx64, bits[0], bits[1]);
-    name_entry(path, batch, 0);
+    snprintf(set->hidden, sizeof set->hidden, ".%016" PRIx64 "%016" PRIx64, bits[0], bits[1]);
+    name_entry(path, set, 0);
 
     AUTO_FD int entry = file_create_beneath(host.state, path);
     return entry >= 0 && flock(entry, LOCK_EX) == 0 && json_dumpfd(record, entry, 0) == 0
@@ -68,34 +68,34 @@ ledger_begin(struct batch *batch, const struct host_folder *folder)
 }
 
 bool
-ledger_commit(const struct batch *batch, uint64_t due_ms)
+expiry_commit(const struct artifact_set *set, uint64_t due_ms)
 {
     char begun[ENTRY_SIZE];
     char due[ENTRY_SIZE];
 
-    name_entry(begun, batch, 0);
-    name_entry(due, batch, due_ms);
+    name_entry(begun, set, 0);
+    name_entry(due, set, due_ms);
     return renameat(host.state, begun, host.state, due) == 0;
 }
 
 /* False if the name is not one of ours. */
 static bool
-parse_entry(const char *name, struct batch *batch, uint64_t *due_ms)
+parse_entry(const char *name, struct artifact_set *set, uint64_t *due_ms)
 {
     char *end;
 
     *due_ms = strtoull(name, &end, 10);
-    if (*end++ != '-' || strspn(end, "0123456789abcdef") != BATCH_ID_DIGITS ||
-        end[BATCH_ID_DIGITS] != '\0')
+    if (*end++ != '-' || strspn(end, "0123456789abcdef") != ARTIFACT_SET_ID_DIGITS ||
+        end[ARTIFACT_SET_ID_DIGITS] != '\0')
         return false;
 
-    snprintf(batch->hidden, sizeof batch->hidden, ".%.*s", BATCH_ID_DIGITS, end);
+    snprintf(set->hidden, sizeof set->hidden, ".%.*s", ARTIFACT_SET_ID_DIGITS, end);
     return true;
 }
 
 /* It is hidden first, so that it also disappears whole. */
 static bool
-remove_batch(const struct batch *batch, const struct host_folder *where)
+remove_artifact_set(const struct artifact_set *set, const struct host_folder *where)
 {
     AUTO_FD int folder = host_folder_open(where);
 
@@ -103,21 +103,21 @@ remove_batch(const struct batch *batch, const struct host_folder *where)
         return true;
 
     if (folder >= 0) {
-        renameat(folder, batch_id(batch), folder, batch->hidden);
-        if (tree_remove(folder, batch->hidden) && tree_remove(folder, batch_id(batch)))
+        renameat(folder, artifact_set_id(set), folder, set->hidden);
+        if (tree_remove(folder, set->hidden) && tree_remove(folder, artifact_set_id(set)))
             return true;
     }
 
     log_line(LEVEL_WARN, "cannot remove the expired artifacts %s/%s/%s: %s", where->base,
-             where->beneath, batch_id(batch), roots_strerror(errno));
+             where->beneath, artifact_set_id(set), roots_strerror(errno));
     return false;
 }
 
 /* Returns when to look at the entry again. */
 static uint64_t
-expire(int ledger, const char *name, const struct batch *batch)
+expire(int list, const char *name, const struct artifact_set *set)
 {
-    AUTO_FD int entry = file_open_beneath(ledger, name, O_RDONLY | O_NONBLOCK);
+    AUTO_FD int entry = file_open_beneath(list, name, O_RDONLY | O_NONBLOCK);
     struct host_folder folder;
     struct stat status;
 
@@ -125,7 +125,7 @@ expire(int ledger, const char *name, const struct batch *batch)
     if (entry < 0 && errno != ENOENT)
         return unix_ms() + FAILURE_RETRY_MS;
     if (entry < 0 || flock(entry, LOCK_EX | LOCK_NB) < 0 ||
-        fstatat(ledger, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        fstatat(list, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return unix_ms() + BUSY_RETRY_MS;
 
     json_auto_t *record = json_loadfd(entry, 0, NULL);
@@ -133,56 +133,56 @@ expire(int ledger, const char *name, const struct batch *batch)
 
     if (!record && unix_ms() < abandoned_ms)
         return abandoned_ms;
-    if (json_integer_value(json_object_get(record, "version")) > LEDGER_VERSION)
+    if (json_integer_value(json_object_get(record, "version")) > EXPIRY_VERSION)
         return NEVER;
-    if (host_folder_read(&folder, record) && !remove_batch(batch, &folder))
+    if (host_folder_read(&folder, record) && !remove_artifact_set(set, &folder))
         return unix_ms() + FAILURE_RETRY_MS;
 
-    unlinkat(ledger, name, 0);
+    unlinkat(list, name, 0);
     return NEVER;
 }
 
 /* The product is when the next sweep is due. */
 static void
-remove_expired(struct task *task, struct buffer *product)
+remove_expired(struct subtask *subtask, struct buffer *product)
 {
-    AUTO_DIR DIR *ledger = folder_open_beneath(host.state, LEDGER_NAME);
+    AUTO_DIR DIR *list = folder_open_beneath(host.state, EXPIRY_FOLDER);
     uint64_t next_ms = NEVER;
     uint64_t due_ms;
-    struct batch batch;
+    struct artifact_set set;
 
-    (void)task;
-    product->failed = !ledger && errno != ENOENT;
+    (void)subtask;
+    product->failed = !list && errno != ENOENT;
 
-    for (struct dirent *entry; ledger && (entry = folder_next(ledger));) {
-        if (!parse_entry(entry->d_name, &batch, &due_ms))
+    for (struct dirent *entry; list && (entry = folder_next(list));) {
+        if (!parse_entry(entry->d_name, &set, &due_ms))
             continue;
         if (due_ms <= unix_ms())
-            due_ms = expire(dirfd(ledger), entry->d_name, &batch);
+            due_ms = expire(dirfd(list), entry->d_name, &set);
         next_ms = MIN(next_ms, due_ms);
     }
     buffer_add(product, (struct span){(char *)&next_ms, sizeof next_ms});
 }
 
 static void
-on_swept(struct task *task, int product)
+on_swept(struct subtask *subtask, int product)
 {
     AUTO_FD int owned = product;
     uint64_t now_ms = unix_ms();
     uint64_t took_ms = now_us() / US_PER_MS - sweep.started_ms;
     uint64_t next_ms;
 
-    (void)task;
+    (void)subtask;
     if (pread(owned, &next_ms, sizeof next_ms, 0) != sizeof next_ms) {
-        log_line(LEVEL_WARN, "cannot sweep %s/" LEDGER_NAME, host.state_path);
+        log_line(LEVEL_WARN, "cannot sweep %s/" EXPIRY_FOLDER, host.state_path);
         next_ms = now_ms + FAILURE_RETRY_MS;
     }
 
     sweep.rest_until_ms = sweep.started_ms + took_ms + MAX(MIN_REST_MS, took_ms * REST_FACTOR);
-    ledger_sweep_at(next_ms);
+    expiry_sweep_at(next_ms);
 }
 
-static const struct task_kind sweep_kind = {remove_expired, on_swept};
+static const struct subtask_kind sweep_kind = {remove_expired, on_swept};
 
 static void
 start_sweep(struct timer *timer)
@@ -190,8 +190,8 @@ start_sweep(struct timer *timer)
     (void)timer;
     sweep.due_ms = NEVER;
     sweep.started_ms = now_us() / US_PER_MS;
-    if (!task_start(&sweep.task, &sweep_kind, &host.state, 1))
-        ledger_sweep_at(unix_ms() + BUSY_RETRY_MS);
+    if (!subtask_start(&sweep.subtask, &sweep_kind, &host.state, 1))
+        expiry_sweep_at(unix_ms() + BUSY_RETRY_MS);
 }
 
 static uint64_t
@@ -201,10 +201,10 @@ until(uint64_t moment, uint64_t now)
 }
 
 void
-ledger_sweep_at(uint64_t due_ms)
+expiry_sweep_at(uint64_t due_ms)
 {
     sweep.due_ms = MIN(sweep.due_ms, due_ms);
-    if (sweep.due_ms == NEVER || task_runs(&sweep.task))
+    if (sweep.due_ms == NEVER || subtask_runs(&sweep.subtask))
         return;
 
     uint64_t wait_ms = until(sweep.due_ms, unix_ms());
@@ -214,8 +214,8 @@ ledger_sweep_at(uint64_t due_ms)
 }
 
 void
-ledger_resume(void)
+expiry_resume(void)
 {
-    if (faccessat(host.state, LEDGER_NAME, F_OK, 0) == 0)
-        ledger_sweep_at(0);
+    if (faccessat(host.state, EXPIRY_FOLDER, F_OK, 0) == 0)
+        expiry_sweep_at(0);
 }

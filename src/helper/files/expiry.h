@@ -1,9 +1,9 @@
 /*
- * The ledger lists saved artifacts, so that they expire wherever they are and whichever helper
- * saved them. It is a folder in the state folder, with a file for each run's batch: named
+ * The expiry list lists saved artifacts, so that they expire wherever they are and whichever helper
+ * saved them. It is a folder in the state folder, with a file for each run's set: named
  * DUE-ID, DUE being in Unix milliseconds, and holding {"version": 1, "base", "beneath"}.
  *
- * A batch that is being written is due at 0, and its writer holds a lock on the file. So the
+ * A set that is being written is due at 0, and its writer holds a lock on the file. So the
  * next sweep clears up after a writer that was killed.
  */
 
@@ -14,26 +14,27 @@
 
 #include <stdint.h>
 
-#define BATCH_ID_DIGITS 32
+#define ARTIFACT_SET_ID_DIGITS 32
 
-struct batch {
-    char hidden[1 + BATCH_ID_DIGITS + 1]; /* its folder's name until it is whole: a dot, the id */
+struct artifact_set {
+    char hidden[1 + ARTIFACT_SET_ID_DIGITS +
+                1]; /* its folder's name until it is whole: a dot, the id */
 };
 
 static inline const char *
-batch_id(const struct batch *batch)
+artifact_set_id(const struct artifact_set *set)
 {
-    return batch->hidden + 1;
+    return set->hidden + 1;
 }
 
-/* In a task: names a new batch and lists it as being written. Returns the lock, or -1. */
-int ledger_begin(struct batch *batch, const struct host_folder *folder);
-bool ledger_commit(const struct batch *batch, uint64_t due_ms);
+/* In a subtask: names a new set and lists it as being written. Returns the lock, or -1. */
+int expiry_begin(struct artifact_set *set, const struct host_folder *folder);
+bool expiry_commit(const struct artifact_set *set, uint64_t due_ms);
 
 /* In the helper: sees to it that a sweep takes folder once `due_ms` has come. */
-void ledger_sweep_at(uint64_t due_ms);
+void expiry_sweep_at(uint64_t due_ms);
 
 /* Takes over what an earlier helper left. */
-void ledger_resume(void);
+void expiry_resume(void);
 
 #endif

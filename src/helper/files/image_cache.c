@@ -14,25 +14,25 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Beyond either, the build that was used longest ago goes, and is made again when needed. */
+/* Beyond either, the image that was used longest ago goes, and is made again when needed. */
 #define MAX_TOTAL_BYTES ((uint64_t)10 << 30)
-#define MAX_BUILDS      1000
+#define MAX_IMAGES      1000
 
 #define MANIFEST "manifest.json"
 
 /* In the scratch folder, this marks what may be removed at any time. */
 #define RUBBISH "rubbish-"
 
-static struct list builds = LIST_INIT(builds); /* last used last */
-static struct task sweeper;
+static struct list images = LIST_INIT(images); /* last used last */
+static struct subtask sweeper;
 static bool has_rubbish;
 
 struct path {
-    char text[sizeof BUILDS_SCRATCH + sizeof(struct build_name) + 32];
+    char text[sizeof IMAGES_SCRATCH + sizeof(struct image_name) + 32];
 };
 
 static struct path
-path_of(const char *folder, const struct build_name *name, const char *part)
+path_of(const char *folder, const struct image_name *name, const char *part)
 {
     struct path path;
 
@@ -40,11 +40,11 @@ path_of(const char *folder, const struct build_name *name, const char *part)
     return path;
 }
 
-struct build_name
-build_name_of(const char *key, struct span version)
+struct image_name
+image_name_of(const char *key, struct span version)
 {
-    struct build_name name;
-    size_t size = (size_t)snprintf(name.text, sizeof name.text, "%.*s-", BUILD_KEY_SIZE, key);
+    struct image_name name;
+    size_t size = (size_t)snprintf(name.text, sizeof name.text, "%.*s-", IMAGE_KEY_SIZE, key);
 
     /* The key comes from a store that a peer names, and must not become a path. */
     for (char *slash; (slash = strchr(name.text, '/'));)
@@ -59,11 +59,11 @@ build_name_of(const char *key, struct span version)
 }
 
 static void
-sweep(struct task *task, struct buffer *product)
+sweep(struct subtask *subtask, struct buffer *product)
 {
-    AUTO_DIR DIR *scratch = folder_open(host.state, BUILDS_SCRATCH);
+    AUTO_DIR DIR *scratch = folder_open(host.state, IMAGES_SCRATCH);
 
-    (void)task;
+    (void)subtask;
     (void)product;
     for (struct dirent *entry; scratch && (entry = folder_next(scratch));) {
         if (strncmp(entry->d_name, RUBBISH, strlen(RUBBISH)) == 0)
@@ -74,9 +74,9 @@ sweep(struct task *task, struct buffer *product)
 static void start_sweeper(void);
 
 static void
-on_swept(struct task *task, int product)
+on_swept(struct subtask *subtask, int product)
 {
-    (void)task;
+    (void)subtask;
     fd_close(&product);
     start_sweeper();
 }
@@ -84,10 +84,10 @@ on_swept(struct task *task, int product)
 static void
 start_sweeper(void)
 {
-    static const struct task_kind kind = {sweep, on_swept};
+    static const struct subtask_kind kind = {sweep, on_swept};
 
-    if (has_rubbish && !task_runs(&sweeper))
-        has_rubbish = !task_start(&sweeper, &kind, &host.state, 1);
+    if (has_rubbish && !subtask_runs(&sweeper))
+        has_rubbish = !subtask_start(&sweeper, &kind, &host.state, 1);
 }
 
 /* The rename is all that the loop does, and after it no run can find the folder. */
@@ -97,7 +97,7 @@ throw_away(int folder, const char *path)
     static unsigned serial;
     struct path rubbish;
 
-    snprintf(rubbish.text, sizeof rubbish.text, BUILDS_SCRATCH "/" RUBBISH "%llu-%u",
+    snprintf(rubbish.text, sizeof rubbish.text, IMAGES_SCRATCH "/" RUBBISH "%llu-%u",
              (unsigned long long)now_us(), ++serial);
     if (renameat(folder, path, host.state, rubbish.text) < 0 && errno != ENOENT)
         log_line(LEVEL_WARN, "cannot remove the build %s: %s", path, strerror(errno));
@@ -107,19 +107,19 @@ throw_away(int folder, const char *path)
 }
 
 static void
-release(struct build *build)
+release(struct image *image)
 {
-    throw_away(host.state, path_of(BUILDS_FOLDER, &build->name, "").text);
-    list_remove(&build->node);
-    json_decref(build->provides);
-    free(build);
+    throw_away(host.state, path_of(IMAGES_FOLDER, &image->name, "").text);
+    list_remove(&image->node);
+    json_decref(image->provides);
+    free(image);
 }
 
 static bool
-add(const struct build_name *name)
+add(const struct image_name *name)
 {
     AUTO_FD int file =
-        openat(host.state, path_of(BUILDS_FOLDER, name, MANIFEST).text, O_RDONLY | O_CLOEXEC);
+        openat(host.state, path_of(IMAGES_FOLDER, name, MANIFEST).text, O_RDONLY | O_CLOEXEC);
     struct span text = NO_BYTES;
     json_t *provides;
     json_int_t bytes;
@@ -132,17 +132,17 @@ add(const struct build_name *name)
     if (json_unpack(manifest, "{s:o, s:I}", "provides", &provides, "bytes", &bytes) != 0)
         return false;
 
-    struct build *build = allocate(sizeof *build);
-    build->name = *name;
-    build->provides = json_incref(provides);
-    build->bytes = (uint64_t)bytes;
-    build->wanted_us = now_us();
-    list_append(&builds, &build->node);
+    struct image *image = allocate(sizeof *image);
+    image->name = *name;
+    image->provides = json_incref(provides);
+    image->bytes = (uint64_t)bytes;
+    image->wanted_us = now_us();
+    list_append(&images, &image->node);
     return true;
 }
 
 void
-builds_open(void)
+images_open(void)
 {
     static bool is_open;
 
@@ -150,9 +150,9 @@ builds_open(void)
         return;
     is_open = true;
 
-    AUTO_DIR DIR *scratch = folder_open(host.state, BUILDS_SCRATCH);
-    AUTO_DIR DIR *kept = folder_open(host.state, BUILDS_FOLDER);
-    struct build_name name;
+    AUTO_DIR DIR *scratch = folder_open(host.state, IMAGES_SCRATCH);
+    AUTO_DIR DIR *kept = folder_open(host.state, IMAGES_FOLDER);
+    struct image_name name;
 
     for (struct dirent *entry; scratch && (entry = folder_next(scratch));) {
         if (strncmp(entry->d_name, RUBBISH, strlen(RUBBISH)) != 0)
@@ -167,88 +167,88 @@ builds_open(void)
     start_sweeper();
 }
 
-struct build *
-builds_hold(struct build *build)
+struct image *
+image_hold(struct image *image)
 {
-    if (build) {
-        build->users++;
-        list_append(&builds, &build->node);
+    if (image) {
+        image->users++;
+        list_append(&images, &image->node);
     }
-    return build;
+    return image;
 }
 
-struct build *
-builds_get(const struct build_name *name)
+struct image *
+image_get(const struct image_name *name)
 {
-    LIST_EACH (build, &builds, struct build, node) {
-        if (strcmp(build->name.text, name->text) == 0) {
-            build->is_unwanted = false;
-            build->wanted_us = now_us();
-            return builds_hold(build);
+    LIST_EACH (image, &images, struct image, node) {
+        if (strcmp(image->name.text, name->text) == 0) {
+            image->is_unwanted = false;
+            image->wanted_us = now_us();
+            return image_hold(image);
         }
     }
     return NULL;
 }
 
 void
-builds_put(struct build *build)
+image_put(struct image *image)
 {
-    if (build && --build->users == 0 && build->is_unwanted)
-        release(build);
+    if (image && --image->users == 0 && image->is_unwanted)
+        release(image);
 }
 
 bool
-builds_has(const struct build_name *name)
+image_exists(const struct image_name *name)
 {
-    struct build *build = builds_get(name);
+    struct image *image = image_get(name);
 
-    builds_put(build);
-    return build != NULL;
+    image_put(image);
+    return image != NULL;
 }
 
 int
-builds_open_packages(const struct build *build)
+image_open_packages(const struct image *image)
 {
-    return file_open_beneath(host.state, path_of(BUILDS_FOLDER, &build->name, "packages").text,
+    return file_open_beneath(host.state, path_of(IMAGES_FOLDER, &image->name, "packages").text,
                              O_PATH | O_DIRECTORY);
 }
 
-struct build_name
-builds_new_draft(void)
+struct image_name
+image_new_draft(void)
 {
     static unsigned serial;
-    struct build_name draft;
+    struct image_name draft;
 
     snprintf(draft.text, sizeof draft.text, "draft-%u", ++serial);
     return draft;
 }
 
 bool
-builds_stage(const struct build_name *draft, int jail_folder, const char *path,
-             const json_t *provides)
+image_stage(const struct image_name *draft, int jail_folder, const char *path,
+            const json_t *provides)
 {
     AUTO_BUFFER struct buffer manifest = {0};
-    AUTO_FD int scratch = folder_make_beneath(host.state, BUILDS_SCRATCH);
+    AUTO_FD int scratch = folder_make_beneath(host.state, IMAGES_SCRATCH);
     AUTO_FD int staged = scratch >= 0 && folder_make(scratch, draft->text)
                              ? file_open_beneath(scratch, draft->text, O_RDONLY | O_DIRECTORY)
                              : -1;
-    uint64_t room = BUILD_MAX_BYTES;
+    uint64_t room = IMAGE_MAX_BYTES;
 
     if (staged < 0 || !tree_copy_within(jail_folder, path, staged, "packages", &room))
         return false;
 
     buffer_add_string(&manifest, "{\"provides\":");
     buffer_add_json(&manifest, provides);
-    buffer_printf(&manifest, ",\"bytes\":%llu}", (unsigned long long)(BUILD_MAX_BYTES - room));
+    buffer_printf(&manifest, ",\"bytes\":%llu}", (unsigned long long)(IMAGE_MAX_BYTES - room));
 
-    /* On disk before it gets its name, so that a power cut leaves no hollow build. */
+    /* On disk before it gets its name, so that a power cut leaves no hollow image. */
     return file_create(staged, MANIFEST, buffer_string(&manifest)) && syncfs(staged) == 0;
 }
 
 void
-builds_discard(const struct build_name *draft)
+image_discard(const struct image_name *draft)
 {
-    throw_away(host.state, path_of(BUILDS_SCRATCH, draft, "").text);
+    throw_away(host.state, path_of(IMAGES_SCRATCH, draft, "").text);
 }
 
 static void
@@ -257,30 +257,30 @@ make_room(void)
     uint64_t bytes = 0;
     size_t count = 0;
 
-    LIST_EACH (build, &builds, struct build, node) {
-        bytes += build->bytes;
+    LIST_EACH (image, &images, struct image, node) {
+        bytes += image->bytes;
         count++;
     }
-    LIST_EACH (build, &builds, struct build, node) {
-        if (bytes <= MAX_TOTAL_BYTES && count <= MAX_BUILDS)
+    LIST_EACH (image, &images, struct image, node) {
+        if (bytes <= MAX_TOTAL_BYTES && count <= MAX_IMAGES)
             return;
-        if (build->users == 0 && build->node.next != &builds) {
-            bytes -= build->bytes;
+        if (image->users == 0 && image->node.next != &images) {
+            bytes -= image->bytes;
             count--;
-            release(build);
+            release(image);
         }
     }
 }
 
 bool
-builds_publish(const struct build_name *draft, const struct build_name *name)
+image_publish(const struct image_name *draft, const struct image_name *name)
 {
-    if (builds_has(name))
+    if (image_exists(name))
         return true;
 
-    if (!folder_make(host.state, BUILDS_FOLDER) ||
-        renameat(host.state, path_of(BUILDS_SCRATCH, draft, "").text, host.state,
-                 path_of(BUILDS_FOLDER, name, "").text) < 0 ||
+    if (!folder_make(host.state, IMAGES_FOLDER) ||
+        renameat(host.state, path_of(IMAGES_SCRATCH, draft, "").text, host.state,
+                 path_of(IMAGES_FOLDER, name, "").text) < 0 ||
         !add(name))
         return false;
 
@@ -289,14 +289,14 @@ builds_publish(const struct build_name *draft, const struct build_name *name)
 }
 
 void
-builds_keep_only(const json_t *keys, uint64_t asked_us)
+images_keep_only(const json_t *keys, uint64_t asked_us)
 {
-    LIST_EACH (build, &builds, struct build, node) {
-        if (build->wanted_us >= asked_us)
+    LIST_EACH (image, &images, struct image, node) {
+        if (image->wanted_us >= asked_us)
             continue;
 
-        build->is_unwanted = !json_object_getn(keys, build->name.text, BUILD_KEY_SIZE);
-        if (build->is_unwanted && build->users == 0)
-            release(build);
+        image->is_unwanted = !json_object_getn(keys, image->name.text, IMAGE_KEY_SIZE);
+        if (image->is_unwanted && image->users == 0)
+            release(image);
     }
 }

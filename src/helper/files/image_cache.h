@@ -3,7 +3,7 @@
  *
  *     sandboxes/1/KEY-VERSION/packages/      what a jail sees at /opt/sandbox; never changed
  *     sandboxes/1/KEY-VERSION/manifest.json  {"provides": [top-level names], "bytes": N}
- *     sandboxes/scratch/                     builds on their way in or out
+ *     sandboxes/scratch/                     images on their way in or out
  *
  * KEY names a set in the catalogue, and VERSION the interpreter that it was built for.
  */
@@ -17,19 +17,19 @@
 #include <jansson.h>
 #include <stdint.h>
 
-#define BUILDS_FOLDER  "sandboxes/1"
-#define BUILDS_SCRATCH "sandboxes/scratch"
+#define IMAGES_FOLDER  "sandboxes/1"
+#define IMAGES_SCRATCH "sandboxes/scratch"
 
-#define BUILD_KEY_SIZE  64 /* hexadecimal digits */
-#define BUILD_MAX_BYTES ((uint64_t)1 << 30)
+#define IMAGE_KEY_SIZE  64 /* hexadecimal digits */
+#define IMAGE_MAX_BYTES ((uint64_t)1 << 30)
 
-struct build_name {
-    char text[BUILD_KEY_SIZE + 34];
+struct image_name {
+    char text[IMAGE_KEY_SIZE + 34];
 };
 
-struct build {
+struct image {
     struct list node;
-    struct build_name name;
+    struct image_name name;
     json_t *provides;
     uint64_t bytes;
     uint64_t wanted_us;
@@ -37,33 +37,33 @@ struct build {
     bool is_unwanted; /* no sandbox refers to it */
 };
 
-struct build_name build_name_of(const char *key, struct span version);
+struct image_name image_name_of(const char *key, struct span version);
 
 /* Reads what an earlier helper left, once. */
-void builds_open(void);
+void images_open(void);
 
-/* NULL if it is not here. Otherwise it stays until builds_put(). */
-struct build *builds_get(const struct build_name *name);
-struct build *builds_hold(struct build *build);
-void builds_put(struct build *build);
+/* NULL if it is not here. Otherwise it stays until image_put(). */
+struct image *image_get(const struct image_name *name);
+struct image *image_hold(struct image *image);
+void image_put(struct image *image);
 
-bool builds_has(const struct build_name *name);
-int builds_open_packages(const struct build *build);
+bool image_exists(const struct image_name *name);
+int image_open_packages(const struct image *image);
 
 /* A name for a folder in the scratch folder that no other has. */
-struct build_name builds_new_draft(void);
+struct image_name image_new_draft(void);
 
-/* For a task: copies `path` from a jail, which is hostile, into the draft. */
-bool builds_stage(const struct build_name *draft, int jail_folder, const char *path,
-                  const json_t *provides);
+/* For a subtask: copies `path` from a jail, which is hostile, into the draft. */
+bool image_stage(const struct image_name *draft, int jail_folder, const char *path,
+                 const json_t *provides);
 
-/* Moves the draft into place in one step, unless that build is there already. */
-bool builds_publish(const struct build_name *draft, const struct build_name *name);
+/* Moves the draft into place in one step, unless that image is there already. */
+bool image_publish(const struct image_name *draft, const struct image_name *name);
 
 /* Removes what is left of it. */
-void builds_discard(const struct build_name *draft);
+void image_discard(const struct image_name *draft);
 
-/* Releases the builds from before `asked_us` whose key is not a member of `keys`. */
-void builds_keep_only(const json_t *keys, uint64_t asked_us);
+/* Releases the images from before `asked_us` whose key is not a member of `keys`. */
+void images_keep_only(const json_t *keys, uint64_t asked_us);
 
 #endif

@@ -30,7 +30,7 @@ struct outputs {
  */
 bool outputs_are_unchanged(int tmp, uint64_t since_ns);
 
-/* Those that fit in `max_bytes`, in the order of their names. For a task. */
+/* Those that fit in `max_bytes`, in the order of their names. For a subtask. */
 void outputs_list(struct outputs *outputs, int tmp, uint64_t since_ns, uint64_t max_bytes);
 
 /* -1 unless it is still a regular file that can be read. */

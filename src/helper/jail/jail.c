@@ -1,10 +1,10 @@
 #include "helper/jail/jail.h"
 
 #include "base/file.h"
+#include "confine/proc.h"
 #include "helper/core/host.h"
 #include "helper/core/log.h"
 #include "helper/core/memory.h"
-#include "confine/proc.h"
 #include "json/scan.h"
 
 #include <errno.h>
@@ -28,185 +28,185 @@
 /* Without a cgroup, what a jail is taken to hold before its code runs. */
 #define SPARE_MEMORY ((uint64_t)4 << 20)
 
-static const struct cell_events no_events;
+static const struct jail_events no_events;
 static struct list dying = LIST_INIT(dying); /* else only epoll would point to them */
 
-#define TELL(cell, event, ...)                                                                     \
-    ((cell)->events->event ? (cell)->events->event(cell, ##__VA_ARGS__) : (void)0)
+#define TELL(jail, event, ...)                                                                     \
+    ((jail)->events->event ? (jail)->events->event(jail, ##__VA_ARGS__) : (void)0)
 
 void
-cell_charge(struct cell *cell, uint64_t memory)
+jail_charge(struct jail *jail, uint64_t memory)
 {
     /* A sum over /proc includes the pages that every guest shares with its template. */
-    if (!cell->shape.has_cgroup && memory > 0)
-        memory = SPARE_MEMORY + (memory > cell->at_rest.memory ? memory - cell->at_rest.memory : 0);
+    if (!jail->config.has_cgroup && memory > 0)
+        memory = SPARE_MEMORY + (memory > jail->at_rest.memory ? memory - jail->at_rest.memory : 0);
 
-    memory_charge(&cell->charged, memory);
+    memory_charge(&jail->charged, memory);
 }
 
 bool
-cell_is_alive(const struct cell *cell)
+jail_is_alive(const struct jail *jail)
 {
-    struct pollfd hang_ups[] = {{.fd = cell->init.watch.fd}, {.fd = cell->runner.watch.fd}};
+    struct pollfd hang_ups[] = {{.fd = jail->init.watch.fd}, {.fd = jail->runner.watch.fd}};
 
-    return peer_is_open(&cell->init) && peer_is_open(&cell->runner) &&
+    return peer_is_open(&jail->init) && peer_is_open(&jail->runner) &&
            poll(hang_ups, COUNT_OF(hang_ups), 0) <= 0;
 }
 
 /* A sum over /proc can fall, which must not become credit for later. */
 static uint64_t
-since_rest(struct cell *cell, uint64_t cpu_ns)
+since_rest(struct jail *jail, uint64_t cpu_ns)
 {
-    if (cpu_ns < cell->at_rest.cpu_ns)
-        cell->at_rest.cpu_ns = cpu_ns;
-    return cpu_ns - cell->at_rest.cpu_ns;
+    if (cpu_ns < jail->at_rest.cpu_ns)
+        jail->at_rest.cpu_ns = cpu_ns;
+    return cpu_ns - jail->at_rest.cpu_ns;
 }
 
 bool
-cell_usage(struct cell *cell, struct usage *usage)
+jail_usage(struct jail *jail, struct usage *usage)
 {
-    if (!(cell->shape.has_cgroup ? cgroup_usage(&host.cgroups, cell->cgroup, usage)
-                                 : proc_usage(cell->proc, usage)))
+    if (!(jail->config.has_cgroup ? cgroup_usage(&host.cgroups, jail->cgroup, usage)
+                                  : proc_usage(jail->proc, usage)))
         return false;
 
-    usage->cpu_ns = since_rest(cell, usage->cpu_ns);
+    usage->cpu_ns = since_rest(jail, usage->cpu_ns);
     return true;
 }
 
 bool
-cell_rest(struct cell *cell, struct usage *usage)
+jail_rest(struct jail *jail, struct usage *usage)
 {
     *usage = (struct usage){0};
 
     /* A cgroup bounds memory by itself. */
-    if (cell->shape.has_cgroup)
-        usage->cpu_ns = since_rest(cell, cgroup_cpu_ns(&host.cgroups, cell->cgroup));
-    else if (!cell_usage(cell, usage))
+    if (jail->config.has_cgroup)
+        usage->cpu_ns = since_rest(jail, cgroup_cpu_ns(&host.cgroups, jail->cgroup));
+    else if (!jail_usage(jail, usage))
         return false;
 
-    cell->at_rest.cpu_ns += usage->cpu_ns;
+    jail->at_rest.cpu_ns += usage->cpu_ns;
     return true;
 }
 
 static bool
-ran_out_of_memory(struct cell *cell)
+ran_out_of_memory(struct jail *jail)
 {
     struct usage usage = {0};
 
-    return cell->shape.has_cgroup && cell_usage(cell, &usage) && usage.out_of_memory;
+    return jail->config.has_cgroup && jail_usage(jail, &usage) && usage.out_of_memory;
 }
 
 static void
-fail_to_build(struct cell *cell, const char *reason)
+fail_to_build(struct jail *jail, const char *reason)
 {
-    struct output said = capture_take(&cell->streams[STREAM_ERR]);
+    struct output said = capture_take(&jail->streams[STREAM_ERR]);
 
-    if (ran_out_of_memory(cell))
+    if (ran_out_of_memory(jail))
         reason = "the interpreter does not fit; raise memory in miniapp_limit";
 
-    log_line(LEVEL_ERROR, "no %s jail can be built: %s%s%s", cell->runtime->language->name, reason,
+    log_line(LEVEL_ERROR, "no %s jail can be built: %s%s%s", jail->runtime->language->name, reason,
              said.text.size > 0 ? ": " : "", buffer_string(&said.text));
     buffer_free(&said.text);
-    TELL(cell, on_lost);
+    TELL(jail, on_lost);
 }
 
 static void
 on_too_slow(struct timer *timer)
 {
-    struct cell *cell = OWNER_OF(timer, struct cell, timer);
+    struct jail *jail = OWNER_OF(timer, struct jail, timer);
 
-    runtime_retire(cell->runtime);
-    fail_to_build(cell, "the interpreter takes too long to start");
+    runtime_retire(jail->runtime);
+    fail_to_build(jail, "the interpreter takes too long to start");
 }
 
 /* Init and the runner report apart, in either order. */
 static void
-check_ready(struct cell *cell)
+check_ready(struct jail *jail)
 {
     struct usage usage;
 
-    if (!cell->has_guest || cell->pidfd < 0 || cell->events == &no_events)
+    if (!jail->has_guest || jail->pidfd < 0 || jail->events == &no_events)
         return;
-    if (!cell_usage(cell, &usage)) {
-        fail_to_build(cell, "its use of memory and CPU cannot be read");
+    if (!jail_usage(jail, &usage)) {
+        fail_to_build(jail, "its use of memory and CPU cannot be read");
         return;
     }
 
-    timer_stop(&cell->timer);
-    if (cell->shape.has_cgroup)
-        cgroup_set_share(&host.cgroups, cell->cgroup, true);
-    cell->is_ready = true;
-    cell->at_rest = usage;
-    cell_charge(cell, usage.memory);
-    TELL(cell, on_ready);
+    timer_stop(&jail->timer);
+    if (jail->config.has_cgroup)
+        cgroup_set_share(&host.cgroups, jail->cgroup, true);
+    jail->is_ready = true;
+    jail->at_rest = usage;
+    jail_charge(jail, usage.memory);
+    TELL(jail, on_ready);
 }
 
 static void
 on_tool_socket(struct watch *watch, uint32_t events)
 {
-    struct cell *cell = OWNER_OF(watch, struct cell, tools);
+    struct jail *jail = OWNER_OF(watch, struct jail, tools);
 
     /* A thread that calls a tool between a session's calls waits for the next one. */
     (void)events;
-    if (cell->events->on_caller)
-        cell->events->on_caller(cell);
+    if (jail->events->on_caller)
+        jail->events->on_caller(jail);
     else
         watch_set(watch, 0);
 }
 
 static void
-on_built(struct cell *cell, struct frame *frame)
+on_built(struct jail *jail, struct frame *frame)
 {
-    cell->pidfd = fd_take(&frame->fds[BUILT_FD_INIT]);
-    cell->proc = fd_take(&frame->fds[BUILT_FD_PROC]);
-    cell->tmp = fd_take(&frame->fds[BUILT_FD_TMP]);
-    watch_open(&cell->tools, fd_take(&frame->fds[BUILT_FD_TOOLS]), on_tool_socket);
-    if (cell->shape.has_network)
-        egress_open(&cell->egress, fd_take(&frame->fds[BUILT_FD_EGRESS]));
-    check_ready(cell);
+    jail->pidfd = fd_take(&frame->fds[BUILT_FD_INIT]);
+    jail->proc = fd_take(&frame->fds[BUILT_FD_PROC]);
+    jail->tmp = fd_take(&frame->fds[BUILT_FD_TMP]);
+    watch_open(&jail->tools, fd_take(&frame->fds[BUILT_FD_TOOLS]), on_tool_socket);
+    if (jail->config.has_network)
+        proxy_open(&jail->proxy, fd_take(&frame->fds[BUILT_FD_EGRESS]));
+    check_ready(jail);
 }
 
 static void
 on_init_frame(struct peer *peer, struct frame *frame)
 {
-    struct cell *cell = OWNER_OF(peer, struct cell, init);
+    struct jail *jail = OWNER_OF(peer, struct jail, init);
 
-    if (cell->events == &no_events)
+    if (jail->events == &no_events)
         return;
 
     if (frame->type == FRAME_FAILED)
-        fail_to_build(cell, buffer_string(&frame->payload));
-    else if (frame->type == FRAME_BUILT && frame->fd_count == built_fd_count(&cell->shape) &&
-             cell->pidfd < 0)
-        on_built(cell, frame);
-    else if (cell->is_ready)
-        TELL(cell, on_frame, frame);
+        fail_to_build(jail, buffer_string(&frame->payload));
+    else if (frame->type == FRAME_BUILT && frame->fd_count == built_fd_count(&jail->config) &&
+             jail->pidfd < 0)
+        on_built(jail, frame);
+    else if (jail->is_ready)
+        TELL(jail, on_frame, frame);
     else
-        fail_to_build(cell, "the interpreter exited");
+        fail_to_build(jail, "the interpreter exited");
 }
 
 static void
 on_init_end(struct peer *peer, bool broken)
 {
-    struct cell *cell = OWNER_OF(peer, struct cell, init);
+    struct jail *jail = OWNER_OF(peer, struct jail, init);
 
     (void)broken;
-    if (cell->is_ready || cell->events == &no_events) {
-        TELL(cell, on_lost);
+    if (jail->is_ready || jail->events == &no_events) {
+        TELL(jail, on_lost);
         return;
     }
 
     /* A jailer's death can show later than its jails', and the next try must not go to it. */
-    if (!ran_out_of_memory(cell))
-        runtime_retire(cell->runtime);
-    fail_to_build(cell, "its init is gone");
+    if (!ran_out_of_memory(jail))
+        runtime_retire(jail->runtime);
+    fail_to_build(jail, "its init is gone");
 }
 
 static const struct peer_kind init_kind = {
     .rules =
         (const struct frame_rule[]){
             {FRAME_BUILT, 0, BUILT_FD_COUNT},
-            {FRAME_FURNISHED, FRAME_MAX_NOTE, 0},
+            {FRAME_PROVISIONED, FRAME_MAX_NOTE, 0},
             {FRAME_EXITED, sizeof(struct child_exit), 0},
             {FRAME_FAILED, FRAME_MAX_NOTE, 0},
             {0},
@@ -218,44 +218,44 @@ static const struct peer_kind init_kind = {
 static void
 on_runner_frame(struct peer *peer, struct frame *frame)
 {
-    struct cell *cell = OWNER_OF(peer, struct cell, runner);
+    struct jail *jail = OWNER_OF(peer, struct jail, runner);
 
-    if (cell->has_guest) {
-        TELL(cell, on_frame, frame);
+    if (jail->has_guest) {
+        TELL(jail, on_frame, frame);
         return;
     }
 
     /* No stranger's code has run here yet, so this much can be believed. */
-    if (cell->runtime->description.size == 0)
-        buffer_add(&cell->runtime->description, jtext_valid(buffer_span(&frame->payload), NULL)
+    if (jail->runtime->description.size == 0)
+        buffer_add(&jail->runtime->description, jtext_valid(buffer_span(&frame->payload), NULL)
                                                     ? buffer_span(&frame->payload)
                                                     : span_of("{}"));
-    cell->has_guest = true;
-    check_ready(cell);
+    jail->has_guest = true;
+    check_ready(jail);
 }
 
 static void
 on_runner_end(struct peer *peer, bool broken)
 {
-    struct cell *cell = OWNER_OF(peer, struct cell, runner);
+    struct jail *jail = OWNER_OF(peer, struct jail, runner);
 
     if (broken)
-        TELL(cell, on_garbage);
+        TELL(jail, on_garbage);
     else
-        TELL(cell, on_output);
+        TELL(jail, on_output);
 }
 
 static void
-on_stream(void *cell)
+on_stream(void *jail)
 {
-    TELL((struct cell *)cell, on_output);
+    TELL((struct jail *)jail, on_output);
 }
 
 void
-cell_begin_run(struct cell *cell, size_t limit)
+jail_begin_run(struct jail *jail, size_t limit)
 {
     uint32_t result = limit < FRAME_MAX_BULK ? (uint32_t)limit : FRAME_MAX_BULK;
-    const struct frame_rule rules[COUNT_OF(cell->runner_rules)] = {
+    const struct frame_rule rules[COUNT_OF(jail->runner_rules)] = {
         {FRAME_TABLE, FRAME_MAX_NOTE, 0},
         {FRAME_RESULT, result, 0},
         {FRAME_RESULT_START, result, 0},
@@ -263,30 +263,30 @@ cell_begin_run(struct cell *cell, size_t limit)
         {FRAME_DONE, 0, 0},
     };
 
-    memcpy(cell->runner_rules, rules, sizeof rules);
-    for (struct capture *stream = cell->streams; stream < cell->streams + STREAM_COUNT; stream++) {
-        if (!cell->has_run) {
+    memcpy(jail->runner_rules, rules, sizeof rules);
+    for (struct capture *stream = jail->streams; stream < jail->streams + STREAM_COUNT; stream++) {
+        if (!jail->has_run) {
             buffer_free(&stream->output.text);
             stream->output.cut = false;
         }
         stream->limit = limit;
     }
-    cell->has_run = true;
+    jail->has_run = true;
 }
 
 static bool
-open_ends(struct cell *cell, int *fds)
+open_ends(struct jail *jail, int *fds)
 {
-    cell->runner_rules[0] = (struct frame_rule){FRAME_READY, FRAME_MAX_ENVELOPE, 0};
-    cell->runner_kind = (struct peer_kind){cell->runner_rules, on_runner_frame, on_runner_end};
+    jail->runner_rules[0] = (struct frame_rule){FRAME_READY, FRAME_MAX_ENVELOPE, 0};
+    jail->runner_kind = (struct peer_kind){jail->runner_rules, on_runner_frame, on_runner_end};
 
-    for (struct capture *stream = cell->streams; stream < cell->streams + STREAM_COUNT; stream++)
-        *stream = (struct capture){.owner = cell, .on_change = on_stream};
+    for (struct capture *stream = jail->streams; stream < jail->streams + STREAM_COUNT; stream++)
+        *stream = (struct capture){.owner = jail, .on_change = on_stream};
 
-    fds[BUILD_FD_CONTROL] = peer_open_pair(&cell->init, &init_kind);
-    fds[BUILD_FD_CHANNEL] = peer_open_pair(&cell->runner, &cell->runner_kind);
-    fds[BUILD_FD_STDOUT] = capture_open(&cell->streams[STREAM_OUT], START_UP_OUTPUT);
-    fds[BUILD_FD_STDERR] = capture_open(&cell->streams[STREAM_ERR], START_UP_OUTPUT);
+    fds[BUILD_FD_CONTROL] = peer_open_pair(&jail->init, &init_kind);
+    fds[BUILD_FD_CHANNEL] = peer_open_pair(&jail->runner, &jail->runner_kind);
+    fds[BUILD_FD_STDOUT] = capture_open(&jail->streams[STREAM_OUT], START_UP_OUTPUT);
+    fds[BUILD_FD_STDERR] = capture_open(&jail->streams[STREAM_ERR], START_UP_OUTPUT);
 
     for (int i = 0; i < BUILD_FD_CGROUPS; i++) {
         if (fds[i] < 0)
@@ -307,24 +307,24 @@ sweep_leftovers(struct timer *timer)
 }
 
 static bool
-give_order(struct cell *cell, const struct jail_order *order)
+ask_jailer(struct jail *jail, const struct jail_setup *setup)
 {
     static unsigned serial;
     static struct timer sweep;
     int fds[BUILD_FD_CGROUPS + JAIL_MAX_CGROUPS];
-    size_t cgroups = order->shape.has_cgroup ? host.cgroups.count : 0;
+    size_t cgroups = setup->config.has_cgroup ? host.cgroups.count : 0;
 
     if (serial == 0)
         timer_start(&sweep, 0, sweep_leftovers);
-    snprintf(cell->cgroup, sizeof cell->cgroup, CGROUP_PREFIX "%u", getpid(), ++serial);
+    snprintf(jail->cgroup, sizeof jail->cgroup, CGROUP_PREFIX "%u", getpid(), ++serial);
 
-    if (open_ends(cell, fds) &&
-        (!cgroups ||
-         cgroup_create(&host.cgroups, cell->cgroup, order->shape.memory, fds + BUILD_FD_CGROUPS))) {
+    if (open_ends(jail, fds) &&
+        (!cgroups || cgroup_create(&host.cgroups, jail->cgroup, setup->config.memory,
+                                   fds + BUILD_FD_CGROUPS))) {
         if (cgroups)
-            cgroup_set_share(&host.cgroups, cell->cgroup, false);
-        channel_queue_fds(peer_out(&cell->runtime->jailer.peer), FRAME_BUILD, 0,
-                          (struct span){(const char *)order, sizeof *order}, fds,
+            cgroup_set_share(&host.cgroups, jail->cgroup, false);
+        channel_queue_fds(peer_out(&jail->runtime->jailer.peer), FRAME_BUILD, 0,
+                          (struct span){(const char *)setup, sizeof *setup}, fds,
                           BUILD_FD_CGROUPS + cgroups);
         return true;
     }
@@ -334,30 +334,30 @@ give_order(struct cell *cell, const struct jail_order *order)
     return false;
 }
 
-struct cell *
-cell_build(const struct policy_runtime *runtime, const struct jail_order *order,
-           const struct cell_events *events, void *owner)
+struct jail *
+jail_build(const struct policy_runtime *runtime, const struct jail_setup *setup,
+           const struct jail_events *events, void *owner)
 {
-    struct cell *cell = allocate(sizeof *cell);
+    struct jail *jail = allocate(sizeof *jail);
 
-    cell->events = events;
-    cell->owner = owner;
-    cell->shape = order->shape;
-    cell->is_rehearsed = order->rehearse;
-    cell->ordered_us = now_us();
-    cell->pidfd = cell->proc = cell->tmp = -1;
-    cell->runtime = runtime_get(runtime);
+    jail->events = events;
+    jail->owner = owner;
+    jail->config = setup->config;
+    jail->is_warm = setup->warm_up;
+    jail->requested_us = now_us();
+    jail->pidfd = jail->proc = jail->tmp = -1;
+    jail->runtime = runtime_get(runtime);
 
-    if (cell->runtime && give_order(cell, order)) {
-        timer_start(&cell->timer, BUILD_MS, on_too_slow);
-        return cell;
+    if (jail->runtime && ask_jailer(jail, setup)) {
+        timer_start(&jail->timer, BUILD_MS, on_too_slow);
+        return jail;
     }
 
     log_line(LEVEL_ERROR,
              "no %s jail can be built: cannot make its namespaces, pipes or cgroup: %s%s",
              runtime->language->name, strerror(errno),
              errno == ENOSPC ? "; see the limits in /proc/sys/user" : "");
-    cell_destroy(cell);
+    jail_destroy(jail);
     return NULL;
 }
 
@@ -365,21 +365,21 @@ cell_build(const struct policy_runtime *runtime, const struct jail_order *order,
 static void
 remove_remains(struct timer *timer)
 {
-    struct cell *cell = OWNER_OF(timer, struct cell, timer);
+    struct jail *jail = OWNER_OF(timer, struct jail, timer);
 
-    if (cell->shape.has_cgroup && cell->cgroup[0] && !cgroup_remove(&host.cgroups, cell->cgroup)) {
-        if (++cell->removals < MAX_REMOVALS) {
+    if (jail->config.has_cgroup && jail->cgroup[0] && !cgroup_remove(&host.cgroups, jail->cgroup)) {
+        if (++jail->removals < MAX_REMOVALS) {
             timer_start(timer, REMOVE_RETRY_MS, remove_remains);
             return;
         }
-        log_line(LEVEL_WARN, "cannot remove the cgroup %s: %s", cell->cgroup, strerror(errno));
+        log_line(LEVEL_WARN, "cannot remove the cgroup %s: %s", jail->cgroup, strerror(errno));
     }
 
-    if (cell->runtime)
-        runtime_put(cell->runtime);
-    builds_put(cell->build);
-    list_remove(&cell->node);
-    free(cell);
+    if (jail->runtime)
+        runtime_put(jail->runtime);
+    image_put(jail->image);
+    list_remove(&jail->node);
+    free(jail);
 }
 
 static void
@@ -387,46 +387,46 @@ on_death(struct watch *watch, uint32_t events)
 {
     (void)events;
     watch_close(watch);
-    remove_remains(&OWNER_OF(watch, struct cell, death)->timer);
+    remove_remains(&OWNER_OF(watch, struct jail, death)->timer);
 }
 
 static void
 tear_down(struct timer *timer)
 {
-    struct cell *cell = OWNER_OF(timer, struct cell, timer);
+    struct jail *jail = OWNER_OF(timer, struct jail, timer);
 
     /* These go first: whoever holds the jail's files last has the work of freeing them. */
-    watch_close(&cell->tools);
-    egress_close(&cell->egress);
-    fd_close(&cell->proc);
-    fd_close(&cell->tmp);
+    watch_close(&jail->tools);
+    proxy_close(&jail->proxy);
+    fd_close(&jail->proc);
+    fd_close(&jail->tmp);
 
-    if (cell->pidfd >= 0)
-        pidfd_send_signal(cell->pidfd, SIGKILL, NULL, 0);
+    if (jail->pidfd >= 0)
+        pidfd_send_signal(jail->pidfd, SIGKILL, NULL, 0);
 
-    peer_close(&cell->init);
-    peer_close(&cell->runner);
+    peer_close(&jail->init);
+    peer_close(&jail->runner);
     for (size_t i = 0; i < STREAM_COUNT; i++)
-        capture_close(&cell->streams[i]);
+        capture_close(&jail->streams[i]);
 
-    if (cell->pidfd >= 0)
-        watch_open(&cell->death, fd_take(&cell->pidfd), on_death);
+    if (jail->pidfd >= 0)
+        watch_open(&jail->death, fd_take(&jail->pidfd), on_death);
     else
         remove_remains(timer);
 }
 
 void
-cell_destroy(struct cell *cell)
+jail_destroy(struct jail *jail)
 {
     /* The runner's queue may point into a request that is about to be freed. */
-    if (peer_is_open(&cell->runner) && channel_has_output(&cell->runner.channel))
-        peer_close(&cell->runner);
+    if (peer_is_open(&jail->runner) && channel_has_output(&jail->runner.channel))
+        peer_close(&jail->runner);
 
-    list_append(&dying, &cell->node);
-    cell_charge(cell, 0);
-    cell->events = &no_events;
+    list_append(&dying, &jail->node);
+    jail_charge(jail, 0);
+    jail->events = &no_events;
 
     /* A jail with a writable mount or a network gets no time beyond its reply. */
-    bool may_wait = cell->has_run && !cell->shape.has_writable_mounts && !cell->shape.has_network;
-    timer_start(&cell->timer, may_wait ? REPLY_HEAD_START_MS : 0, tear_down);
+    bool may_wait = jail->has_run && !jail->config.has_writable_mounts && !jail->config.has_network;
+    timer_start(&jail->timer, may_wait ? REPLY_HEAD_START_MS : 0, tear_down);
 }

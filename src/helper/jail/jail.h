@@ -3,10 +3,10 @@
 #ifndef MINIAPP_HELPER_JAIL_JAIL_H
 #define MINIAPP_HELPER_JAIL_JAIL_H
 
-#include "helper/files/image_cache.h"
-#include "helper/clients/proxy.h"
-#include "helper/clients/jailer.h"
 #include "confine/cgroup.h"
+#include "helper/clients/jailer.h"
+#include "helper/clients/proxy.h"
+#include "helper/files/image_cache.h"
 
 /* Work that follows a run waits this long, or it would take the CPU from nginx and the client. */
 #define REPLY_HEAD_START_MS 1
@@ -17,31 +17,31 @@ enum {
     STREAM_COUNT
 };
 
-struct cell;
+struct jail;
 
-/* What a cell tells whoever has it: the pool, a run, a session. All but on_lost may be NULL. */
-struct cell_events {
-    void (*on_ready)(struct cell *cell);
+/* What a jail tells whoever has it: the pool, a run, a session. All but on_lost may be NULL. */
+struct jail_events {
+    void (*on_ready)(struct jail *jail);
 
-    /* FRAME_FURNISHED and FRAME_EXITED from init; the runner's frames after FRAME_READY. */
-    void (*on_frame)(struct cell *cell, struct frame *frame);
+    /* FRAME_PROVISIONED and FRAME_EXITED from init; the runner's frames after FRAME_READY. */
+    void (*on_frame)(struct jail *jail, struct frame *frame);
 
     /* More output, or the end of a stream or of the runner's channel. */
-    void (*on_output)(struct cell *cell);
+    void (*on_output)(struct jail *jail);
 
-    void (*on_caller)(struct cell *cell);  /* the tool socket has a connection to accept */
-    void (*on_garbage)(struct cell *cell); /* the runner's channel broke its rules */
-    void (*on_lost)(struct cell *cell);    /* init is gone, or the jail was never built */
+    void (*on_caller)(struct jail *jail);  /* the tool socket has a connection to accept */
+    void (*on_garbage)(struct jail *jail); /* the runner's channel broke its rules */
+    void (*on_lost)(struct jail *jail);    /* init is gone, or the jail was never built */
 };
 
-struct cell {
+struct jail {
     struct list node; /* the owner's */
-    const struct cell_events *events;
+    const struct jail_events *events;
     void *owner;
 
     struct runtime *runtime;
-    struct build *build; /* the sandbox that is mounted in it, if any */
-    struct jail_shape shape;
+    struct image *image; /* the sandbox that is mounted in it, if any */
+    struct jail_config config;
     char cgroup[CGROUP_NAME_SIZE];
 
     struct peer init;
@@ -50,13 +50,13 @@ struct cell {
     struct peer_kind runner_kind;
     struct capture streams[STREAM_COUNT];
     struct watch tools;
-    struct egress egress;
+    struct proxy proxy;
     int pidfd;
     int proc;
     int tmp;
 
-    uint64_t ordered_us;
-    bool is_rehearsed;
+    uint64_t requested_us;
+    bool is_warm;
     bool has_guest;
     bool is_ready;
     bool has_run;
@@ -71,25 +71,25 @@ struct cell {
 };
 
 /* NULL, and a line in the log, if the order could not be given. */
-struct cell *cell_build(const struct policy_runtime *runtime, const struct jail_order *order,
-                        const struct cell_events *events, void *owner);
+struct jail *jail_build(const struct policy_runtime *runtime, const struct jail_setup *setup,
+                        const struct jail_events *events, void *owner);
 
 /* Also knows of a death whose event the loop has yet to deliver. */
-bool cell_is_alive(const struct cell *cell);
+bool jail_is_alive(const struct jail *jail);
 
 /* Bounds the streams and the result. Drops what the interpreter wrote as it started. */
-void cell_begin_run(struct cell *cell, size_t limit);
+void jail_begin_run(struct jail *jail, size_t limit);
 
-/* Counts CPU time from cell->at_rest. */
-bool cell_usage(struct cell *cell, struct usage *usage);
+/* Counts CPU time from jail->at_rest. */
+bool jail_usage(struct jail *jail, struct usage *usage);
 
-/* Cheaper, and moves cell->at_rest on. Gives memory only where no cgroup bounds it. */
-bool cell_rest(struct cell *cell, struct usage *usage);
+/* Cheaper, and moves jail->at_rest on. Gives memory only where no cgroup bounds it. */
+bool jail_rest(struct jail *jail, struct usage *usage);
 
-/* Sets how much of the pool's memory the cell takes. */
-void cell_charge(struct cell *cell, uint64_t memory);
+/* Sets how much of the pool's memory the jail takes. */
+void jail_charge(struct jail *jail, uint64_t memory);
 
 /* No event follows. The work is done after whatever is queued has been sent. */
-void cell_destroy(struct cell *cell);
+void jail_destroy(struct jail *jail);
 
 #endif

@@ -2,20 +2,20 @@
 
 #include "helper/core/log.h"
 #include "helper/core/memory.h"
+#include "helper/core/metrics.h"
 #include "helper/core/settings.h"
 #include "helper/jail/recent_users.h"
-#include "helper/core/metrics.h"
 
 #include <stdlib.h>
 
 #define WARM_SPARES      2
-#define SPARES_PER_CPU   4 /* in one stock, at the most */
+#define SPARES_PER_CPU   4 /* in one pool, at the most */
 #define MAX_TOTAL_SPARES 128
 
-#define REFILL_DELAY_MS 10 /* from a claim, so that a short run has the CPU to itself */
+#define REFILL_DELAY_MS 10 /* from a waiter, so that a short run has the CPU to itself */
 #define SHRINK_MS       10000
 
-/* Enough for a template that is killed, and its replacement. Then claims fail for a while. */
+/* Enough for a template that is killed, and its replacement. Then waiters fail for a while. */
 #define MAX_FAILURES 3
 #define RETRY_MS     50
 #define GIVE_UP_MS   1000
@@ -26,32 +26,32 @@ enum health {
     HEALTH_FAILING,
 };
 
-struct stock {
+struct pool {
     struct list node;
     struct policy_runtime runtime;
-    struct jail_shape shape;
+    struct jail_config config;
 
     struct list ready; /* oldest first */
     struct list building;
-    struct list claims;
-    struct takers takers;
+    struct list waiters;
+    struct recent_users recent_users;
 
-    size_t floor;     /* spares that the configuration keeps */
-    size_t target;    /* grows with each miss, and shrinks while there is none */
-    bool was_claimed; /* since it last shrank */
+    size_t floor;  /* spares that the configuration keeps */
+    size_t target; /* grows with each miss, and shrinks while there is none */
+    bool was_used; /* since it last shrank */
     unsigned failures;
     uint64_t failed_us;
     enum health health; /* unlike `failures`, not eased for one more try */
-    struct claim probe;
+    struct waiter probe;
     struct timer retry;
     struct timer shrink;
 };
 
-static struct list stocks = LIST_INIT(stocks);
+static struct list pools = LIST_INIT(pools);
 static struct timer refill_timer;
 static size_t total_spares;
 
-static void refill(struct stock *stock);
+static void refill(struct pool *pool);
 
 static size_t
 length_of(const struct list *head)
@@ -63,171 +63,171 @@ length_of(const struct list *head)
     return length;
 }
 
-struct jail_shape
-pool_shape(const struct policy *policy, const struct policy_runtime *runtime, bool may_exec)
+struct jail_config
+pool_config(const struct policy *policy, const struct policy_runtime *runtime, bool may_exec)
 {
-    struct jail_shape shape;
+    struct jail_config config;
     size_t index;
     const json_t *mount;
 
-    /* Shapes are compared as bytes. */
-    memset(&shape, 0, sizeof shape);
-    shape.memory = (uint64_t)policy->limits.memory;
-    shape.disk = (uint64_t)policy->limits.disk;
-    shape.processes = (uint32_t)policy->limits.processes;
-    shape.has_cgroup = settings.use_cgroups;
-    shape.may_exec = may_exec || runtime->language->is_shell;
-    shape.has_network = json_array_size(policy->network) > 0;
+    /* Configs are compared as bytes. */
+    memset(&config, 0, sizeof config);
+    config.memory = (uint64_t)policy->limits.memory;
+    config.disk = (uint64_t)policy->limits.disk;
+    config.processes = (uint32_t)policy->limits.processes;
+    config.has_cgroup = settings.use_cgroups;
+    config.may_exec = may_exec || runtime->language->is_shell;
+    config.has_network = json_array_size(policy->network) > 0;
 
     json_array_foreach (policy->mounts, index, mount) {
-        shape.has_mounts = true;
-        shape.has_writable_mounts |= json_is_true(json_object_get(mount, "writable"));
+        config.has_mounts = true;
+        config.has_writable_mounts |= json_is_true(json_object_get(mount, "writable"));
     }
-    return shape;
+    return config;
 }
 
-struct jail_shape
-pool_usual_shape(const struct policy *policy, const struct policy_runtime *runtime)
+struct jail_config
+pool_usual_config(const struct policy *policy, const struct policy_runtime *runtime)
 {
-    return pool_shape(policy, runtime, tool_starts_programs(policy_tool(policy, "exec")));
+    return pool_config(policy, runtime, tool_starts_programs(policy_tool(policy, "exec")));
 }
 
 static void
-drop_spare(struct cell *cell)
+drop_spare(struct jail *jail)
 {
     total_spares--;
-    cell_destroy(cell);
+    jail_destroy(jail);
 }
 
 static void
-answer(struct claim *claim, struct cell *cell)
+answer(struct waiter *waiter, struct jail *jail)
 {
-    if (cell && !claim->only_looks) {
-        list_remove(&cell->node);
+    if (jail && !waiter->only_looks) {
+        list_remove(&jail->node);
         total_spares--;
     }
-    pool_withdraw(claim);
-    claim->on_cell(claim, cell);
+    pool_withdraw(waiter);
+    waiter->on_jail(waiter, jail);
 }
 
 /*
- * Light users go first. While the stock runs short, its last spare is kept for them, so that they
+ * Light users go first. While the pool runs short, its last spare is kept for them, so that they
  * do not wait for a jail because somebody else floods.
  */
-static struct claim *
-next_claim(struct stock *stock)
+static struct waiter *
+next_waiter(struct pool *pool)
 {
-    if (list_empty(&stock->ready))
+    if (list_empty(&pool->ready))
         return NULL;
 
-    LIST_EACH (claim, &stock->claims, struct claim, node) {
-        if (!takers_is_heavy(&stock->takers, claim->user))
-            return claim;
+    LIST_EACH (waiter, &pool->waiters, struct waiter, node) {
+        if (!recent_users_is_heavy(&pool->recent_users, waiter->user))
+            return waiter;
     }
 
-    bool keeps_last = stock->target > stock->floor && !list_empty(&stock->building) &&
-                      stock->failures == 0 && length_of(&stock->ready) == 1;
-    return keeps_last ? NULL : LIST_FIRST(&stock->claims, struct claim, node);
+    bool keeps_last = pool->target > pool->floor && !list_empty(&pool->building) &&
+                      pool->failures == 0 && length_of(&pool->ready) == 1;
+    return keeps_last ? NULL : LIST_FIRST(&pool->waiters, struct waiter, node);
 }
 
-static struct cell *
-first_cell(struct list *cells, bool is_rehearsed)
+static struct jail *
+first_jail(struct list *jails, bool is_warm)
 {
-    LIST_EACH (cell, cells, struct cell, node) {
-        if (cell->is_rehearsed == is_rehearsed)
-            return cell;
+    LIST_EACH (jail, jails, struct jail, node) {
+        if (jail->is_warm == is_warm)
+            return jail;
     }
     return NULL;
 }
 
-/* While jails are being built, a heavy user leaves the rehearsed spares to others. */
+/* While jails are being built, a heavy user leaves the warm spares to others. */
 static void
-hand_out(struct stock *stock, struct claim *claim)
+hand_out(struct pool *pool, struct waiter *waiter)
 {
-    bool is_light = !takers_is_heavy(&stock->takers, claim->user);
-    struct cell *spare = first_cell(&stock->ready, is_light || list_empty(&stock->building));
+    bool is_light = !recent_users_is_heavy(&pool->recent_users, waiter->user);
+    struct jail *spare = first_jail(&pool->ready, is_light || list_empty(&pool->building));
 
-    if (!claim->only_looks)
-        takers_add(&stock->takers, claim->user);
-    answer(claim, spare ? spare : LIST_FIRST(&stock->ready, struct cell, node));
+    if (!waiter->only_looks)
+        recent_users_add(&pool->recent_users, waiter->user);
+    answer(waiter, spare ? spare : LIST_FIRST(&pool->ready, struct jail, node));
 }
 
 static void
-serve_claims(struct stock *stock)
+serve_waiters(struct pool *pool)
 {
-    for (struct claim *claim; (claim = next_claim(stock));)
-        hand_out(stock, claim);
+    for (struct waiter *waiter; (waiter = next_waiter(pool));)
+        hand_out(pool, waiter);
 }
 
 static void
-refuse_claims(struct stock *stock)
+refuse_waiters(struct pool *pool)
 {
-    for (struct claim *claim; (claim = LIST_FIRST(&stock->claims, struct claim, node));)
-        answer(claim, NULL);
+    for (struct waiter *waiter; (waiter = LIST_FIRST(&pool->waiters, struct waiter, node));)
+        answer(waiter, NULL);
 }
 
 static void
 on_retry(struct timer *timer)
 {
-    refill(OWNER_OF(timer, struct stock, retry));
+    refill(OWNER_OF(timer, struct pool, retry));
 }
 
 /* Jails that were ordered together tend to fail together, and count once. */
 static void
-note_failure(struct stock *stock, uint64_t ordered_us)
+note_failure(struct pool *pool, uint64_t requested_us)
 {
-    if (ordered_us >= stock->failed_us) {
-        stock->failed_us = now_us();
-        stock->failures++;
+    if (requested_us >= pool->failed_us) {
+        pool->failed_us = now_us();
+        pool->failures++;
     }
-    serve_claims(stock);
+    serve_waiters(pool);
 
-    if (stock->failures < MAX_FAILURES) {
-        timer_start(&stock->retry, RETRY_MS, on_retry);
+    if (pool->failures < MAX_FAILURES) {
+        timer_start(&pool->retry, RETRY_MS, on_retry);
     } else {
-        stock->health = HEALTH_FAILING;
-        refuse_claims(stock);
+        pool->health = HEALTH_FAILING;
+        refuse_waiters(pool);
     }
 }
 
 static void
-on_ready(struct cell *cell)
+on_ready(struct jail *jail)
 {
-    struct stock *stock = cell->owner;
+    struct pool *pool = jail->owner;
 
-    stock->failures = 0;
-    stock->health = HEALTH_SOUND;
-    list_append(&stock->ready, &cell->node);
+    pool->failures = 0;
+    pool->health = HEALTH_SOUND;
+    list_append(&pool->ready, &jail->node);
 
     /* First, since the last spare is kept only while another is on its way. */
-    refill(stock);
-    serve_claims(stock);
+    refill(pool);
+    serve_waiters(pool);
 }
 
 static void
-on_lost(struct cell *cell)
+on_lost(struct jail *jail)
 {
-    struct stock *stock = cell->owner;
+    struct pool *pool = jail->owner;
 
     /* The death of a runtime that has worked says nothing against the next one. */
-    bool is_mishap =
-        cell->is_ready || (cell->runtime->retired && cell->runtime->description.size > 0);
+    bool has_worked =
+        jail->is_ready || (jail->runtime->retired && jail->runtime->description.size > 0);
 
-    drop_spare(cell);
-    if (is_mishap)
-        timer_start(&stock->retry, RETRY_MS, on_retry);
+    drop_spare(jail);
+    if (has_worked)
+        timer_start(&pool->retry, RETRY_MS, on_retry);
     else
-        note_failure(stock, cell->ordered_us);
+        note_failure(pool, jail->requested_us);
 }
 
 static void
-on_frame(struct cell *cell, struct frame *frame)
+on_frame(struct jail *jail, struct frame *frame)
 {
     (void)frame;
-    on_lost(cell);
+    on_lost(jail);
 }
 
-static const struct cell_events spare_events = {
+static const struct jail_events spare_events = {
     .on_ready = on_ready,
     .on_frame = on_frame,
     .on_caller = on_lost,
@@ -235,38 +235,38 @@ static const struct cell_events spare_events = {
     .on_lost = on_lost,
 };
 
-/* A rehearsal is wasted on a run that is already waiting, but not on the spare kept back. */
+/* A warm-up is wasted on a run that is already waiting, but not on the spare kept back. */
 static bool
-should_rehearse(struct stock *stock)
+should_warm_up(struct pool *pool)
 {
-    const struct claim *next = LIST_FIRST(&stock->claims, struct claim, node);
+    const struct waiter *next = LIST_FIRST(&pool->waiters, struct waiter, node);
 
-    return !next || (takers_is_heavy(&stock->takers, next->user) &&
-                     !first_cell(&stock->ready, true) && !first_cell(&stock->building, true));
+    return !next || (recent_users_is_heavy(&pool->recent_users, next->user) &&
+                     !first_jail(&pool->ready, true) && !first_jail(&pool->building, true));
 }
 
 static void
-refill(struct stock *stock)
+refill(struct pool *pool)
 {
-    size_t claims = length_of(&stock->claims);
-    size_t building = length_of(&stock->building);
-    size_t held = building + length_of(&stock->ready);
+    size_t waiters = length_of(&pool->waiters);
+    size_t building = length_of(&pool->building);
+    size_t held = building + length_of(&pool->ready);
 
-    if (stock->failures >= MAX_FAILURES || timer_runs(&stock->retry) || settings_obstacle())
+    if (pool->failures >= MAX_FAILURES || timer_runs(&pool->retry) || settings_obstacle())
         return;
 
-    for (; held < claims + stock->target && building <= settings.cpus; held++, building++) {
+    for (; held < waiters + pool->target && building <= settings.cpus; held++, building++) {
         bool has_room = total_spares < MAX_TOTAL_SPARES && memory_total() < settings.memory;
-        if (held >= claims && !has_room)
+        if (held >= waiters && !has_room)
             return;
 
-        struct jail_order order = {.shape = stock->shape, .rehearse = should_rehearse(stock)};
-        struct cell *cell = cell_build(&stock->runtime, &order, &spare_events, stock);
-        if (!cell) {
-            note_failure(stock, now_us());
+        struct jail_setup setup = {.config = pool->config, .warm_up = should_warm_up(pool)};
+        struct jail *jail = jail_build(&pool->runtime, &setup, &spare_events, pool);
+        if (!jail) {
+            note_failure(pool, now_us());
             return;
         }
-        list_append(&stock->building, &cell->node);
+        list_append(&pool->building, &jail->node);
         total_spares++;
     }
 }
@@ -275,8 +275,8 @@ static void
 on_refill(struct timer *timer)
 {
     (void)timer;
-    LIST_EACH (stock, &stocks, struct stock, node)
-        refill(stock);
+    LIST_EACH (pool, &pools, struct pool, node)
+        refill(pool);
 }
 
 static void
@@ -293,129 +293,129 @@ pool_refill_soon(void)
 }
 
 static void
-empty(struct stock *stock)
+empty(struct pool *pool)
 {
-    LIST_EACH (cell, &stock->ready, struct cell, node)
-        drop_spare(cell);
-    LIST_EACH (cell, &stock->building, struct cell, node)
-        drop_spare(cell);
+    LIST_EACH (jail, &pool->ready, struct jail, node)
+        drop_spare(jail);
+    LIST_EACH (jail, &pool->building, struct jail, node)
+        drop_spare(jail);
 }
 
 static void
-destroy(struct stock *stock)
+destroy(struct pool *pool)
 {
-    empty(stock);
-    list_remove(&stock->node);
-    timer_stop(&stock->retry);
-    timer_stop(&stock->shrink);
-    free(stock->runtime.key);
-    free(stock);
+    empty(pool);
+    list_remove(&pool->node);
+    timer_stop(&pool->retry);
+    timer_stop(&pool->shrink);
+    free(pool->runtime.key);
+    free(pool);
 }
 
 /* Stops at the floor, so that an idle helper has no timer. */
 static void
 on_shrink(struct timer *timer)
 {
-    struct stock *stock = OWNER_OF(timer, struct stock, shrink);
+    struct pool *pool = OWNER_OF(timer, struct pool, shrink);
 
-    if (stock->target > 1 || !stock->was_claimed)
-        stock->target = stock->floor + (stock->target - stock->floor) / 2;
-    stock->was_claimed = false;
+    if (pool->target > 1 || !pool->was_used)
+        pool->target = pool->floor + (pool->target - pool->floor) / 2;
+    pool->was_used = false;
 
-    for (size_t ready = length_of(&stock->ready); ready > stock->target; ready--)
-        drop_spare(LIST_FIRST(&stock->ready, struct cell, node));
+    for (size_t ready = length_of(&pool->ready); ready > pool->target; ready--)
+        drop_spare(LIST_FIRST(&pool->ready, struct jail, node));
 
-    if (stock->target == 0 && list_empty(&stock->claims))
-        destroy(stock);
-    else if (stock->target > stock->floor || stock->floor == 0)
+    if (pool->target == 0 && list_empty(&pool->waiters))
+        destroy(pool);
+    else if (pool->target > pool->floor || pool->floor == 0)
         timer_start(timer, SHRINK_MS, on_shrink);
 }
 
-static struct stock *
-stock_for(const struct policy_runtime *runtime, const struct jail_shape *shape)
+static struct pool *
+pool_for(const struct policy_runtime *runtime, const struct jail_config *config)
 {
-    LIST_EACH (stock, &stocks, struct stock, node) {
-        if (memcmp(&stock->shape, shape, sizeof *shape) == 0 &&
-            strcmp(stock->runtime.key, runtime->key) == 0)
-            return stock;
+    LIST_EACH (pool, &pools, struct pool, node) {
+        if (memcmp(&pool->config, config, sizeof *config) == 0 &&
+            strcmp(pool->runtime.key, runtime->key) == 0)
+            return pool;
     }
 
-    struct stock *stock = allocate(sizeof *stock);
+    struct pool *pool = allocate(sizeof *pool);
     size_t key_size = strlen(runtime->key) + 1;
 
-    stock->runtime.language = runtime->language;
-    stock->runtime.key = memcpy(allocate(key_size), runtime->key, key_size);
-    memcpy(&stock->shape, shape, sizeof *shape);
-    list_init(&stock->ready);
-    list_init(&stock->building);
-    list_init(&stock->claims);
-    list_append(&stocks, &stock->node);
-    return stock;
+    pool->runtime.language = runtime->language;
+    pool->runtime.key = memcpy(allocate(key_size), runtime->key, key_size);
+    memcpy(&pool->config, config, sizeof *config);
+    list_init(&pool->ready);
+    list_init(&pool->building);
+    list_init(&pool->waiters);
+    list_append(&pools, &pool->node);
+    return pool;
 }
 
 static void
-wait_for_spare(struct stock *stock, const struct claim *claim)
+wait_for_spare(struct pool *pool, const struct waiter *waiter)
 {
-    if (stock->failures >= MAX_FAILURES)
-        stock->failures = MAX_FAILURES - 1;
-    if (!claim->is_one_off && stock->target < settings.cpus * SPARES_PER_CPU)
-        stock->target++;
+    if (pool->failures >= MAX_FAILURES)
+        pool->failures = MAX_FAILURES - 1;
+    if (!waiter->is_one_off && pool->target < settings.cpus * SPARES_PER_CPU)
+        pool->target++;
 
-    timer_start(&stock->shrink, SHRINK_MS, on_shrink);
-    refill(stock);
+    timer_start(&pool->shrink, SHRINK_MS, on_shrink);
+    refill(pool);
 }
 
 void
-pool_claim(struct claim *claim, const struct policy_runtime *runtime,
-           const struct jail_shape *shape)
+pool_wait(struct waiter *waiter, const struct policy_runtime *runtime,
+          const struct jail_config *config)
 {
     if (settings_obstacle()) {
         log_line(LEVEL_ERROR, "no jail can be built: %s", settings_obstacle());
-        claim->on_cell(claim, NULL);
+        waiter->on_jail(waiter, NULL);
         return;
     }
 
-    struct stock *stock = stock_for(runtime, shape);
+    struct pool *pool = pool_for(runtime, config);
 
-    stock->was_claimed = true;
-    list_append(&stock->claims, &claim->node);
+    pool->was_used = true;
+    list_append(&pool->waiters, &waiter->node);
 
-    bool is_hit = next_claim(stock) == claim;
+    bool is_hit = next_waiter(pool) == waiter;
 
-    if (!claim->only_looks && !claim->is_one_off)
-        tally(is_hit ? TALLY_SPARE_HIT : TALLY_SPARE_MISS);
+    if (!waiter->only_looks && !waiter->is_one_off)
+        metrics_count(is_hit ? METRICS_SPARE_HIT : METRICS_SPARE_MISS);
 
     if (is_hit) {
         refill_within(REFILL_DELAY_MS);
-        hand_out(stock, claim);
-    } else if (stock->failures >= MAX_FAILURES &&
-               now_us() - stock->failed_us < GIVE_UP_MS * US_PER_MS) {
-        answer(claim, NULL);
+        hand_out(pool, waiter);
+    } else if (pool->failures >= MAX_FAILURES &&
+               now_us() - pool->failed_us < GIVE_UP_MS * US_PER_MS) {
+        answer(waiter, NULL);
     } else {
-        wait_for_spare(stock, claim);
+        wait_for_spare(pool, waiter);
     }
 }
 
 void
-pool_withdraw(struct claim *claim)
+pool_withdraw(struct waiter *waiter)
 {
-    list_remove(&claim->node);
+    list_remove(&waiter->node);
 }
 
 void
 pool_shed_memory(void)
 {
-    LIST_EACH (stock, &stocks, struct stock, node) {
-        while (memory_is_exceeded() && !list_empty(&stock->ready))
-            drop_spare(LIST_FIRST(&stock->ready, struct cell, node));
+    LIST_EACH (pool, &pools, struct pool, node) {
+        while (memory_is_exceeded() && !list_empty(&pool->ready))
+            drop_spare(LIST_FIRST(&pool->ready, struct jail, node));
     }
 }
 
 /* While it has a spare, runs succeed. */
 static bool
-is_in_doubt(const struct stock *stock)
+is_in_doubt(const struct pool *pool)
 {
-    return stock->floor > 0 && stock->health != HEALTH_SOUND && list_empty(&stock->ready);
+    return pool->floor > 0 && pool->health != HEALTH_SOUND && list_empty(&pool->ready);
 }
 
 struct pool_survey
@@ -423,33 +423,33 @@ pool_survey(void)
 {
     struct pool_survey survey = {0};
 
-    LIST_EACH (stock, &stocks, struct stock, node) {
-        survey.spares += length_of(&stock->ready);
-        if (!is_in_doubt(stock))
+    LIST_EACH (pool, &pools, struct pool, node) {
+        survey.spares += length_of(&pool->ready);
+        if (!is_in_doubt(pool))
             continue;
-        if (stock->health == HEALTH_FAILING)
-            survey.failing = stock->runtime.language;
-        survey.awaits_verdict |= !list_empty(&stock->building) || timer_runs(&stock->retry);
+        if (pool->health == HEALTH_FAILING)
+            survey.failing = pool->runtime.language;
+        survey.awaits_verdict |= !list_empty(&pool->building) || timer_runs(&pool->retry);
     }
     return survey;
 }
 
 static void
-on_probed(struct claim *claim, struct cell *cell)
+on_probed(struct waiter *waiter, struct jail *jail)
 {
-    (void)claim;
-    (void)cell;
+    (void)waiter;
+    (void)jail;
 }
 
 void
 pool_probe(void)
 {
-    LIST_EACH (stock, &stocks, struct stock, node) {
-        if (is_in_doubt(stock) && list_empty(&stock->building) && list_empty(&stock->claims) &&
+    LIST_EACH (pool, &pools, struct pool, node) {
+        if (is_in_doubt(pool) && list_empty(&pool->building) && list_empty(&pool->waiters) &&
             !settings_obstacle()) {
-            stock->probe =
-                (struct claim){.is_one_off = true, .only_looks = true, .on_cell = on_probed};
-            pool_claim(&stock->probe, &stock->runtime, &stock->shape);
+            pool->probe =
+                (struct waiter){.is_one_off = true, .only_looks = true, .on_jail = on_probed};
+            pool_wait(&pool->probe, &pool->runtime, &pool->config);
         }
     }
 }
@@ -458,10 +458,10 @@ void
 pool_keep_warm(const struct policy *policy)
 {
     for (size_t i = 0; i < policy->runtime_count; i++) {
-        struct jail_shape shape = pool_usual_shape(policy, &policy->runtimes[i]);
-        struct stock *stock = stock_for(&policy->runtimes[i], &shape);
+        struct jail_config config = pool_usual_config(policy, &policy->runtimes[i]);
+        struct pool *pool = pool_for(&policy->runtimes[i], &config);
 
-        stock->floor = stock->target = WARM_SPARES;
+        pool->floor = pool->target = WARM_SPARES;
     }
     pool_refill_soon();
 }
@@ -471,15 +471,15 @@ pool_renew(void)
 {
     runtime_retire_all();
 
-    LIST_EACH (stock, &stocks, struct stock, node) {
-        empty(stock);
-        stock->floor = stock->target = 0;
-        stock->failures = 0;
-        stock->health = HEALTH_UNTRIED;
-        timer_start(&stock->shrink, SHRINK_MS, on_shrink);
+    LIST_EACH (pool, &pools, struct pool, node) {
+        empty(pool);
+        pool->floor = pool->target = 0;
+        pool->failures = 0;
+        pool->health = HEALTH_UNTRIED;
+        timer_start(&pool->shrink, SHRINK_MS, on_shrink);
 
         if (settings_obstacle())
-            refuse_claims(stock);
+            refuse_waiters(pool);
     }
     pool_refill_soon();
 }

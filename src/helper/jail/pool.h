@@ -1,32 +1,32 @@
-/* Spares: sealed guests that wait for a job, in one stock for each runtime and shape. */
+/* Spares: sealed guests that wait for a job, in one pool for each runtime and config. */
 
 #ifndef MINIAPP_HELPER_JAIL_POOL_H
 #define MINIAPP_HELPER_JAIL_POOL_H
 
 #include "helper/jail/jail.h"
 
-struct claim {
+struct waiter {
     struct list node;
     uint64_t user;   /* a hash of the name, or 0 for the helper's own needs */
     bool is_one_off; /* no sign of demand, so no spare is kept for it */
-    bool only_looks; /* the cell stays in the pool */
+    bool only_looks; /* the jail stays in the pool */
 
-    /* `cell` is NULL if no jail can be built. Otherwise the callee sets its events and owner. */
-    void (*on_cell)(struct claim *claim, struct cell *cell);
+    /* `jail` is NULL if no jail can be built. Otherwise the callee sets its events and owner. */
+    void (*on_jail)(struct waiter *waiter, struct jail *jail);
 };
 
 /* `may_exec` is whether the exec tool is allowed. */
-struct jail_shape pool_shape(const struct policy *policy, const struct policy_runtime *runtime,
-                             bool may_exec);
+struct jail_config pool_config(const struct policy *policy, const struct policy_runtime *runtime,
+                               bool may_exec);
 
-/* The shape for a request that narrows nothing. */
-struct jail_shape pool_usual_shape(const struct policy *policy,
-                                   const struct policy_runtime *runtime);
+/* The config for a request that narrows nothing. */
+struct jail_config pool_usual_config(const struct policy *policy,
+                                     const struct policy_runtime *runtime);
 
-/* Calls claim->on_cell, at once if a spare is ready. */
-void pool_claim(struct claim *claim, const struct policy_runtime *runtime,
-                const struct jail_shape *shape);
-void pool_withdraw(struct claim *claim);
+/* Calls waiter->on_jail, at once if a spare is ready. */
+void pool_wait(struct waiter *waiter, const struct policy_runtime *runtime,
+               const struct jail_config *config);
+void pool_withdraw(struct waiter *waiter);
 
 /* A run has ended, so building its replacement now takes no time from it. */
 void pool_refill_soon(void);

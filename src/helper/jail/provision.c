@@ -1,11 +1,11 @@
 #include "helper/jail/provision.h"
 
 #include "base/file.h"
-#include "helper/core/host.h"
-#include "helper/files/host_folder.h"
-#include "helper/core/log.h"
 #include "confine/mount.h"
 #include "confine/roots.h"
+#include "helper/core/host.h"
+#include "helper/core/log.h"
+#include "helper/files/host_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,7 +46,7 @@ describe_mount(const struct wanted_mount *wanted, int folder)
 }
 
 static bool
-add_mount(struct delivery *delivery, const struct wanted_mount *wanted)
+add_mount(struct provision *provision, const struct wanted_mount *wanted)
 {
     AUTO_FD int folder = host_folder_open(&wanted->host);
     if (folder < 0)
@@ -58,18 +58,18 @@ add_mount(struct delivery *delivery, const struct wanted_mount *wanted)
 
     /* Two places are for the body and the samples. */
     errno = EMFILE;
-    if (delivery->fd_count + 2 == COUNT_OF(delivery->fds))
+    if (provision->fd_count + 2 == COUNT_OF(provision->fds))
         return false;
 
     struct stat status;
     if (fstat(folder, &status) < 0)
         return false;
 
-    buffer_printf(&delivery->identity, "%ju:%ju:%d:%s\n", (uintmax_t)status.st_dev,
+    buffer_printf(&provision->identity, "%ju:%ju:%d:%s\n", (uintmax_t)status.st_dev,
                   (uintmax_t)status.st_ino, wanted->writable, wanted->guest);
-    delivery->writable[delivery->fd_count] = wanted->writable;
-    delivery->fds[delivery->fd_count++] = fd_take(&folder);
-    return json_array_append(delivery->mounts, description) == 0;
+    provision->writable[provision->fd_count] = wanted->writable;
+    provision->fds[provision->fd_count++] = fd_take(&folder);
+    return json_array_append(provision->mounts, description) == 0;
 }
 
 static void
@@ -104,8 +104,8 @@ app_is_allowed(const struct request *request, struct buffer *refusal)
 }
 
 bool
-delivery_open_mounts(struct delivery *delivery, const struct request *request,
-                     struct buffer *refusal)
+provision_open_mounts(struct provision *provision, const struct request *request,
+                      struct buffer *refusal)
 {
     const json_t *places = json_object_get(request->run, "mounts");
     size_t index;
@@ -114,14 +114,14 @@ delivery_open_mounts(struct delivery *delivery, const struct request *request,
     json_array_foreach (request->policy->mounts, index, mount) {
         struct wanted_mount wanted = {.host = {"", ""}, .guest = ""};
 
-        if (!delivery->mounts)
-            delivery->mounts = json_array();
+        if (!provision->mounts)
+            provision->mounts = json_array();
 
         errno = EINVAL;
         if (json_unpack(mount, "{s:s, s?b, s?b}", "guest", &wanted.guest, "writable",
                         &wanted.writable, "optional", &wanted.optional) != 0 ||
             !host_folder_read(&wanted.host, json_array_get(places, index)) ||
-            !add_mount(delivery, &wanted)) {
+            !add_mount(provision, &wanted)) {
             explain(&wanted, errno, refusal);
             return false;
         }
@@ -130,26 +130,26 @@ delivery_open_mounts(struct delivery *delivery, const struct request *request,
 }
 
 bool
-delivery_add_build(struct delivery *delivery, const struct build *build)
+provision_add_image(struct provision *provision, const struct image *image)
 {
-    if (delivery->fd_count + 2 == COUNT_OF(delivery->fds)) {
+    if (provision->fd_count + 2 == COUNT_OF(provision->fds)) {
         log_line(LEVEL_ERROR, "cannot mount a sandbox: its location has all %zu mounts in use",
-                 delivery->fd_count);
+                 provision->fd_count);
         return false;
     }
 
-    AUTO_FD int folder = builds_open_packages(build);
+    AUTO_FD int folder = image_open_packages(image);
 
-    if (!delivery->mounts)
-        delivery->mounts = json_array();
+    if (!provision->mounts)
+        provision->mounts = json_array();
     if (folder < 0 ||
-        json_array_append_new(delivery->mounts, json_pack("{s:s}", "guest", JAIL_SANDBOX)) < 0) {
-        log_line(LEVEL_ERROR, "cannot mount the build %s: %s", build->name.text, strerror(errno));
+        json_array_append_new(provision->mounts, json_pack("{s:s}", "guest", JAIL_SANDBOX)) < 0) {
+        log_line(LEVEL_ERROR, "cannot mount the build %s: %s", image->name.text, strerror(errno));
         return false;
     }
 
-    buffer_add_string(&delivery->identity, build->name.text);
-    delivery->fds[delivery->fd_count++] = fd_take(&folder);
+    buffer_add_string(&provision->identity, image->name.text);
+    provision->fds[provision->fd_count++] = fd_take(&folder);
     return true;
 }
 
@@ -168,27 +168,28 @@ open_samples(const json_t *description)
 
 /* With no folder to attach, init must still give up the capabilities that it kept for one. */
 bool
-delivery_prepare(struct delivery *delivery, const struct request *request, const struct cell *cell)
+provision_prepare(struct provision *provision, const struct request *request,
+                  const struct jail *jail)
 {
     const json_t *app = json_object_get(request->run, "appFolder");
 
-    if (app && !cell->has_run) {
-        delivery->samples = open_samples(app);
-        delivery->has_samples = delivery->samples >= 0;
+    if (app && !jail->has_run) {
+        provision->samples = open_samples(app);
+        provision->has_samples = provision->samples >= 0;
     }
-    return (cell->shape.has_mounts && !cell->has_run) || cell->needs_init ||
-           delivery->has_samples || request->files || json_object_get(request->run, "stdin");
+    return (jail->config.has_mounts && !jail->has_run) || jail->needs_init ||
+           provision->has_samples || request->files || json_object_get(request->run, "stdin");
 }
 
 static bool
-clone_folders(struct delivery *delivery)
+clone_folders(struct provision *provision)
 {
-    for (size_t i = 0; i < delivery->fd_count; i++) {
-        AUTO_FD int folder = delivery->fds[i];
+    for (size_t i = 0; i < provision->fd_count; i++) {
+        AUTO_FD int folder = provision->fds[i];
 
-        delivery->fds[i] =
-            mount_clone(folder, "", delivery->writable[i] ? MOUNT_WRITABLE : MOUNT_READ_ONLY);
-        if (delivery->fds[i] < 0) {
+        provision->fds[i] =
+            mount_clone(folder, "", provision->writable[i] ? MOUNT_WRITABLE : MOUNT_READ_ONLY);
+        if (provision->fds[i] < 0) {
             log_line(LEVEL_ERROR, "cannot clone a folder to mount: %s", strerror(errno));
             return false;
         }
@@ -197,60 +198,61 @@ clone_folders(struct delivery *delivery)
 }
 
 static void
-forget_folders(struct delivery *delivery)
+forget_folders(struct provision *provision)
 {
-    while (delivery->fd_count > 0)
-        fd_close(&delivery->fds[--delivery->fd_count]);
-    json_decref(delivery->mounts);
-    delivery->mounts = NULL;
+    while (provision->fd_count > 0)
+        fd_close(&provision->fds[--provision->fd_count]);
+    json_decref(provision->mounts);
+    provision->mounts = NULL;
 }
 
 /* Takes `fd`, and has the order name its place in the frame. */
 static bool
-enclose(struct delivery *delivery, json_t *order, const char *name, int fd)
+enclose(struct provision *provision, json_t *order, const char *name, int fd)
 {
     if (fd < 0)
         return false;
 
-    delivery->fds[delivery->fd_count] = fd;
-    return json_object_set_new(order, name, json_integer((json_int_t)delivery->fd_count++)) == 0;
+    provision->fds[provision->fd_count] = fd;
+    return json_object_set_new(order, name, json_integer((json_int_t)provision->fd_count++)) == 0;
 }
 
 bool
-delivery_send(struct delivery *delivery, const struct request *request, struct cell *cell)
+provision_send(struct provision *provision, const struct request *request, struct jail *jail)
 {
     /* A session has its folders from its first call. */
-    if (cell->has_run)
-        forget_folders(delivery);
-    if (!clone_folders(delivery))
+    if (jail->has_run)
+        forget_folders(provision);
+    if (!clone_folders(provision))
         return false;
 
     AUTO_BUFFER struct buffer text = {0};
     json_t *input = json_object_get(request->run, "stdin");
-    json_auto_t *order = json_pack("{s:O*, s:O*, s:O*}", "mounts", delivery->mounts, "stdin", input,
-                                   "files", request->files);
+    json_auto_t *order = json_pack("{s:O*, s:O*, s:O*}", "mounts", provision->mounts, "stdin",
+                                   input, "files", request->files);
 
-    if ((input || request->files) && !enclose(delivery, order, "body", request_open_body(request)))
+    if ((input || request->files) && !enclose(provision, order, "body", request_open_body(request)))
         return false;
-    if (delivery->has_samples && !enclose(delivery, order, "samples", fd_take(&delivery->samples)))
+    if (provision->has_samples &&
+        !enclose(provision, order, "samples", fd_take(&provision->samples)))
         return false;
 
     buffer_add_json(&text, order);
     if (!order || text.failed)
         return false;
 
-    channel_queue_fds(peer_out(&cell->init), FRAME_FURNISH, 0, buffer_span(&text), delivery->fds,
-                      delivery->fd_count);
-    delivery->fd_count = 0;
-    cell->needs_init = input != NULL;
+    channel_queue_fds(peer_out(&jail->init), FRAME_PROVISION, 0, buffer_span(&text), provision->fds,
+                      provision->fd_count);
+    provision->fd_count = 0;
+    jail->needs_init = input != NULL;
     return true;
 }
 
 void
-delivery_clear(struct delivery *delivery)
+provision_clear(struct provision *provision)
 {
-    forget_folders(delivery);
-    if (delivery->has_samples)
-        fd_close(&delivery->samples);
-    buffer_free(&delivery->identity);
+    forget_folders(provision);
+    if (provision->has_samples)
+        fd_close(&provision->samples);
+    buffer_free(&provision->identity);
 }

@@ -3,11 +3,11 @@
 #ifndef MINIAPP_HELPER_JAIL_PROVISION_H
 #define MINIAPP_HELPER_JAIL_PROVISION_H
 
-#include "helper/jail/jail.h"
 #include "helper/core/request.h"
+#include "helper/jail/jail.h"
 
 /* All zeroes is an empty one. */
-struct delivery {
+struct provision {
     json_t *mounts;
     bool has_samples;
     int samples;
@@ -18,18 +18,18 @@ struct delivery {
 };
 
 /* False, with a sentence for the client, if a folder cannot be mounted. */
-bool delivery_open_mounts(struct delivery *delivery, const struct request *request,
-                          struct buffer *refusal);
+bool provision_open_mounts(struct provision *provision, const struct request *request,
+                           struct buffer *refusal);
 
-bool delivery_add_build(struct delivery *delivery, const struct build *build);
+bool provision_add_image(struct provision *provision, const struct image *image);
 
-/* Opens what else this cell lacks. False if that is nothing, and init need not be asked. */
-bool delivery_prepare(struct delivery *delivery, const struct request *request,
-                      const struct cell *cell);
+/* Opens what else this jail lacks. False if that is nothing, and init need not be asked. */
+bool provision_prepare(struct provision *provision, const struct request *request,
+                       const struct jail *jail);
 
-/* Init answers with FRAME_FURNISHED. */
-bool delivery_send(struct delivery *delivery, const struct request *request, struct cell *cell);
+/* Init answers with FRAME_PROVISIONED. */
+bool provision_send(struct provision *provision, const struct request *request, struct jail *jail);
 
-void delivery_clear(struct delivery *delivery);
+void provision_clear(struct provision *provision);
 
 #endif

@@ -1,4 +1,4 @@
-/* Who took the last few spares of a stock, which tells a user who floods from one who does not. */
+/* Who took the last few spares of a pool, which tells a user who floods from one who does not. */
 
 #ifndef MINIAPP_HELPER_JAIL_RECENT_USERS_H
 #define MINIAPP_HELPER_JAIL_RECENT_USERS_H
@@ -7,29 +7,29 @@
 
 #include <stdint.h>
 
-#define TAKERS_KEPT  8
-#define TAKERS_HEAVY 3 /* of those, for a heavy user */
+#define RECENT_USERS 8
+#define HEAVY_USER   3 /* of those, for a heavy user */
 
 /* Users are hashes of their names. A collision costs one of them a little time. */
-struct takers {
-    uint64_t users[TAKERS_KEPT];
+struct recent_users {
+    uint64_t users[RECENT_USERS];
     size_t count;
 };
 
 static inline void
-takers_add(struct takers *takers, uint64_t user)
+recent_users_add(struct recent_users *recent_users, uint64_t user)
 {
-    takers->users[takers->count++ % TAKERS_KEPT] = user;
+    recent_users->users[recent_users->count++ % RECENT_USERS] = user;
 }
 
 static inline bool
-takers_is_heavy(const struct takers *takers, uint64_t user)
+recent_users_is_heavy(const struct recent_users *recent_users, uint64_t user)
 {
     size_t taken = 0;
 
-    for (size_t i = 0; i < TAKERS_KEPT; i++)
-        taken += takers->users[i] == user;
-    return user != 0 && taken >= TAKERS_HEAVY;
+    for (size_t i = 0; i < RECENT_USERS; i++)
+        taken += recent_users->users[i] == user;
+    return user != 0 && taken >= HEAVY_USER;
 }
 
 #endif

@@ -5,6 +5,6 @@
 #include "helper/core/request.h"
 
 /* Takes over the request, and sees it through admission, a jail and its run, to the reply. */
-void job_start(struct link *link, struct request *given);
+void job_start(struct connection *connection, struct request *given);
 
 #endif

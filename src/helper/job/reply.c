@@ -16,15 +16,15 @@ send_outcome(const struct reply *reply)
     };
 
     snprintf(outcome.status, sizeof outcome.status, "%s", run_status_name(result->status));
-    channel_queue(peer_out(&reply->link->peer), FRAME_OUTCOME, 0,
+    channel_queue(peer_out(&reply->connection->peer), FRAME_OUTCOME, 0,
                   (struct span){(char *)&outcome, sizeof outcome});
 }
 
 static void
 lose(const struct reply *reply)
 {
-    link_refuse(reply->link, 502, "run_lost",
-                "The code ran, but the server had no room to build its reply.");
+    connection_refuse(reply->connection, 502, "run_lost",
+                      "The code ran, but the server had no room to build its reply.");
 }
 
 static void
@@ -39,12 +39,12 @@ render_for_mcp(const struct run *run, struct buffer *body)
 }
 
 static void
-render(struct task *task, struct buffer *body)
+render(struct subtask *subtask, struct buffer *body)
 {
-    const struct run *run = OWNER_OF(task, struct reply, task)->run;
+    const struct run *run = OWNER_OF(subtask, struct reply, subtask)->run;
 
-    if (feed_is_wanted(run->request))
-        feed_render_end(&run->result, run->request, body);
+    if (events_is_wanted(run->request))
+        events_render_end(&run->result, run->request, body);
     else if (mcp_is_wanted(run->request))
         render_for_mcp(run, body);
     else
@@ -52,9 +52,9 @@ render(struct task *task, struct buffer *body)
 }
 
 static void
-on_rendered(struct task *task, int body)
+on_rendered(struct subtask *subtask, int body)
 {
-    struct reply *reply = OWNER_OF(task, struct reply, task);
+    struct reply *reply = OWNER_OF(subtask, struct reply, subtask);
 
     if (body < 0) {
         lose(reply);
@@ -62,39 +62,39 @@ on_rendered(struct task *task, int body)
     }
     reply->is_rendered = true;
     send_outcome(reply);
-    link_reply_file(reply->link, 200, body);
+    connection_reply_file(reply->connection, 200, body);
 }
 
-static const struct task_kind rendering_kind = {render, on_rendered};
+static const struct subtask_kind rendering_kind = {render, on_rendered};
 
 static void
 send_at_once(struct reply *reply)
 {
     AUTO_BUFFER struct buffer body = {0};
 
-    render(&reply->task, &body);
+    render(&reply->subtask, &body);
     if (body.failed) {
         lose(reply);
         return;
     }
     send_outcome(reply);
-    link_reply(reply->link, 200, &body);
+    connection_reply(reply->connection, 200, &body);
 }
 
 bool
-reply_start(struct reply *reply, struct link *link, struct run *run)
+reply_start(struct reply *reply, struct connection *connection, struct run *run)
 {
     struct artifacts *artifacts = &run->result.artifacts;
 
-    *reply = (struct reply){.link = link, .run = run};
+    *reply = (struct reply){.connection = connection, .run = run};
 
-    if (!artifacts_claim(artifacts, run->cell) && !result_is_large(&run->result, run->request)) {
+    if (!artifacts_detect(artifacts, run->jail) && !result_is_large(&run->result, run->request)) {
         send_at_once(reply);
         return false;
     }
 
-    const int kept[] = {artifacts->tmp, artifacts->shelf, host.state};
-    if (task_start(&reply->task, &rendering_kind, kept, COUNT_OF(kept)))
+    const int kept[] = {artifacts->tmp, artifacts->dir, host.state};
+    if (subtask_start(&reply->subtask, &rendering_kind, kept, COUNT_OF(kept)))
         return true;
 
     lose(reply);
@@ -104,5 +104,5 @@ reply_start(struct reply *reply, struct link *link, struct run *run)
 void
 reply_cancel(struct reply *reply)
 {
-    task_cancel(&reply->task);
+    subtask_cancel(&reply->subtask);
 }

@@ -5,8 +5,8 @@
 #include "helper/core/metrics.h"
 #include "helper/core/subtask.h"
 #include "protocol/tool.h"
-#include "json/quote.h"
 #include "schema/schema.h"
+#include "json/quote.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -38,7 +38,7 @@ struct caller {
     struct buffer call; /* the name, a NUL and the arguments */
     size_t answer_size;
 
-    struct task check;
+    struct subtask check;
     struct peer server;
     struct question question;
 };
@@ -55,7 +55,7 @@ end_call(struct caller *caller)
         timer_start(&calls->dispatch, 0, dispatch);
     }
     caller->state = CALL_NONE;
-    task_cancel(&caller->check);
+    subtask_cancel(&caller->check);
     peer_close(&caller->server);
     store_cancel(&caller->question);
     buffer_free(&caller->call);
@@ -72,8 +72,8 @@ destroy(struct caller *caller)
     free(caller);
 
     calls->caller_count--;
-    if (watch_is_open(&calls->cell->tools))
-        watch_set(&calls->cell->tools, EPOLLIN);
+    if (watch_is_open(&calls->jail->tools))
+        watch_set(&calls->jail->tools, EPOLLIN);
 }
 
 static void
@@ -82,7 +82,7 @@ answer(struct caller *caller, uint16_t type, struct buffer *payload)
     if (caller->state != CALL_NONE)
         caller->calls->on_answered(caller->calls, caller->name, type != FRAME_TOOL_ERROR);
     if (caller->state != CALL_NONE || type == FRAME_TOOL_ERROR)
-        tally(type == FRAME_TOOL_ERROR ? TALLY_TOOL_ERROR : TALLY_TOOL_OK);
+        metrics_count(type == FRAME_TOOL_ERROR ? METRICS_TOOL_ERROR : METRICS_TOOL_OK);
 
     if (!peer_is_open(&caller->guest)) {
         destroy(caller);
@@ -157,7 +157,7 @@ serve_in_jail(struct caller *caller)
     }
 
     caller->state = CALL_AT_SERVER;
-    channel_queue_fds(peer_out(&caller->calls->cell->init), FRAME_TOOL_CALL, 0, NO_BYTES, &end, 1);
+    channel_queue_fds(peer_out(&caller->calls->jail->init), FRAME_TOOL_CALL, 0, NO_BYTES, &end, 1);
     buffer_add_json(&environment, json_object_get(caller->calls->request->run, "env"));
     channel_queue_owned(peer_out(&caller->server), FRAME_RUN, 0, &environment);
     channel_queue_owned(peer_out(&caller->server), FRAME_TOOL_CALL, 0, &caller->call);
@@ -201,22 +201,23 @@ server_of(const struct caller *caller)
 static void
 ask_module(struct caller *caller)
 {
-    struct link *link = caller->calls->link;
+    struct connection *connection = caller->calls->connection;
 
     caller->state = CALL_AT_MODULE;
-    caller->id = ++link->last_call;
+    caller->id = ++connection->last_call;
 
     if (tool_of(caller) && server_of(caller) == SERVED_BY_MODULE)
-        channel_queue_owned(peer_out(&link->peer), FRAME_TOOL_CALL, caller->id, &caller->call);
+        channel_queue_owned(peer_out(&connection->peer), FRAME_TOOL_CALL, caller->id,
+                            &caller->call);
     else
-        channel_queue(peer_out(&link->peer), FRAME_TOOL_CALL, caller->id,
+        channel_queue(peer_out(&connection->peer), FRAME_TOOL_CALL, caller->id,
                       (struct span){caller->name, strlen(caller->name) + 1});
 }
 
 void
 calls_on_module_answer(struct calls *calls, struct frame *frame)
 {
-    if (!calls->link)
+    if (!calls->connection)
         return;
 
     LIST_EACH (caller, &calls->callers, struct caller, node) {
@@ -237,9 +238,9 @@ calls_on_module_answer(struct calls *calls, struct frame *frame)
 
 /* The product is the call with its checked arguments, or a NUL and then what is wrong. */
 static void
-check_arguments(struct task *task, struct buffer *product)
+check_arguments(struct subtask *subtask, struct buffer *product)
 {
-    struct caller *caller = OWNER_OF(task, struct caller, check);
+    struct caller *caller = OWNER_OF(subtask, struct caller, check);
     struct span name = {caller->name, strlen(caller->name) + 1};
     AUTO_BUFFER struct buffer out = {0};
     bool passed = schema_check_arguments(json_object_get(tool_of(caller), "inputSchema"),
@@ -265,7 +266,7 @@ act_on_check(struct caller *caller, struct buffer *product)
 }
 
 static void
-on_checked(struct task *task, int file)
+on_checked(struct subtask *subtask, int file)
 {
     AUTO_FD int owned = file;
     struct buffer product = {0};
@@ -275,10 +276,10 @@ on_checked(struct task *task, int file)
         buffer_add(&product, bytes);
         file_unmap(&bytes);
     }
-    act_on_check(OWNER_OF(task, struct caller, check), &product);
+    act_on_check(OWNER_OF(subtask, struct caller, check), &product);
 }
 
-static const struct task_kind check_kind = {check_arguments, on_checked};
+static const struct subtask_kind check_kind = {check_arguments, on_checked};
 
 static void
 open_call(struct caller *caller)
@@ -290,10 +291,10 @@ open_call(struct caller *caller)
 
     if (!tool_of(caller)) {
         ask_module(caller);
-    } else if (caller->call.size <= TASK_WORTHWHILE / 4) {
+    } else if (caller->call.size <= SUBTASK_WORTHWHILE / 4) {
         check_arguments(&caller->check, &product);
         act_on_check(caller, &product);
-    } else if (!task_start(&caller->check, &check_kind, NULL, 0)) {
+    } else if (!subtask_start(&caller->check, &check_kind, NULL, 0)) {
         act_on_check(caller, &product);
     }
 }
@@ -369,7 +370,7 @@ static void
 on_guest_frame(struct peer *peer, struct frame *frame)
 {
     struct caller *caller = OWNER_OF(peer, struct caller, guest);
-    struct cell *cell = caller->calls->cell;
+    struct jail *jail = caller->calls->jail;
 
     if (caller->state != CALL_NONE || channel_has_output(&peer->channel))
         on_guest_end(peer, true);
@@ -378,7 +379,7 @@ on_guest_frame(struct peer *peer, struct frame *frame)
     else if (frame->type == FRAME_TOOL_LIST)
         list_tools(caller);
     else
-        cell->events->on_frame(cell, frame);
+        jail->events->on_frame(jail, frame);
 }
 
 static const struct peer_kind guest_kind = {
@@ -399,17 +400,17 @@ static const struct peer_kind guest_kind = {
 static void
 on_accept_retry(struct timer *timer)
 {
-    watch_set(&OWNER_OF(timer, struct calls, accept_retry)->cell->tools, EPOLLIN);
+    watch_set(&OWNER_OF(timer, struct calls, accept_retry)->jail->tools, EPOLLIN);
 }
 
 void
 calls_accept(struct calls *calls)
 {
-    struct watch *listener = &calls->cell->tools;
+    struct watch *listener = &calls->jail->tools;
     int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
     /* The client is gone, so the module can serve no call. */
-    if (fd >= 0 && !calls->link) {
+    if (fd >= 0 && !calls->connection) {
         close(fd);
         return;
     }
@@ -435,7 +436,7 @@ calls_have_input(const struct calls *calls)
         if (peer_has_input(&caller->guest))
             return true;
     }
-    return watch_has_input(&calls->cell->tools);
+    return watch_has_input(&calls->jail->tools);
 }
 
 uint64_t
@@ -459,18 +460,18 @@ void
 calls_start(struct calls *calls)
 {
     list_init(&calls->callers);
-    watch_set(&calls->cell->tools, EPOLLIN);
+    watch_set(&calls->jail->tools, EPOLLIN);
 }
 
 void
 calls_stop(struct calls *calls)
 {
     timer_stop(&calls->accept_retry);
-    if (!calls->link)
+    if (!calls->connection)
         return;
 
     LIST_EACH (caller, &calls->callers, struct caller, node)
         destroy(caller);
     timer_stop(&calls->dispatch);
-    calls->link = NULL;
+    calls->connection = NULL;
 }

@@ -3,16 +3,16 @@
 #ifndef MINIAPP_HELPER_RUN_CALLS_H
 #define MINIAPP_HELPER_RUN_CALLS_H
 
-#include "helper/jail/jail.h"
 #include "helper/core/connection.h"
 #include "helper/core/request.h"
+#include "helper/jail/jail.h"
 
 /* All zeroes is a stopped one. */
 struct calls {
-    struct link *link;
+    struct connection *connection;
     const struct request *request;
     void (*on_answered)(struct calls *calls, const char *name, bool ok);
-    struct cell *cell;
+    struct jail *jail;
     struct list callers;
     size_t caller_count;
     size_t open_count;

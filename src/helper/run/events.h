@@ -7,22 +7,22 @@
 #include "helper/run/result.h"
 
 /* All zeroes is a stopped feed, which ignores what it is told. */
-struct feed {
-    struct link *link;
-    struct cell *cell;
+struct event_stream {
+    struct connection *connection;
+    struct jail *jail;
     size_t sent[STREAM_COUNT];
     struct timer pace;
 };
 
-bool feed_is_wanted(const struct request *request);
+bool events_is_wanted(const struct request *request);
 
-void feed_start(struct feed *feed, struct link *link, struct cell *cell);
-void feed_on_output(struct feed *feed);
-void feed_on_tool(struct feed *feed, const char *name, bool ok);
-void feed_stop(struct feed *feed);
+void events_start(struct event_stream *stream, struct connection *connection, struct jail *jail);
+void events_on_output(struct event_stream *stream);
+void events_on_tool(struct event_stream *stream, const char *name, bool ok);
+void events_stop(struct event_stream *stream);
 
 /* The output that has not been sent, then the `result` event. */
-void feed_render_end(const struct result *result, const struct request *request,
-                     struct buffer *events);
+void events_render_end(const struct result *result, const struct request *request,
+                       struct buffer *events);
 
 #endif

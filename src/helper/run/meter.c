@@ -1,8 +1,8 @@
 #include "helper/run/meter.h"
 
 #include "base/file.h"
-#include "helper/core/memory.h"
 #include "confine/proc.h"
+#include "helper/core/memory.h"
 
 #include <time.h>
 #include <unistd.h>
@@ -23,17 +23,17 @@ note_peak(struct meter *meter, uint64_t memory)
 }
 
 static void
-measure_exactly(struct task *task, struct buffer *product)
+measure_exactly(struct subtask *subtask, struct buffer *product)
 {
-    uint64_t memory = proc_exact_memory(OWNER_OF(task, struct meter, exact)->cell->proc);
+    uint64_t memory = proc_exact_memory(OWNER_OF(subtask, struct meter, exact)->jail->proc);
 
     buffer_add(product, (struct span){(char *)&memory, sizeof memory});
 }
 
 static void
-on_measured(struct task *task, int product)
+on_measured(struct subtask *subtask, int product)
 {
-    struct meter *meter = OWNER_OF(task, struct meter, exact);
+    struct meter *meter = OWNER_OF(subtask, struct meter, exact);
     AUTO_FD int file = product;
     uint64_t memory;
 
@@ -43,12 +43,12 @@ on_measured(struct task *task, int product)
     }
 
     note_peak(meter, memory);
-    cell_charge(meter->cell, memory);
+    jail_charge(meter->jail, memory);
     if (memory + meter->held_outside(meter) > (uint64_t)meter->limits->memory)
         meter->on_excess(meter, EXCESS_MEMORY);
 }
 
-static const struct task_kind exact_kind = {measure_exactly, on_measured};
+static const struct subtask_kind exact_kind = {measure_exactly, on_measured};
 
 /* The quick sum counts shared pages many times, so it can acquit but not convict. */
 static enum excess
@@ -56,10 +56,11 @@ judge_sampled_memory(struct meter *meter, uint64_t memory)
 {
     if (memory <= (uint64_t)meter->limits->memory) {
         note_peak(meter, memory);
-        cell_charge(meter->cell, memory);
+        jail_charge(meter->jail, memory);
         return EXCESS_NONE;
     }
-    return task_runs(&meter->exact) || task_start(&meter->exact, &exact_kind, &meter->cell->proc, 1)
+    return subtask_runs(&meter->exact) ||
+                   subtask_start(&meter->exact, &exact_kind, &meter->jail->proc, 1)
                ? EXCESS_NONE
                : EXCESS_MEMORY;
 }
@@ -71,37 +72,37 @@ meter_read(struct meter *meter)
     struct usage usage;
 
     /* A jail that cannot be measured is taken to be over its limit. */
-    if (!cell_usage(meter->cell, &usage))
-        return peer_is_open(&meter->cell->init) ? EXCESS_MEMORY : EXCESS_NONE;
+    if (!jail_usage(meter->jail, &usage))
+        return peer_is_open(&meter->jail->init) ? EXCESS_MEMORY : EXCESS_NONE;
 
     /*
      * A sum over /proc forgets a process that nobody waited for, so only its rises count. It also
      * dips if a child is reaped in the middle of a sample, which a second one tells apart.
      */
     if (usage.cpu_ns < meter->sampled_cpu_ns)
-        cell_usage(meter->cell, &usage);
+        jail_usage(meter->jail, &usage);
     if (usage.cpu_ns > meter->sampled_cpu_ns)
         meter->cpu_ns += usage.cpu_ns - meter->sampled_cpu_ns;
     meter->sampled_cpu_ns = usage.cpu_ns;
 
-    if (meter->cell->shape.has_cgroup) {
+    if (meter->jail->config.has_cgroup) {
         note_peak(meter, usage.peak_memory);
-        cell_charge(meter->cell, usage.memory + outside);
+        jail_charge(meter->jail, usage.memory + outside);
     }
 
     if (usage.out_of_memory || outside > (uint64_t)meter->limits->memory)
         return EXCESS_MEMORY;
     if (meter->cpu_ns / 1000000 >= (uint64_t)meter->limits->cpu_ms)
         return EXCESS_CPU;
-    return meter->cell->shape.has_cgroup ? EXCESS_NONE
-                                         : judge_sampled_memory(meter, usage.memory + outside);
+    return meter->jail->config.has_cgroup ? EXCESS_NONE
+                                          : judge_sampled_memory(meter, usage.memory + outside);
 }
 
 static bool
 is_largest(const struct meter *meter)
 {
     LIST_EACH (other, &meters, struct meter, node) {
-        if (other->cell->charged > meter->cell->charged)
+        if (other->jail->charged > meter->jail->charged)
             return false;
     }
     return true;
@@ -154,5 +155,5 @@ meter_stop(struct meter *meter)
     set_cost(meter, 0);
     list_remove(&meter->node);
     timer_stop(&meter->tick);
-    task_cancel(&meter->exact);
+    subtask_cancel(&meter->exact);
 }

@@ -3,8 +3,8 @@
 #ifndef MINIAPP_HELPER_RUN_METER_H
 #define MINIAPP_HELPER_RUN_METER_H
 
-#include "helper/jail/jail.h"
 #include "helper/core/subtask.h"
+#include "helper/jail/jail.h"
 
 enum excess {
     EXCESS_NONE,
@@ -16,7 +16,7 @@ enum excess {
 /* All zeroes is a stopped meter. */
 struct meter {
     struct list node;
-    struct cell *cell;
+    struct jail *jail;
     const struct limits *limits;
     uint64_t (*held_outside)(struct meter *meter); /* memory that the helper holds for the run */
     void (*on_excess)(struct meter *meter, enum excess excess);
@@ -26,7 +26,7 @@ struct meter {
     uint64_t peak_memory;
     uint64_t cost_us;
     struct timer tick;
-    struct task exact;
+    struct subtask exact;
 };
 
 void meter_start(struct meter *meter);

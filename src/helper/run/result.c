@@ -21,7 +21,7 @@ result_is_large(const struct result *result, const struct request *request)
     size_t size = result->value.text.size + result->streams[STREAM_OUT].text.size +
                   result->streams[STREAM_ERR].text.size;
 
-    return size > (request->format == TABLE_JSON ? TASK_WORTHWHILE : SMALL_TABLE);
+    return size > (request->format == TABLE_JSON ? SUBTASK_WORTHWHILE : SMALL_TABLE);
 }
 
 /* Whatever the guest sent, this is valid JSON. False if some of it was lost. */

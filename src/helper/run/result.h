@@ -3,9 +3,9 @@
 #ifndef MINIAPP_HELPER_RUN_RESULT_H
 #define MINIAPP_HELPER_RUN_RESULT_H
 
+#include "helper/core/request.h"
 #include "helper/files/artifacts.h"
 #include "helper/jail/jail.h"
-#include "helper/core/request.h"
 #include "protocol/outcome.h"
 
 struct result {

@@ -12,7 +12,7 @@
 #define YIELD_MS 1000
 
 /* How much of a failed shell's standard error its `error` repeats. */
-#define LAST_WORDS ((size_t)1024)
+#define STDERR_TAIL ((size_t)1024)
 
 #define EXIT_BY_SIGNAL(number) (128 + (number))
 
@@ -67,7 +67,7 @@ describe_excess(struct run *run, enum excess excess)
 
 /* False if an earlier verdict stands. */
 static bool
-convict(struct run *run, enum run_status status)
+set_stop_cause(struct run *run, enum run_status status)
 {
     if (run->was_stopped)
         return false;
@@ -80,14 +80,14 @@ convict(struct run *run, enum run_status status)
 
 /* A shell has no traceback. It names the line that failed on standard error. */
 static void
-add_last_words(struct buffer *error, const struct output *errors)
+add_stderr_tail(struct buffer *error, const struct output *errors)
 {
     struct span text = buffer_span(&errors->text);
 
     while (text.size > 0 && text.data[text.size - 1] == '\n')
         text.size--;
 
-    size_t start = text.size > LAST_WORDS ? text.size - LAST_WORDS : 0;
+    size_t start = text.size > STDERR_TAIL ? text.size - STDERR_TAIL : 0;
     while (start > 0 && start < text.size && text.data[start - 1] != '\n')
         start++;
     if (start == text.size || errors->cut)
@@ -99,7 +99,7 @@ add_last_words(struct buffer *error, const struct output *errors)
 
 /* The status of a run that ended by itself. */
 static void
-judge(struct run *run)
+set_own_status(struct run *run)
 {
     struct result *result = &run->result;
 
@@ -121,7 +121,7 @@ judge(struct run *run)
         add_error_heading(run, ERROR_RUNTIME);
         buffer_printf(&result->error, "The program exited with code %d.", result->exit_code);
         if (run->request->runtime->language->is_shell)
-            add_last_words(&result->error, &result->streams[STREAM_ERR]);
+            add_stderr_tail(&result->error, &result->streams[STREAM_ERR]);
     }
 }
 
@@ -131,21 +131,21 @@ stop_watching(struct run *run)
     timer_stop(&run->deadline);
     timer_stop(&run->lingering);
     meter_stop(&run->meter);
-    feed_stop(&run->feed);
+    events_stop(&run->events);
     calls_stop(&run->calls);
 }
 
 static void
-judge_session(struct run *run)
+settle_session(struct run *run)
 {
-    const struct peer *runner = &run->cell->runner;
+    const struct peer *runner = &run->jail->runner;
 
-    run->is_spoilt |= !run->is_done || run->has_exited || !peer_is_open(runner) ||
-                      channel_has_output(&runner->channel);
+    run->is_unusable |= !run->is_done || run->has_exited || !peer_is_open(runner) ||
+                        channel_has_output(&runner->channel);
 
-    if (!run->is_spoilt && run->was_stopped)
+    if (!run->is_unusable && run->was_stopped)
         run->result.exit_code = EXIT_BY_SIGNAL(SIGINT);
-    if (run->is_spoilt && run->result.status != RUN_OK)
+    if (run->is_unusable && run->result.status != RUN_OK)
         buffer_add_string(&run->result.error,
                           "\n\nThe session has ended, and its next call starts fresh.");
 }
@@ -157,20 +157,20 @@ finish(struct run *run)
 
     /* The kernel kills for memory between two samples. */
     if (meter_read(&run->meter) == EXCESS_MEMORY) {
-        run->is_spoilt = true;
-        if (convict(run, RUN_MEMORY))
+        run->is_unusable = true;
+        if (set_stop_cause(run, RUN_MEMORY))
             describe_excess(run, EXCESS_MEMORY);
     }
 
     for (size_t i = 0; i < STREAM_COUNT; i++) {
-        result->streams[i] = capture_take(&run->cell->streams[i]);
-        result->streamed[i] = run->feed.sent[i];
+        result->streams[i] = capture_take(&run->jail->streams[i]);
+        result->streamed[i] = run->events.sent[i];
     }
 
     if (!run->was_stopped)
-        judge(run);
+        set_own_status(run);
     if (run->request->session)
-        judge_session(run);
+        settle_session(run);
     if (result->status != RUN_OK && (run->was_stopped || run->has_exception)) {
         buffer_free(&result->value.text);
         result->value.cut = false;
@@ -191,7 +191,7 @@ static bool
 has_unread_frames(const struct run *run)
 {
     return !run->is_done && !run->was_stopped &&
-           (peer_has_input(&run->cell->runner) || calls_have_input(&run->calls));
+           (peer_has_input(&run->jail->runner) || calls_have_input(&run->calls));
 }
 
 static void
@@ -209,8 +209,8 @@ on_lingered(struct timer *timer)
 static void
 finish_if_quiet(struct run *run)
 {
-    bool has_ended = capture_has_ended(&run->cell->streams[STREAM_OUT]) &&
-                     capture_has_ended(&run->cell->streams[STREAM_ERR]);
+    bool has_ended = capture_has_ended(&run->jail->streams[STREAM_OUT]) &&
+                     capture_has_ended(&run->jail->streams[STREAM_ERR]);
     bool is_session = run->request->session;
 
     if (timer_runs(&run->lingering) &&
@@ -231,8 +231,8 @@ linger(struct run *run, uint64_t ms)
 static void
 send_signal(struct run *run, int number)
 {
-    run->cell->needs_init = true;
-    channel_queue(peer_out(&run->cell->init), FRAME_SIGNAL, (uint32_t)number, NO_BYTES);
+    run->jail->needs_init = true;
+    channel_queue(peer_out(&run->jail->init), FRAME_SIGNAL, (uint32_t)number, NO_BYTES);
 }
 
 /* A runner that had not yet begun the call took the first signal for a stale one. */
@@ -246,7 +246,7 @@ interrupt_again(struct timer *timer)
 static void
 ask_to_stop(struct run *run)
 {
-    bool may_go_on = run->request->session && !run->is_spoilt;
+    bool may_go_on = run->request->session && !run->is_unusable;
 
     send_signal(run, may_go_on ? SIGINT : SIGPWR);
     if (may_go_on)
@@ -261,7 +261,7 @@ on_deadline(struct timer *timer)
 
     if (run->is_done || run->has_exited) {
         finish(run);
-    } else if (convict(run, RUN_TIMEOUT)) {
+    } else if (set_stop_cause(run, RUN_TIMEOUT)) {
         buffer_add_string(&run->result.error, "The run exceeded its time limit of ");
         add_duration(&run->result.error, run->request->time_ms);
         buffer_add_byte(&run->result.error, '.');
@@ -273,13 +273,13 @@ static void
 on_excess(struct meter *meter, enum excess excess)
 {
     struct run *run = OWNER_OF(meter, struct run, meter);
-    bool is_first = convict(run, excess == EXCESS_CPU ? RUN_TIMEOUT : RUN_MEMORY);
+    bool is_first = set_stop_cause(run, excess == EXCESS_CPU ? RUN_TIMEOUT : RUN_MEMORY);
 
     if (is_first)
         describe_excess(run, excess);
 
     if (excess != EXCESS_CPU) {
-        run->is_spoilt = true;
+        run->is_unusable = true;
         finish(run);
     } else if (is_first) {
         ask_to_stop(run);
@@ -287,12 +287,12 @@ on_excess(struct meter *meter, enum excess excess)
 }
 
 static void
-on_garbage(struct cell *cell)
+on_garbage(struct jail *jail)
 {
-    struct run *run = cell->owner;
+    struct run *run = jail->owner;
 
-    run->is_spoilt = true;
-    if (convict(run, RUN_ERROR)) {
+    run->is_unusable = true;
+    if (set_stop_cause(run, RUN_ERROR)) {
         add_error_heading(run, ERROR_RUNTIME);
         buffer_add_string(&run->result.error,
                           "The program wrote to the runner's channel, a descriptor that it did "
@@ -308,7 +308,7 @@ note_exit(struct run *run, struct span payload)
 
     if (payload.size == sizeof ending)
         memcpy(&ending, payload.data, sizeof ending);
-    if (!run->cell->shape.has_cgroup && ending.peak_memory > run->meter.peak_memory)
+    if (!run->jail->config.has_cgroup && ending.peak_memory > run->meter.peak_memory)
         run->meter.peak_memory = ending.peak_memory;
 
     run->has_exited = true;
@@ -362,9 +362,9 @@ note_outcome(struct run *run, struct frame *frame)
 }
 
 static void
-on_frame(struct cell *cell, struct frame *frame)
+on_frame(struct jail *jail, struct frame *frame)
 {
-    struct run *run = cell->owner;
+    struct run *run = jail->owner;
 
     if (frame->type == FRAME_EXITED) {
         note_exit(run, buffer_span(&frame->payload));
@@ -373,36 +373,36 @@ on_frame(struct cell *cell, struct frame *frame)
         note_done(run, frame->id);
         linger(run, LINGER_MS);
     } else if (!note_outcome(run, frame)) {
-        on_garbage(cell);
+        on_garbage(jail);
     }
 }
 
 static void
-on_output(struct cell *cell)
+on_output(struct jail *jail)
 {
-    struct run *run = cell->owner;
+    struct run *run = jail->owner;
 
-    feed_on_output(&run->feed);
+    events_on_output(&run->events);
     finish_if_quiet(run);
 }
 
 static void
-on_caller(struct cell *cell)
+on_caller(struct jail *jail)
 {
-    calls_accept(&((struct run *)cell->owner)->calls);
+    calls_accept(&((struct run *)jail->owner)->calls);
 }
 
 static void
-on_lost(struct cell *cell)
+on_lost(struct jail *jail)
 {
-    struct run *run = cell->owner;
+    struct run *run = jail->owner;
 
     if (!run->has_exited)
         note_exit(run, NO_BYTES);
     finish(run);
 }
 
-static const struct cell_events run_events = {
+static const struct jail_events run_events = {
     .on_frame = on_frame,
     .on_output = on_output,
     .on_caller = on_caller,
@@ -419,11 +419,11 @@ held_outside(struct meter *meter)
 static void
 on_answered(struct calls *calls, const char *name, bool ok)
 {
-    feed_on_tool(&OWNER_OF(calls, struct run, calls)->feed, name, ok);
+    events_on_tool(&OWNER_OF(calls, struct run, calls)->events, name, ok);
 }
 
 static void
-send_job(struct request *request, const struct cell *cell, struct channel *runner)
+send_job(struct request *request, const struct jail *jail, struct channel *runner)
 {
     struct buffer text = {0};
     struct span params = request_slice(request, "params");
@@ -437,7 +437,7 @@ send_job(struct request *request, const struct cell *cell, struct channel *runne
     else
         buffer_add_string(&text, "{}");
     buffer_printf(&text,
-                  ",\"sandbox\":%s,\"script\":", cell->build ? "\"" JAIL_SANDBOX "\"" : "null");
+                  ",\"sandbox\":%s,\"script\":", jail->image ? "\"" JAIL_SANDBOX "\"" : "null");
     buffer_add_json(&text, json_object_get(request->run, "script"));
     buffer_printf(&text, ",\"output\":%lld,\"session\":%s}", request->policy->limits.output,
                   request->session ? "true" : "false");
@@ -449,33 +449,33 @@ send_job(struct request *request, const struct cell *cell, struct channel *runne
 }
 
 void
-run_start(struct run *run, struct link *link)
+run_start(struct run *run, struct connection *connection)
 {
-    struct cell *cell = run->cell;
+    struct jail *jail = run->jail;
 
     run->started_us = now_us();
-    run->result.is_fresh = !cell->has_run;
+    run->result.is_fresh = !jail->has_run;
     run->calls = (struct calls){
-        .link = link,
+        .connection = connection,
         .request = run->request,
         .on_answered = on_answered,
-        .cell = cell,
+        .jail = jail,
     };
     run->meter = (struct meter){
-        .cell = cell,
+        .jail = jail,
         .limits = limits_of(run),
         .held_outside = held_outside,
         .on_excess = on_excess,
     };
 
-    cell->events = &run_events;
-    cell->owner = run;
-    cell_begin_run(cell, (size_t)limits_of(run)->output);
-    egress_begin_run(&cell->egress, run->request);
-    send_job(run->request, cell, peer_out(&cell->runner));
+    jail->events = &run_events;
+    jail->owner = run;
+    jail_begin_run(jail, (size_t)limits_of(run)->output);
+    proxy_begin_run(&jail->proxy, run->request);
+    send_job(run->request, jail, peer_out(&jail->runner));
 
-    if (feed_is_wanted(run->request))
-        feed_start(&run->feed, link, cell);
+    if (events_is_wanted(run->request))
+        events_start(&run->events, connection, jail);
     calls_start(&run->calls);
     meter_start(&run->meter);
     timer_start(&run->deadline, (uint64_t)run->request->time_ms, on_deadline);
@@ -484,17 +484,17 @@ run_start(struct run *run, struct link *link)
 void
 run_abandon(struct run *run)
 {
-    feed_stop(&run->feed);
+    events_stop(&run->events);
     calls_stop(&run->calls);
-    if (convict(run, RUN_KILLED))
+    if (set_stop_cause(run, RUN_KILLED))
         ask_to_stop(run);
 }
 
 void
 run_kill(struct run *run, const char *reason)
 {
-    run->is_spoilt = true;
-    if (convict(run, RUN_KILLED))
+    run->is_unusable = true;
+    if (set_stop_cause(run, RUN_KILLED))
         buffer_add_string(&run->result.error, reason);
     finish(run);
 }

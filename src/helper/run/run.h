@@ -1,4 +1,4 @@
-/* Code running in a cell, from the moment it is handed over until its result is known. */
+/* Code running in a jail, from the moment it is handed over until its result is known. */
 
 #ifndef MINIAPP_HELPER_RUN_RUN_H
 #define MINIAPP_HELPER_RUN_RUN_H
@@ -11,12 +11,12 @@
 /* All zeroes is a run that has not started. */
 struct run {
     struct request *request;
-    struct cell *cell;
+    struct jail *jail;
     void (*on_finished)(struct run *run);
     struct result result;
 
     struct calls calls;
-    struct feed feed;
+    struct event_stream events;
     struct meter meter;
     struct timer deadline;
     struct timer lingering;
@@ -33,11 +33,11 @@ struct run {
     int signal;
 
     bool was_stopped; /* by the helper, which has then set the status */
-    bool is_spoilt;   /* the cell is good for no other run */
+    bool is_unusable; /* the jail is good for no other run */
 };
 
-/* The first three members must be set. Takes the cell's events; the caller still owns it. */
-void run_start(struct run *run, struct link *link);
+/* The first three members must be set. Takes the jail's events; the caller still owns it. */
+void run_start(struct run *run, struct connection *connection);
 
 static inline bool
 run_is_going(const struct run *run)

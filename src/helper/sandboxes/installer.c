@@ -6,10 +6,10 @@
 #include "base/utf8.h"
 #include "helper/core/host.h"
 #include "helper/core/log.h"
+#include "helper/core/metrics.h"
+#include "helper/core/settings.h"
 #include "helper/jail/pool.h"
 #include "helper/run/run.h"
-#include "helper/core/settings.h"
-#include "helper/core/metrics.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -27,7 +27,7 @@
 
 #define DETAIL_CHARACTERS 4000
 
-struct builder {
+struct installer {
     struct list node;
     json_t *set;
     const char *key;
@@ -37,69 +37,69 @@ struct builder {
 
     json_t *runtime;
     struct request request;
-    struct claim claim;
-    struct cell *cell;
-    struct build_name name;
+    struct waiter waiter;
+    struct jail *jail;
+    struct image_name name;
     struct run run;
     json_t *verdict;         /* the installer's */
-    struct build_name draft; /* empty until staging */
-    struct task staging;
+    struct image_name draft; /* empty until staging */
+    struct subtask staging;
 };
 
-static struct list builders = LIST_INIT(builders);
+static struct list installers = LIST_INIT(installers);
 static struct timer dispatch_timer;
 static void (*reporter)(json_t *status) = json_decref;
 
 static void dispatch(struct timer *timer);
 
 void
-builders_set_reporter(void (*report)(json_t *status))
+installers_set_reporter(void (*report)(json_t *status))
 {
     reporter = report;
 }
 
 static void
-end(struct builder *builder, const char *failure)
+end(struct installer *installer, const char *failure)
 {
-    list_remove(&builder->node);
-    for (struct build_watcher *watcher;
-         (watcher = LIST_FIRST(&builder->watchers, struct build_watcher, node));) {
+    list_remove(&installer->node);
+    for (struct install_watcher *watcher;
+         (watcher = LIST_FIRST(&installer->watchers, struct install_watcher, node));) {
         list_remove(&watcher->node);
         watcher->on_built(watcher, failure);
     }
 
-    task_cancel(&builder->staging);
-    if (builder->draft.text[0])
-        builds_discard(&builder->draft);
-    run_free(&builder->run);
-    pool_withdraw(&builder->claim);
-    if (builder->cell)
-        cell_destroy(builder->cell);
-    request_clear(&builder->request);
-    json_decref(builder->set);
-    json_decref(builder->runtime);
-    json_decref(builder->verdict);
-    free(builder);
+    subtask_cancel(&installer->staging);
+    if (installer->draft.text[0])
+        image_discard(&installer->draft);
+    run_free(&installer->run);
+    pool_withdraw(&installer->waiter);
+    if (installer->jail)
+        jail_destroy(installer->jail);
+    request_clear(&installer->request);
+    json_decref(installer->set);
+    json_decref(installer->runtime);
+    json_decref(installer->verdict);
+    free(installer);
     timer_start(&dispatch_timer, 0, dispatch);
 }
 
 /* A set that is ready stays so, whatever becomes of one more build of it for this machine. */
 static void
-report(const struct builder *builder, json_t *status)
+report(const struct installer *installer, json_t *status)
 {
-    if (strcmp(text_in(builder->set, "buildStatus"), "ready") == 0)
+    if (strcmp(text_in(installer->set, "buildStatus"), "ready") == 0)
         json_decref(status);
     else
         reporter(status);
 }
 
 static void
-succeed(struct builder *builder)
+succeed(struct installer *installer)
 {
-    if (builder->verdict)
-        tally(TALLY_BUILD_READY);
-    report(builder, json_pack("{s:s, s:s}", "key", builder->key, "buildStatus", "ready"));
-    end(builder, NULL);
+    if (installer->verdict)
+        metrics_count(METRICS_BUILD_READY);
+    report(installer, json_pack("{s:s, s:s}", "key", installer->key, "buildStatus", "ready"));
+    end(installer, NULL);
 }
 
 static json_t *
@@ -128,39 +128,39 @@ end_of_log(const struct result *result)
 }
 
 static void
-fail(struct builder *builder, const char *code, const char *message)
+fail(struct installer *installer, const char *code, const char *message)
 {
-    tally(TALLY_BUILD_FAILED);
-    log_line(LEVEL_NOTICE, "the build %.12s failed: %s", builder->key, message);
-    report(builder, json_pack("{s:s, s:s, s:s, s:s, s:o}", "key", builder->key, "buildStatus",
-                              "failed", "errorCode", code, "errorMessage", message, "errorDetail",
-                              end_of_log(&builder->run.result)));
-    end(builder, message);
+    metrics_count(METRICS_BUILD_FAILED);
+    log_line(LEVEL_NOTICE, "the build %.12s failed: %s", installer->key, message);
+    report(installer, json_pack("{s:s, s:s, s:s, s:s, s:o}", "key", installer->key, "buildStatus",
+                                "failed", "errorCode", code, "errorMessage", message, "errorDetail",
+                                end_of_log(&installer->run.result)));
+    end(installer, message);
 }
 
 static void
-stage(struct task *task, struct buffer *product)
+stage(struct subtask *subtask, struct buffer *product)
 {
-    struct builder *builder = OWNER_OF(task, struct builder, staging);
+    struct installer *installer = OWNER_OF(subtask, struct installer, staging);
 
-    if (builds_stage(&builder->draft, builder->cell->tmp, INSTALLED,
-                     json_object_get(builder->verdict, "provides")))
+    if (image_stage(&installer->draft, installer->jail->tmp, INSTALLED,
+                    json_object_get(installer->verdict, "provides")))
         return;
 
-    log_line(LEVEL_ERROR, "cannot keep the build %s: %s", builder->name.text, strerror(errno));
+    log_line(LEVEL_ERROR, "cannot keep the build %s: %s", installer->name.text, strerror(errno));
     product->failed = true;
 }
 
 static void
-on_staged(struct task *task, int product)
+on_staged(struct subtask *subtask, int product)
 {
-    struct builder *builder = OWNER_OF(task, struct builder, staging);
+    struct installer *installer = OWNER_OF(subtask, struct installer, staging);
     AUTO_FD int done = product;
 
-    if (done >= 0 && builds_publish(&builder->draft, &builder->name))
-        succeed(builder);
+    if (done >= 0 && image_publish(&installer->draft, &installer->name))
+        succeed(installer);
     else
-        fail(builder, "install_failed",
+        fail(installer, "install_failed",
              "The packages are too large, or the server's disk is full.");
 }
 
@@ -183,60 +183,60 @@ code_in(const json_t *verdict)
 static void
 on_installed(struct run *run)
 {
-    static const struct task_kind staging_kind = {stage, on_staged};
-    static const struct cell_events deaf;
-    struct builder *builder = OWNER_OF(run, struct builder, run);
+    static const struct subtask_kind staging_kind = {stage, on_staged};
+    static const struct jail_events deaf;
+    struct installer *installer = OWNER_OF(run, struct installer, run);
     struct buffer *value = &run->result.value.text;
-    const int kept[] = {builder->cell->tmp, host.state};
+    const int kept[] = {installer->jail->tmp, host.state};
 
-    builder->draft = builds_new_draft();
-    builder->cell->events = &deaf;
-    channel_queue(peer_out(&builder->cell->init), FRAME_PAUSE, 0, NO_BYTES);
+    installer->draft = image_new_draft();
+    installer->jail->events = &deaf;
+    channel_queue(peer_out(&installer->jail->init), FRAME_PAUSE, 0, NO_BYTES);
     if (value->size <= FRAME_MAX_NOTE)
-        builder->verdict = json_loadb(value->data, value->size, 0, NULL);
+        installer->verdict = json_loadb(value->data, value->size, 0, NULL);
 
     /* pip calls a refused login a missing package. */
-    struct buffer *fault = &builder->cell->egress.registry_fault;
+    struct buffer *fault = &installer->jail->proxy.registry_fault;
     if (fault->size > 0)
         buffer_printf(&run->result.streams[STREAM_ERR].text, "\n%s\n", buffer_string(fault));
 
     if (run->result.status == RUN_TIMEOUT)
-        fail(builder, "build_timeout", "The build took longer than ten minutes.");
+        fail(installer, "build_timeout", "The build took longer than ten minutes.");
     else if (run->result.status == RUN_MEMORY)
-        fail(builder, "install_failed", "The build ran out of memory.");
-    else if (*text_in(builder->verdict, "errorMessage") && fault->size > 0)
-        fail(builder, "install_failed", buffer_string(fault));
-    else if (*text_in(builder->verdict, "errorMessage"))
-        fail(builder, code_in(builder->verdict), text_in(builder->verdict, "errorMessage"));
-    else if (!json_is_array(json_object_get(builder->verdict, "provides")))
-        fail(builder, "install_failed", "The installer ended without a result.");
-    else if (!task_start(&builder->staging, &staging_kind, kept, COUNT_OF(kept)))
-        on_staged(&builder->staging, -1);
+        fail(installer, "install_failed", "The build ran out of memory.");
+    else if (*text_in(installer->verdict, "errorMessage") && fault->size > 0)
+        fail(installer, "install_failed", buffer_string(fault));
+    else if (*text_in(installer->verdict, "errorMessage"))
+        fail(installer, code_in(installer->verdict), text_in(installer->verdict, "errorMessage"));
+    else if (!json_is_array(json_object_get(installer->verdict, "provides")))
+        fail(installer, "install_failed", "The installer ended without a result.");
+    else if (!subtask_start(&installer->staging, &staging_kind, kept, COUNT_OF(kept)))
+        on_staged(&installer->staging, -1);
 }
 
 static void
-on_cell(struct claim *claim, struct cell *cell)
+on_jail(struct waiter *waiter, struct jail *jail)
 {
-    struct builder *builder = OWNER_OF(claim, struct builder, claim);
+    struct installer *installer = OWNER_OF(waiter, struct installer, waiter);
 
-    builder->cell = cell;
-    if (!cell) {
-        fail(builder, "install_failed", "No jail can be built; the server's error log says why.");
+    installer->jail = jail;
+    if (!jail) {
+        fail(installer, "install_failed", "No jail can be built; the server's error log says why.");
         return;
     }
 
-    builder->name = build_name_of(builder->key, runtime_version(cell->runtime));
+    installer->name = image_name_of(installer->key, runtime_version(jail->runtime));
 
-    if (builds_has(&builder->name)) {
-        succeed(builder);
+    if (image_exists(&installer->name)) {
+        succeed(installer);
         return;
     }
 
-    report(builder, json_pack("{s:s, s:s}", "key", builder->key, "buildStatus", "building"));
-    builder->run.request = &builder->request;
-    builder->run.cell = cell;
-    builder->run.on_finished = on_installed;
-    run_start(&builder->run, NULL);
+    report(installer, json_pack("{s:s, s:s}", "key", installer->key, "buildStatus", "building"));
+    installer->run.request = &installer->request;
+    installer->run.jail = jail;
+    installer->run.on_finished = on_installed;
+    run_start(&installer->run, NULL);
 }
 
 /* The catalogue names a registry, and only the configuration has its credentials. */
@@ -246,7 +246,7 @@ configured_for(const json_t *set)
     size_t index;
     json_t *entry;
 
-    json_array_foreach (settings.builders, index, entry) {
+    json_array_foreach (settings.installers, index, entry) {
         if (json_equal(json_object_get(json_object_get(entry, "runtime"), "language"),
                        json_object_get(set, "language")) &&
             json_equal(json_object_get(json_object_get(entry, "registry"), "url"),
@@ -269,25 +269,25 @@ add_frame(struct request *request, uint16_t type, json_t *tree)
 
 /* A job like any other, with limits of its own and a way to the registry. */
 static bool
-write_request(struct builder *builder, json_t *registry)
+write_request(struct installer *installer, json_t *registry)
 {
-    struct request *request = &builder->request;
+    struct request *request = &installer->request;
     json_t *limits = json_pack("{s:i, s:i, s:I, s:i, s:I, s:i, s:i, s:i}", "timeMs", BUILD_MS,
                                "cpuMs", BUILD_MS, "memory", BUILD_MEMORY, "processes",
-                               BUILD_PROCESSES, "disk", 2 * (json_int_t)BUILD_MAX_BYTES, "output",
+                               BUILD_PROCESSES, "disk", 2 * (json_int_t)IMAGE_MAX_BYTES, "output",
                                BUILD_OUTPUT, "artifacts", 0, "toolCalls", 0);
 
     if (!add_frame(request, FRAME_POLICY,
-                   json_pack("{s:[O], s:o, s:[], s:[], s:O, s:O}", "runtimes", builder->runtime,
+                   json_pack("{s:[O], s:o, s:[], s:[], s:O, s:O}", "runtimes", installer->runtime,
                              "limits", limits, "tools", "mounts", "network",
                              json_object_get(registry, "hosts"), "registry", registry)) ||
         !add_frame(request, FRAME_BODY,
                    json_pack("{s:O, s:o}", "dependencies",
-                             json_object_get(builder->set, "dependencies"), "registry",
-                             egress_registry_url(registry))) ||
+                             json_object_get(installer->set, "dependencies"), "registry",
+                             proxy_registry_url(registry))) ||
         !add_frame(request, FRAME_RUN,
                    json_pack("{s:s, s:s, s:[], s:[i, I]}", "user", "", "language",
-                             text_in(builder->set, "language"), "tools", "params", 0,
+                             text_in(installer->set, "language"), "tools", "params", 0,
                              (json_int_t)request->body.size)) ||
         !request->runtime->language->installer)
         return false;
@@ -297,33 +297,33 @@ write_request(struct builder *builder, json_t *registry)
 }
 
 static void
-begin(struct builder *builder)
+begin(struct installer *installer)
 {
-    json_t *entry = configured_for(builder->set);
+    json_t *entry = configured_for(installer->set);
 
-    if (!entry || !write_request(builder, json_object_get(entry, "registry"))) {
-        fail(builder, "install_failed",
+    if (!entry || !write_request(installer, json_object_get(entry, "registry"))) {
+        fail(installer, "install_failed",
              "This server no longer has the registry of this sandbox; save it again.");
         return;
     }
 
-    const struct policy_runtime *runtime = builder->request.runtime->bare;
-    struct jail_shape shape = pool_shape(builder->request.policy, runtime, true);
+    const struct policy_runtime *runtime = installer->request.runtime->bare;
+    struct jail_config config = pool_config(installer->request.policy, runtime, true);
 
-    builder->is_at_work = true;
-    builder->claim = (struct claim){.is_one_off = true, .on_cell = on_cell};
-    pool_claim(&builder->claim, runtime, &shape);
+    installer->is_at_work = true;
+    installer->waiter = (struct waiter){.is_one_off = true, .on_jail = on_jail};
+    pool_wait(&installer->waiter, runtime, &config);
 }
 
 /* For the workspace of `peer`, or for all. */
 static size_t
-count_at_work(const struct builder *peer)
+count_at_work(const struct installer *peer)
 {
     size_t count = 0;
 
-    LIST_EACH (builder, &builders, struct builder, node) {
-        count += builder->is_at_work && (!peer || strcmp(text_in(builder->set, "workspace"),
-                                                         text_in(peer->set, "workspace")) == 0);
+    LIST_EACH (installer, &installers, struct installer, node) {
+        count += installer->is_at_work && (!peer || strcmp(text_in(installer->set, "workspace"),
+                                                           text_in(peer->set, "workspace")) == 0);
     }
     return count;
 }
@@ -332,17 +332,17 @@ count_at_work(const struct builder *peer)
 static void
 dispatch(struct timer *timer)
 {
-    struct builder *next = NULL;
+    struct installer *next = NULL;
     size_t fewest = MAX_AT_WORK_PER_WORKSPACE;
 
     if (count_at_work(NULL) == MAX_AT_WORK)
         return;
 
-    LIST_EACH (builder, &builders, struct builder, node) {
-        size_t count = builder->is_at_work || fewest == 0 ? fewest : count_at_work(builder);
+    LIST_EACH (installer, &installers, struct installer, node) {
+        size_t count = installer->is_at_work || fewest == 0 ? fewest : count_at_work(installer);
 
         if (count < fewest) {
-            next = builder;
+            next = installer;
             fewest = count;
         }
     }
@@ -353,47 +353,47 @@ dispatch(struct timer *timer)
 }
 
 /* With a NULL `runtime`, for any. */
-static struct builder *
+static struct installer *
 find(const json_t *set, const json_t *runtime)
 {
-    LIST_EACH (builder, &builders, struct builder, node) {
-        if (strcmp(builder->key, text_in(set, "key")) == 0 &&
-            (!runtime || json_equal(json_object_get(builder->runtime, "path"),
+    LIST_EACH (installer, &installers, struct installer, node) {
+        if (strcmp(installer->key, text_in(set, "key")) == 0 &&
+            (!runtime || json_equal(json_object_get(installer->runtime, "path"),
                                     json_object_get(runtime, "path"))))
-            return builder;
+            return installer;
     }
     return NULL;
 }
 
-static struct builder *
+static struct installer *
 add(json_t *set, const json_t *runtime)
 {
-    struct builder *builder = allocate(sizeof *builder);
+    struct installer *installer = allocate(sizeof *installer);
 
-    builder->set = json_incref(set);
-    builder->key = text_in(set, "key");
-    builder->wanted_us = now_us();
-    builder->runtime = json_deep_copy(runtime);
-    request_init(&builder->request);
-    list_init(&builder->watchers);
-    list_append(&builders, &builder->node);
+    installer->set = json_incref(set);
+    installer->key = text_in(set, "key");
+    installer->wanted_us = now_us();
+    installer->runtime = json_deep_copy(runtime);
+    request_init(&installer->request);
+    list_init(&installer->watchers);
+    list_append(&installers, &installer->node);
     timer_start(&dispatch_timer, 0, dispatch);
-    return builder;
+    return installer;
 }
 
 void
-builder_start(json_t *set, const struct policy_runtime *runtime, struct build_watcher *watcher)
+installer_start(json_t *set, const struct policy_runtime *runtime, struct install_watcher *watcher)
 {
     json_auto_t *description = json_loads(runtime->key, 0, NULL);
-    struct builder *builder = find(set, description);
+    struct installer *installer = find(set, description);
 
-    if (!builder)
-        builder = add(set, description);
-    list_append(&builder->watchers, &watcher->node);
+    if (!installer)
+        installer = add(set, description);
+    list_append(&installer->watchers, &watcher->node);
 }
 
 void
-builder_ensure(json_t *set)
+installer_ensure(json_t *set)
 {
     /* Another machine that shares the store may have the registry. */
     json_t *entry = configured_for(set);
@@ -403,10 +403,10 @@ builder_ensure(json_t *set)
 }
 
 void
-builders_keep_only(const json_t *keys, uint64_t asked_us)
+installers_keep_only(const json_t *keys, uint64_t asked_us)
 {
-    LIST_EACH (builder, &builders, struct builder, node) {
-        if (builder->wanted_us < asked_us && !json_object_get(keys, builder->key))
-            end(builder, "The sandbox was changed or deleted.");
+    LIST_EACH (installer, &installers, struct installer, node) {
+        if (installer->wanted_us < asked_us && !json_object_get(keys, installer->key))
+            end(installer, "The sandbox was changed or deleted.");
     }
 }

@@ -3,31 +3,31 @@
 #ifndef MINIAPP_HELPER_SANDBOXES_INSTALLER_H
 #define MINIAPP_HELPER_SANDBOXES_INSTALLER_H
 
-#include "helper/files/image_cache.h"
 #include "helper/core/policy.h"
+#include "helper/files/image_cache.h"
 
-struct build_watcher {
+struct install_watcher {
     struct list node;
 
     /* `failure` is a sentence, or NULL if the build is there now. */
-    void (*on_built)(struct build_watcher *watcher, const char *failure);
+    void (*on_built)(struct install_watcher *watcher, const char *failure);
 };
 
 /*
  * Builds `set`, as the catalogue describes one, for `runtime`, unless that is under way. Never
  * calls the watcher before it returns. A watcher leaves by list_remove(), and the build goes on.
  */
-void builder_start(json_t *set, const struct policy_runtime *runtime,
-                   struct build_watcher *watcher);
+void installer_start(json_t *set, const struct policy_runtime *runtime,
+                     struct install_watcher *watcher);
 
 /* The same for the runtime that the configuration pairs with its registry, unless any is under way.
  */
-void builder_ensure(json_t *set);
+void installer_ensure(json_t *set);
 
 /* `report` takes over each new status of a set. */
-void builders_set_reporter(void (*report)(json_t *status));
+void installers_set_reporter(void (*report)(json_t *status));
 
 /* Gives up the builds from before `asked_us` whose key is not a member of `keys`. */
-void builders_keep_only(const json_t *keys, uint64_t asked_us);
+void installers_keep_only(const json_t *keys, uint64_t asked_us);
 
 #endif

@@ -18,7 +18,7 @@ static json_t *building_since_us;
 static bool is_first_survey;
 
 bool
-duty_is_shared(void)
+lease_is_shared(void)
 {
     const char *store = json_string_value(settings.store);
 
@@ -42,14 +42,14 @@ has_been_building(const char *key, uint64_t milliseconds)
 }
 
 bool
-duty_is_in_charge(const char *key)
+lease_is_in_charge(const char *key)
 {
-    return !duty_is_shared() || json_object_get(in_charge, key) ||
+    return !lease_is_shared() || json_object_get(in_charge, key) ||
            has_been_building(key, ABANDONED_MS);
 }
 
 void
-duty_set_in_charge(const char *key, bool is_in_charge)
+lease_set_in_charge(const char *key, bool is_in_charge)
 {
     if (is_in_charge)
         mark(&in_charge, key);
@@ -58,13 +58,13 @@ duty_set_in_charge(const char *key, bool is_in_charge)
 }
 
 bool
-duty_is_untried(const char *key)
+lease_is_untried(const char *key)
 {
-    return duty_is_shared() && !json_object_get(failed_here, key);
+    return lease_is_shared() && !json_object_get(failed_here, key);
 }
 
 void
-duty_note_failure(const char *key)
+lease_note_failure(const char *key)
 {
     mark(&failed_here, key);
 }
@@ -90,7 +90,7 @@ is_building(const json_t *set)
 }
 
 void
-duty_survey(const json_t *keys, const json_t *unfinished)
+lease_survey(const json_t *keys, const json_t *unfinished)
 {
     json_auto_t *before = building_since_us;
     size_t index;
@@ -113,10 +113,10 @@ duty_survey(const json_t *keys, const json_t *unfinished)
 
 /* A helper that has just started cannot tell whether the build was its predecessor's. */
 bool
-duty_should_build(const json_t *set)
+lease_should_build(const json_t *set)
 {
     const char *key = text_in(set, "key");
 
-    return !is_building(set) || duty_is_in_charge(key) ||
-           (duty_is_untried(key) && (is_first_survey || has_been_building(key, SLOW_MS)));
+    return !is_building(set) || lease_is_in_charge(key) ||
+           (lease_is_untried(key) && (is_first_survey || has_been_building(key, SLOW_MS)));
 }

@@ -12,19 +12,19 @@
 #include <stdbool.h>
 
 /* Whether other machines may use the store. */
-bool duty_is_shared(void);
+bool lease_is_shared(void);
 
-bool duty_is_in_charge(const char *key);
-void duty_set_in_charge(const char *key, bool is_in_charge);
+bool lease_is_in_charge(const char *key);
+void lease_set_in_charge(const char *key, bool is_in_charge);
 
 /* Whether a set that the catalogue calls failed may have failed only elsewhere. */
-bool duty_is_untried(const char *key);
-void duty_note_failure(const char *key);
+bool lease_is_untried(const char *key);
+void lease_note_failure(const char *key);
 
 /* Takes in the catalogue's list of sets, and forgets those that are gone. */
-void duty_survey(const json_t *keys, const json_t *unfinished);
+void lease_survey(const json_t *keys, const json_t *unfinished);
 
 /* For an unfinished set of the last survey. */
-bool duty_should_build(const json_t *set);
+bool lease_should_build(const json_t *set);
 
 #endif

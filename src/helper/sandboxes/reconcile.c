@@ -1,9 +1,9 @@
 #include "helper/sandboxes/reconcile.h"
 
-#include "helper/sandboxes/installer.h"
-#include "helper/sandboxes/catalogue.h"
-#include "helper/sandboxes/lease.h"
 #include "helper/core/settings.h"
+#include "helper/sandboxes/catalogue.h"
+#include "helper/sandboxes/installer.h"
+#include "helper/sandboxes/lease.h"
 #include "json/walk.h"
 
 #define RETRY_MS 2000
@@ -45,9 +45,9 @@ on_reported(struct question *asked, struct frame *frame)
 
     (void)asked;
     if (succeeded && !says(report_under_way, "building"))
-        duty_set_in_charge(key, false);
+        lease_set_in_charge(key, false);
     else if (succeeded && span_is(jtext_member(answer.text, "changed"), "true"))
-        duty_set_in_charge(key, true);
+        lease_set_in_charge(key, true);
 
     if (succeeded && json_object_get(reports, key) == report_under_way)
         json_object_del(reports, key);
@@ -73,14 +73,14 @@ on_sets(struct question *asked, struct frame *frame)
     if (!keys)
         return;
 
-    builds_keep_only(keys, asked_us);
-    builders_keep_only(keys, asked_us);
-    duty_survey(keys, unfinished);
+    images_keep_only(keys, asked_us);
+    installers_keep_only(keys, asked_us);
+    lease_survey(keys, unfinished);
 
     /* One that has a report waiting has moved on since the question. */
     json_array_foreach (unfinished, index, set) {
-        if (!json_object_get(reports, text_in(set, "key")) && duty_should_build(set))
-            builder_ensure(set);
+        if (!json_object_get(reports, text_in(set, "key")) && lease_should_build(set))
+            installer_ensure(set);
     }
 }
 
@@ -95,7 +95,7 @@ ask_next(struct timer *due)
     if (json_object_size(reports) > 0) {
         report_under_way = json_incref(json_object_iter_value(json_object_iter(reports)));
         json_object_set_new(report_under_way, "inCharge",
-                            json_boolean(duty_is_in_charge(text_in(report_under_way, "key"))));
+                            json_boolean(lease_is_in_charge(text_in(report_under_way, "key"))));
         catalogue_ask(&question, NULL, json_incref(report_under_way), on_reported);
         return;
     }
@@ -106,12 +106,12 @@ ask_next(struct timer *due)
 }
 
 void
-upkeep_report(json_t *report)
+reconcile_report(json_t *report)
 {
     if (!reports)
         reports = json_object();
     if (says(report, "failed"))
-        duty_note_failure(text_in(report, "key"));
+        lease_note_failure(text_in(report, "key"));
 
     json_object_set_new(report, "operation", json_string("report"));
     json_object_set_new(reports, json_string_value(json_object_get(report, "key")), report);
@@ -122,18 +122,18 @@ static void
 on_survey_due(struct timer *due)
 {
     (void)due;
-    upkeep_reconcile();
+    reconcile_soon();
 }
 
 void
-upkeep_reconcile(void)
+reconcile_soon(void)
 {
-    if (!settings.store || json_array_size(settings.builders) == 0 || settings_obstacle())
+    if (!settings.store || json_array_size(settings.installers) == 0 || settings_obstacle())
         return;
 
-    builds_open();
+    images_open();
     wants_sets = true;
     timer_start(&timer, 0, ask_next);
-    if (duty_is_shared())
+    if (lease_is_shared())
         timer_start(&survey_timer, SURVEY_MS, on_survey_due);
 }

@@ -7,9 +7,9 @@
 #include <jansson.h>
 
 /* Takes over a set's new status, and tries until the store has it. */
-void upkeep_report(json_t *report);
+void reconcile_report(json_t *report);
 
 /* Takes up unfinished builds, and releases those that no sandbox refers to. */
-void upkeep_reconcile(void);
+void reconcile_soon(void);
 
 #endif

@@ -4,141 +4,143 @@
 #include "json/walk.h"
 
 static bool
-has_language(const struct fetch *fetch, const json_t *set)
+has_language(const struct resolve *resolve, const json_t *set)
 {
-    return strcmp(text_in(set, "language"), fetch->request->runtime->language->name) == 0;
+    return strcmp(text_in(set, "language"), resolve->request->runtime->language->name) == 0;
 }
 
 /* A location's default is only for the runs in its own language. */
 static bool
-needs_no_build(const struct fetch *fetch, const json_t *set)
+needs_no_image(const struct resolve *resolve, const json_t *set)
 {
-    return has_language(fetch, set)
+    return has_language(resolve, set)
                ? !*text_in(set, "key")
-               : json_is_true(json_object_get(fetch->request->run, "sandboxIsDefault"));
+               : json_is_true(json_object_get(resolve->request->run, "sandboxIsDefault"));
 }
 
 static bool
-take_build(struct fetch *fetch, const json_t *set, const struct runtime *runtime)
+take_image(struct resolve *resolve, const json_t *set, const struct runtime *runtime)
 {
-    struct build_name name = build_name_of(text_in(set, "key"), runtime_version(runtime));
+    struct image_name name = image_name_of(text_in(set, "key"), runtime_version(runtime));
 
-    fetch->build = builds_get(&name);
-    return fetch->build != NULL;
+    resolve->image = image_get(&name);
+    return resolve->image != NULL;
 }
 
 bool
-fetch_at_once(struct fetch *fetch)
+resolve_at_once(struct resolve *resolve)
 {
-    const json_t *run = fetch->request->run;
+    const json_t *run = resolve->request->run;
     const json_t *set = catalogue_recall(text_in(run, "workspace"), text_in(run, "sandbox"));
-    const struct runtime *runtime = runtime_find(fetch->request->runtime);
+    const struct runtime *runtime = runtime_find(resolve->request->runtime);
 
-    return set && (needs_no_build(fetch, set) ||
-                   (has_language(fetch, set) && runtime && take_build(fetch, set, runtime)));
+    return set && (needs_no_image(resolve, set) ||
+                   (has_language(resolve, set) && runtime && take_image(resolve, set, runtime)));
 }
 
 static void
-refuse_as_failed(struct fetch *fetch, const char *why)
+refuse_as_failed(struct resolve *resolve, const char *why)
 {
-    link_refuse(fetch->link, 409, "sandbox_failed", "The sandbox failed to build. %s", why);
+    connection_refuse(resolve->connection, 409, "sandbox_failed", "The sandbox failed to build. %s",
+                      why);
 }
 
-static void learn_version(struct fetch *fetch);
+static void learn_version(struct resolve *resolve);
 
 static void
-on_built(struct build_watcher *watcher, const char *failure)
+on_built(struct install_watcher *watcher, const char *failure)
 {
-    struct fetch *fetch = OWNER_OF(watcher, struct fetch, watcher);
+    struct resolve *resolve = OWNER_OF(watcher, struct resolve, watcher);
 
     if (failure)
-        refuse_as_failed(fetch, failure);
+        refuse_as_failed(resolve, failure);
     else
-        learn_version(fetch);
+        learn_version(resolve);
 }
 
 static void
-find_build(struct fetch *fetch, const struct runtime *runtime)
+find_image(struct resolve *resolve, const struct runtime *runtime)
 {
-    if (take_build(fetch, fetch->set, runtime)) {
-        fetch->on_fetched(fetch);
-    } else if (strcmp(text_in(fetch->set, "buildStatus"), "failed") == 0 &&
-               !duty_is_untried(text_in(fetch->set, "key"))) {
-        refuse_as_failed(fetch, text_in(fetch->set, "errorMessage"));
-    } else if (fetch->watcher.on_built) {
-        refuse_as_failed(fetch, "The interpreter has changed on disk; reload nginx.");
+    if (take_image(resolve, resolve->set, runtime)) {
+        resolve->on_resolved(resolve);
+    } else if (strcmp(text_in(resolve->set, "buildStatus"), "failed") == 0 &&
+               !lease_is_untried(text_in(resolve->set, "key"))) {
+        refuse_as_failed(resolve, text_in(resolve->set, "errorMessage"));
+    } else if (resolve->watcher.on_built) {
+        refuse_as_failed(resolve, "The interpreter has changed on disk; reload nginx.");
     } else {
-        fetch->watcher.on_built = on_built;
-        builder_start(fetch->set, fetch->request->runtime, &fetch->watcher);
+        resolve->watcher.on_built = on_built;
+        installer_start(resolve->set, resolve->request->runtime, &resolve->watcher);
     }
 }
 
 static void
-on_spare(struct claim *claim, struct cell *cell)
+on_spare(struct waiter *waiter, struct jail *jail)
 {
-    struct fetch *fetch = OWNER_OF(claim, struct fetch, claim);
+    struct resolve *resolve = OWNER_OF(waiter, struct resolve, waiter);
 
-    if (cell)
-        find_build(fetch, cell->runtime);
+    if (jail)
+        find_image(resolve, jail->runtime);
     else
-        link_refuse_for_no_jail(fetch->link);
+        connection_refuse_for_no_jail(resolve->connection);
 }
 
 /* Only an interpreter that has started has told its version. */
 static void
-learn_version(struct fetch *fetch)
+learn_version(struct resolve *resolve)
 {
-    const struct request *request = fetch->request;
+    const struct request *request = resolve->request;
     const struct runtime *runtime = runtime_find(request->runtime);
-    struct jail_shape shape = pool_usual_shape(request->policy, request->runtime);
+    struct jail_config config = pool_usual_config(request->policy, request->runtime);
 
-    fetch->claim = (struct claim){.only_looks = true, .on_cell = on_spare};
+    resolve->waiter = (struct waiter){.only_looks = true, .on_jail = on_spare};
     if (runtime)
-        find_build(fetch, runtime);
+        find_image(resolve, runtime);
     else
-        pool_claim(&fetch->claim, request->runtime, &shape);
+        pool_wait(&resolve->waiter, request->runtime, &config);
 }
 
 static void
 on_answer(struct question *question, struct frame *frame)
 {
-    struct fetch *fetch = OWNER_OF(question, struct fetch, question);
-    const json_t *run = fetch->request->run;
+    struct resolve *resolve = OWNER_OF(question, struct resolve, question);
+    const json_t *run = resolve->request->run;
     struct catalogue_answer answer = catalogue_read(frame);
     struct buffer refusal = {0};
 
-    fetch->set = catalogue_member(&answer, "set");
-    if (!fetch->set) {
+    resolve->set = catalogue_member(&answer, "set");
+    if (!resolve->set) {
         buffer_add(&refusal, answer.reply);
-        link_reply(fetch->link, answer.status, &refusal);
+        connection_reply(resolve->connection, answer.status, &refusal);
         return;
     }
 
-    catalogue_remember(text_in(run, "workspace"), text_in(run, "sandbox"), fetch->set,
-                       fetch->asked_us);
+    catalogue_remember(text_in(run, "workspace"), text_in(run, "sandbox"), resolve->set,
+                       resolve->asked_us);
 
-    if (needs_no_build(fetch, fetch->set))
-        fetch->on_fetched(fetch);
-    else if (!has_language(fetch, fetch->set))
-        link_refuse(fetch->link, 409, "sandbox_language", "The sandbox is for %s, not for %s.",
-                    text_in(fetch->set, "language"), fetch->request->runtime->language->name);
+    if (needs_no_image(resolve, resolve->set))
+        resolve->on_resolved(resolve);
+    else if (!has_language(resolve, resolve->set))
+        connection_refuse(resolve->connection, 409, "sandbox_language",
+                          "The sandbox is for %s, not for %s.", text_in(resolve->set, "language"),
+                          resolve->request->runtime->language->name);
     else
-        learn_version(fetch);
+        learn_version(resolve);
 }
 
 void
-fetch_start(struct fetch *fetch)
+resolve_start(struct resolve *resolve)
 {
-    const json_t *run = fetch->request->run;
+    const json_t *run = resolve->request->run;
 
-    fetch->asked_us = now_us();
-    catalogue_ask(&fetch->question, run,
+    resolve->asked_us = now_us();
+    catalogue_ask(&resolve->question, run,
                   json_pack("{s:s, s:s}", "operation", "find", "name", text_in(run, "sandbox")),
                   on_answer);
 }
 
 static bool
-shadows_preloads(const struct build *build, const struct runtime *runtime)
+shadows_preloads(const struct image *image, const struct runtime *runtime)
 {
     struct span loaded = jtext_member(buffer_span(&runtime->description), "modules");
     struct jtext_cursor cursor = jtext_enter(loaded.size > 0 ? loaded : span_of("[]"));
@@ -146,7 +148,7 @@ shadows_preloads(const struct build *build, const struct runtime *runtime)
     const json_t *name;
 
     for (struct span module; jtext_next_element(&cursor, &module);) {
-        json_array_foreach (build->provides, index, name) {
+        json_array_foreach (image->provides, index, name) {
             if (json_is_string(name) && jtext_string_is(module, json_string_value(name)))
                 return true;
         }
@@ -155,21 +157,22 @@ shadows_preloads(const struct build *build, const struct runtime *runtime)
 }
 
 const struct policy_runtime *
-fetch_runtime(const struct fetch *fetch)
+resolve_runtime(const struct resolve *resolve)
 {
-    const struct policy_runtime *wanted = fetch->request->runtime;
+    const struct policy_runtime *wanted = resolve->request->runtime;
     const struct runtime *runtime = runtime_find(wanted);
 
-    return !fetch->build || (runtime && !shadows_preloads(fetch->build, runtime)) ? wanted
-                                                                                  : wanted->bare;
+    return !resolve->image || (runtime && !shadows_preloads(resolve->image, runtime))
+               ? wanted
+               : wanted->bare;
 }
 
 void
-fetch_clear(struct fetch *fetch)
+resolve_clear(struct resolve *resolve)
 {
-    store_cancel(&fetch->question);
-    pool_withdraw(&fetch->claim);
-    list_remove(&fetch->watcher.node);
-    builds_put(fetch->build);
-    json_decref(fetch->set);
+    store_cancel(&resolve->question);
+    pool_withdraw(&resolve->waiter);
+    list_remove(&resolve->watcher.node);
+    image_put(resolve->image);
+    json_decref(resolve->set);
 }

@@ -3,40 +3,40 @@
 #ifndef MINIAPP_HELPER_SANDBOXES_RESOLVE_H
 #define MINIAPP_HELPER_SANDBOXES_RESOLVE_H
 
-#include "helper/sandboxes/installer.h"
-#include "helper/sandboxes/catalogue.h"
 #include "helper/core/connection.h"
 #include "helper/jail/pool.h"
+#include "helper/sandboxes/catalogue.h"
+#include "helper/sandboxes/installer.h"
 
 /* All zeroes is one that has not begun. */
-struct fetch {
+struct resolve {
     const struct request *request;
-    struct link *link;
-    void (*on_fetched)(struct fetch *fetch);
-    struct build *build; /* NULL for a sandbox without dependencies */
+    struct connection *connection;
+    void (*on_resolved)(struct resolve *resolve);
+    struct image *image; /* NULL for a sandbox without dependencies */
 
     json_t *set;
     uint64_t asked_us;
     struct question question;
-    struct claim claim;
-    struct build_watcher watcher;
+    struct waiter waiter;
+    struct install_watcher watcher;
 };
 
 /* The first three members must be set. True if all was at hand. */
-bool fetch_at_once(struct fetch *fetch);
+bool resolve_at_once(struct resolve *resolve);
 
-/* Calls on_fetched, or refuses the link's errand, but never before it returns. */
-void fetch_start(struct fetch *fetch);
+/* Calls on_resolved, or refuses the connection's rpc, but never before it returns. */
+void resolve_start(struct resolve *resolve);
 
 static inline bool
-fetch_awaits_build(const struct fetch *fetch)
+resolve_awaits_build(const struct resolve *resolve)
 {
-    return list_holds(&fetch->watcher.node);
+    return list_holds(&resolve->watcher.node);
 }
 
 /* The request's runtime, without its preloads if the build has a package that they loaded. */
-const struct policy_runtime *fetch_runtime(const struct fetch *fetch);
+const struct policy_runtime *resolve_runtime(const struct resolve *resolve);
 
-void fetch_clear(struct fetch *fetch);
+void resolve_clear(struct resolve *resolve);
 
 #endif

@@ -62,7 +62,7 @@ leave_queue(struct ticket *ticket)
         return;
 
     list_remove(&ticket->node);
-    timer_stop(&ticket->patience);
+    timer_stop(&ticket->deadline);
     count_queued(ticket, -1);
 }
 
@@ -129,9 +129,9 @@ dispatch(struct timer *timer)
 }
 
 static void
-on_patience_over(struct timer *timer)
+on_wait_over(struct timer *timer)
 {
-    refuse(OWNER_OF(timer, struct ticket, patience), REFUSED_WAITED_TOO_LONG);
+    refuse(OWNER_OF(timer, struct ticket, deadline), REFUSED_WAITED_TOO_LONG);
 }
 
 /* A full queue must not shut out those who did not fill it. */
@@ -181,7 +181,7 @@ admission_submit(struct ticket *ticket, const char *name)
     } else {
         list_append(&user->queue, &ticket->node);
         count_queued(ticket, +1);
-        timer_start(&ticket->patience, settings.wait_ms, on_patience_over);
+        timer_start(&ticket->deadline, settings.wait_ms, on_wait_over);
         timer_start(&dispatch_timer, 0, dispatch);
     }
 }

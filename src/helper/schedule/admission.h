@@ -19,7 +19,7 @@ struct ticket {
     size_t bytes; /* held in memory while it waits */
     bool is_held; /* it waits for something else first, and holds up no other */
     bool is_running;
-    struct timer patience;
+    struct timer deadline;
     void (*on_decision)(struct ticket *ticket, enum admission decision);
 };
 

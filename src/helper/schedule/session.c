@@ -10,12 +10,12 @@
 #define PAUSE_MS 10
 
 /* A stopped guest can wake itself with a timer. The allowances cover the stopping itself. */
-#define IDLE_GROWTH ((uint64_t)32 << 20)
-#define PATROL_MS   1000
-#define IDLE_CPU_NS (UINT64_C(50) * 1000000)
+#define IDLE_GROWTH   ((uint64_t)32 << 20)
+#define IDLE_CHECK_MS 1000
+#define IDLE_CPU_NS   (UINT64_C(50) * 1000000)
 
 /* Sessions are visited on a common beat, since waking the helper costs more than a visit. */
-#define PATROL_BEAT_MS 250
+#define IDLE_CHECK_BEAT_MS 250
 
 /* How much of two addresses is compared. */
 enum reach {
@@ -31,13 +31,13 @@ struct address {
     size_t sizes[REACH_COUNT];
 };
 
-/* Exists while it has a cell or a turn. */
+/* Exists while it has a jail or a turn. */
 struct session {
     struct list node;
     struct address address;
     struct list turns;
 
-    struct cell *cell; /* NULL while a turn has it */
+    struct jail *jail; /* NULL while a turn has it */
     struct buffer identity;
     uint64_t idle_ms;
     uint64_t per_user;
@@ -80,17 +80,17 @@ is_same(const struct address *a, const struct address *b, enum reach reach)
 }
 
 static struct turn *
-turn_with_cell(const struct session *session)
+turn_with_jail(const struct session *session)
 {
     struct turn *first = LIST_FIRST(&session->turns, struct turn, node);
 
-    return first && first->has_cell ? first : NULL;
+    return first && first->has_jail ? first : NULL;
 }
 
 static void
 free_if_empty(struct session *session)
 {
-    if (session->cell || !list_empty(&session->turns))
+    if (session->jail || !list_empty(&session->turns))
         return;
 
     list_remove(&session->node);
@@ -100,25 +100,25 @@ free_if_empty(struct session *session)
 }
 
 static void
-drop_cell(struct session *session)
+drop_jail(struct session *session)
 {
-    if (session->cell)
-        cell_destroy(session->cell);
-    session->cell = NULL;
+    if (session->jail)
+        jail_destroy(session->jail);
+    session->jail = NULL;
     timer_stop(&session->timer);
 }
 
 static void
 end(struct session *session)
 {
-    drop_cell(session);
+    drop_jail(session);
     free_if_empty(session);
 }
 
 static bool
 is_idle(const struct session *session)
 {
-    return session->cell && list_empty(&session->turns);
+    return session->jail && list_empty(&session->turns);
 }
 
 /* Ends the longest idle of `owner`'s sessions, or of all, until no more than `limit` are alive. */
@@ -128,7 +128,7 @@ trim(const struct address *owner, uint64_t limit)
     uint64_t alive = 0;
 
     LIST_EACH (session, &sessions, struct session, node) {
-        alive += (session->cell || turn_with_cell(session)) &&
+        alive += (session->jail || turn_with_jail(session)) &&
                  (!owner || is_same(&session->address, owner, SAME_OWNER));
     }
     LIST_EACH (session, &sessions, struct session, node) {
@@ -147,7 +147,7 @@ sessions_alive(void)
     size_t alive = 0;
 
     LIST_EACH (session, &sessions, struct session, node)
-        alive += session->cell || turn_with_cell(session);
+        alive += session->jail || turn_with_jail(session);
     return alive;
 }
 
@@ -163,50 +163,51 @@ sessions_shed_memory(void)
 }
 
 static void
-on_lost(struct cell *cell)
+on_lost(struct jail *jail)
 {
-    end(cell->owner);
+    end(jail->owner);
 }
 
 static void
-on_frame(struct cell *cell, struct frame *frame)
+on_frame(struct jail *jail, struct frame *frame)
 {
     (void)frame;
-    end(cell->owner);
+    end(jail->owner);
 }
 
-static const struct cell_events idle_events = {
+static const struct jail_events idle_events = {
     .on_frame = on_frame,
     .on_garbage = on_lost,
     .on_lost = on_lost,
 };
 
-static void patrol(struct timer *timer);
+static void check_idle(struct timer *timer);
 
 static void
-patrol_later(struct session *session)
+check_idle_later(struct session *session)
 {
     uint64_t idle_ms = (now_us() - session->idle_since_us) / US_PER_MS;
     uint64_t left_ms = idle_ms < session->idle_ms ? session->idle_ms - idle_ms : 0;
-    uint64_t next_ms = PATROL_MS - now_us() / US_PER_MS % PATROL_BEAT_MS;
+    uint64_t next_ms = IDLE_CHECK_MS - now_us() / US_PER_MS % IDLE_CHECK_BEAT_MS;
 
     if (left_ms == 0 && is_idle(session))
         end(session);
     else
-        timer_start(&session->timer, left_ms > 0 && left_ms < next_ms ? left_ms : next_ms, patrol);
+        timer_start(&session->timer, left_ms > 0 && left_ms < next_ms ? left_ms : next_ms,
+                    check_idle);
 }
 
 static void
-patrol(struct timer *timer)
+check_idle(struct timer *timer)
 {
     struct session *session = OWNER_OF(timer, struct session, timer);
     struct usage usage;
-    bool is_measured = cell_rest(session->cell, &usage);
+    bool is_measured = jail_rest(session->jail, &usage);
 
     session->idle_cpu_ns += usage.cpu_ns;
     if (is_measured && session->idle_cpu_ns <= IDLE_CPU_NS &&
         usage.memory <= session->idle_memory + IDLE_GROWTH) {
-        patrol_later(session);
+        check_idle_later(session);
         return;
     }
     log_line(LEVEL_NOTICE, "ended a session that went on working between its calls");
@@ -214,53 +215,53 @@ patrol(struct timer *timer)
 }
 
 static void
-pause_cell(struct timer *timer)
+pause_jail(struct timer *timer)
 {
     struct session *session = OWNER_OF(timer, struct session, timer);
-    struct cell *cell = session->cell;
+    struct jail *jail = session->jail;
     struct usage usage;
 
-    cell_rest(cell, &usage);
+    jail_rest(jail, &usage);
     session->idle_cpu_ns = 0;
     session->idle_memory = usage.memory;
-    cell->needs_init = true;
-    channel_queue(peer_out(&cell->init), FRAME_PAUSE, 0, NO_BYTES);
-    patrol_later(session);
+    jail->needs_init = true;
+    channel_queue(peer_out(&jail->init), FRAME_PAUSE, 0, NO_BYTES);
+    check_idle_later(session);
 }
 
 void
-session_keep_cell(struct turn *turn, struct cell *cell)
+session_keep_jail(struct turn *turn, struct jail *jail)
 {
     struct session *session = turn->session;
 
-    turn->has_cell = false;
-    session->cell = cell;
+    turn->has_jail = false;
+    session->jail = jail;
     session->idle_since_us = now_us();
-    cell->events = &idle_events;
-    cell->owner = session;
+    jail->events = &idle_events;
+    jail->owner = session;
     list_append(&sessions, &session->node);
-    timer_start(&session->timer, PAUSE_MS, pause_cell);
+    timer_start(&session->timer, PAUSE_MS, pause_jail);
 }
 
-const struct cell *
-session_cell(const struct turn *turn)
+const struct jail *
+session_jail(const struct turn *turn)
 {
-    return turn->session ? turn->session->cell : NULL;
+    return turn->session ? turn->session->jail : NULL;
 }
 
-struct cell *
-session_take_cell(struct turn *turn, struct span identity)
+struct jail *
+session_take_jail(struct turn *turn, struct span identity)
 {
     struct session *session = turn->session;
-    struct cell *cell = session->cell;
+    struct jail *jail = session->jail;
 
-    if (!cell || !span_equals(buffer_span(&session->identity), identity))
+    if (!jail || !span_equals(buffer_span(&session->identity), identity))
         return NULL;
 
     timer_stop(&session->timer);
-    session->cell = NULL;
-    turn->has_cell = true;
-    return cell;
+    session->jail = NULL;
+    turn->has_jail = true;
+    return jail;
 }
 
 void
@@ -268,10 +269,10 @@ session_restart(struct turn *turn, struct span identity)
 {
     struct session *session = turn->session;
 
-    drop_cell(session);
+    drop_jail(session);
     session->identity.size = 0;
     buffer_add(&session->identity, identity);
-    turn->has_cell = true;
+    turn->has_jail = true;
     session->is_new = true;
 }
 
@@ -337,7 +338,7 @@ static struct session *
 find_alive(const struct address *address)
 {
     LIST_EACH (session, &sessions, struct session, node) {
-        if ((session->cell || turn_with_cell(session)) &&
+        if ((session->jail || turn_with_jail(session)) &&
             is_same(&session->address, address, SAME_NAME))
             return session;
     }
@@ -352,10 +353,10 @@ sessions_delete(const json_t *message)
     bool found = false;
 
     for (struct session *session; (session = find_alive(&address)); found = true) {
-        struct turn *turn = turn_with_cell(session);
+        struct turn *turn = turn_with_jail(session);
 
         if (turn) {
-            turn->has_cell = false;
+            turn->has_jail = false;
             turn->on_deleted(turn);
         } else {
             end(session);

@@ -1,9 +1,9 @@
 #include "helper/server/check.h"
 
 #include "base/file.h"
+#include "confine/landlock.h"
 #include "helper/core/host.h"
 #include "helper/server/probe.h"
-#include "confine/landlock.h"
 #include "protocol/language.h"
 
 #include <err.h>

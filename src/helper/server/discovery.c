@@ -5,29 +5,29 @@
 #include <stdlib.h>
 
 struct description {
-    struct errand errand;
+    struct rpc rpc;
     struct policy *policy;
-    struct claim claim;
+    struct waiter waiter;
     json_t *languages;
 };
 
 static void
 ask_next(struct description *description)
 {
-    struct link *link = description->errand.link;
+    struct connection *connection = description->rpc.connection;
     const struct policy *policy = description->policy;
     size_t done = json_array_size(description->languages);
 
     if (done < policy->runtime_count) {
-        struct jail_shape shape = pool_usual_shape(policy, &policy->runtimes[done]);
+        struct jail_config config = pool_usual_config(policy, &policy->runtimes[done]);
 
-        pool_claim(&description->claim, &policy->runtimes[done], &shape);
+        pool_wait(&description->waiter, &policy->runtimes[done], &config);
         return;
     }
 
     struct buffer body = {0};
     buffer_add_json(&body, description->languages);
-    link_reply(link, 200, &body);
+    connection_reply(connection, 200, &body);
 }
 
 static json_t *
@@ -41,36 +41,36 @@ entry_for(const struct runtime *runtime)
 }
 
 static void
-on_cell(struct claim *claim, struct cell *cell)
+on_jail(struct waiter *waiter, struct jail *jail)
 {
-    struct description *description = OWNER_OF(claim, struct description, claim);
+    struct description *description = OWNER_OF(waiter, struct description, waiter);
 
-    if (cell && json_array_append_new(description->languages, entry_for(cell->runtime)) == 0)
+    if (jail && json_array_append_new(description->languages, entry_for(jail->runtime)) == 0)
         ask_next(description);
     else
-        link_refuse_for_no_jail(description->errand.link);
+        connection_refuse_for_no_jail(description->rpc.connection);
 }
 
 static void
-on_end(struct errand *errand)
+on_end(struct rpc *rpc)
 {
-    struct description *description = OWNER_OF(errand, struct description, errand);
+    struct description *description = OWNER_OF(rpc, struct description, rpc);
 
-    pool_withdraw(&description->claim);
+    pool_withdraw(&description->waiter);
     json_decref(description->languages);
     policy_put(description->policy);
     free(description);
 }
 
 void
-describe_start(struct link *link, struct policy *policy)
+describe_start(struct connection *connection, struct policy *policy)
 {
     struct description *description = allocate(sizeof *description);
 
-    description->errand = (struct errand){.link = link, .on_end = on_end};
-    description->claim = (struct claim){.only_looks = true, .on_cell = on_cell};
+    description->rpc = (struct rpc){.connection = connection, .on_end = on_end};
+    description->waiter = (struct waiter){.only_looks = true, .on_jail = on_jail};
     description->policy = policy_hold(policy);
     description->languages = json_array();
-    link->errand = &description->errand;
+    connection->rpc = &description->rpc;
     ask_next(description);
 }

@@ -5,6 +5,6 @@
 #include "helper/core/policy.h"
 
 /* Answers FRAME_DESCRIBE with what each of the policy's runtimes says about itself. */
-void describe_start(struct link *link, struct policy *policy);
+void describe_start(struct connection *connection, struct policy *policy);
 
 #endif

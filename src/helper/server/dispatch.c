@@ -1,42 +1,42 @@
 #include "helper/server/dispatch.h"
 
-#include "helper/server/discovery.h"
-#include "helper/job/job.h"
 #include "helper/core/log.h"
+#include "helper/core/settings.h"
+#include "helper/job/job.h"
+#include "helper/schedule/session.h"
+#include "helper/server/discovery.h"
 #include "helper/server/manage.h"
 #include "helper/server/reload.h"
-#include "helper/schedule/session.h"
-#include "helper/core/settings.h"
 #include "helper/server/status.h"
 #include "protocol/version.h"
 
 #include <stdlib.h>
 
 struct worker {
-    struct link link;
+    struct connection connection;
     struct request request; /* as far as its frames have arrived */
     void (*on_deserted)(void);
 };
 
-static struct list links = LIST_INIT(links);
+static struct list connections = LIST_INIT(connections);
 
 static void
 on_end(struct peer *peer, bool broken)
 {
-    struct worker *worker = OWNER_OF(peer, struct worker, link.peer);
+    struct worker *worker = OWNER_OF(peer, struct worker, connection.peer);
 
-    link_close(&worker->link);
+    connection_close(&worker->connection);
     if (broken)
         log_line(LEVEL_ERROR, "dropped a connection from nginx: a bad frame, or no room for one");
 
     request_clear(&worker->request);
-    if (worker->link.is_control && !link_any())
+    if (worker->connection.is_control && !connection_any())
         worker->on_deserted();
     free(worker);
 }
 
 static void
-on_hello(struct link *link, const struct frame *frame)
+on_hello(struct connection *connection, const struct frame *frame)
 {
     AUTO_BUFFER struct buffer refusal = {0};
 
@@ -46,50 +46,50 @@ on_hello(struct link *link, const struct frame *frame)
                       "); install both from one "
                       "release, and restart nginx and the helper",
                       frame->id, PROTOCOL_VERSION);
-        channel_queue(peer_out(&link->peer), FRAME_REFUSED, 0, buffer_span(&refusal));
+        channel_queue(peer_out(&connection->peer), FRAME_REFUSED, 0, buffer_span(&refusal));
         return;
     }
 
-    link_make_control(link);
-    channel_queue(peer_out(&link->peer), FRAME_WELCOME, status_welcome_id(), NO_BYTES);
+    connection_make_control(connection);
+    channel_queue(peer_out(&connection->peer), FRAME_WELCOME, status_welcome_id(), NO_BYTES);
     if (!reload_apply(buffer_span(&frame->payload)))
-        on_end(&link->peer, true);
+        on_end(&connection->peer, true);
 }
 
 static void
-end_session(struct link *link, struct span text)
+end_session(struct connection *connection, struct span text)
 {
     json_auto_t *address = json_loadb(text.data, text.size, 0, NULL);
     struct buffer body = {0};
 
     if (!sessions_delete(address)) {
-        link_refuse(link, 404, "session_not_found", "Session not found.");
+        connection_refuse(connection, 404, "session_not_found", "Session not found.");
         return;
     }
     buffer_add_string(&body, "{\"ok\":true}");
-    link_reply(link, 200, &body);
+    connection_reply(connection, 200, &body);
 }
 
 /* False if the frame makes no sense here. */
 static bool
-take_job_frame(struct link *link, struct request *request, struct frame *frame)
+take_job_frame(struct connection *connection, struct request *request, struct frame *frame)
 {
-    if (link->errand || link->is_control || settings.generation == 0)
+    if (connection->rpc || connection->is_control || settings.generation == 0)
         return false;
 
     if (frame->type == FRAME_SANDBOXES)
-        return manage_sandboxes(link, &frame->payload);
+        return manage_sandboxes(connection, &frame->payload);
 
     if (frame->type == FRAME_STATUS)
-        status_start(link);
+        status_start(connection);
     else if (frame->type == FRAME_DESCRIBE && request->policy)
-        describe_start(link, request->policy);
+        describe_start(connection, request->policy);
     else if (frame->type == FRAME_END_SESSION && request->policy)
-        end_session(link, buffer_span(&frame->payload));
+        end_session(connection, buffer_span(&frame->payload));
     else if (!request_add(request, frame))
         return false;
     else if (frame->type == FRAME_RUN)
-        job_start(link, request);
+        job_start(connection, request);
     else
         return true;
 
@@ -100,29 +100,29 @@ take_job_frame(struct link *link, struct request *request, struct frame *frame)
 static void
 on_frame(struct peer *peer, struct frame *frame)
 {
-    struct worker *worker = OWNER_OF(peer, struct worker, link.peer);
-    struct link *link = &worker->link;
+    struct worker *worker = OWNER_OF(peer, struct worker, connection.peer);
+    struct connection *connection = &worker->connection;
 
     switch (frame->type) {
     case FRAME_HELLO:
-        on_hello(link, frame);
+        on_hello(connection, frame);
         break;
 
     case FRAME_TOOL_PERMIT:
     case FRAME_TOOL_JSON:
     case FRAME_TOOL_TEXT:
     case FRAME_TOOL_ERROR:
-        if (link->errand && link->errand->on_tool_answer)
-            link->errand->on_tool_answer(link->errand, frame);
+        if (connection->rpc && connection->rpc->on_tool_answer)
+            connection->rpc->on_tool_answer(connection->rpc, frame);
         break;
 
     default:
-        if (!take_job_frame(link, &worker->request, frame))
+        if (!take_job_frame(connection, &worker->request, frame))
             on_end(peer, true);
     }
 }
 
-static const struct peer_kind link_kind = {
+static const struct peer_kind connection_kind = {
     .rules =
         (const struct frame_rule[]){
             {FRAME_HELLO, FRAME_MAX_BULK, 0},
@@ -151,6 +151,6 @@ dispatch_open(int fd, void (*on_deserted)(void))
 
     worker->on_deserted = on_deserted;
     request_init(&worker->request);
-    list_append(&links, &worker->link.node);
-    peer_open(&worker->link.peer, fd, &link_kind);
+    list_append(&connections, &worker->connection.node);
+    peer_open(&worker->connection.peer, fd, &connection_kind);
 }

@@ -3,7 +3,8 @@
 #ifndef MINIAPP_HELPER_SERVER_DISPATCH_H
 #define MINIAPP_HELPER_SERVER_DISPATCH_H
 
-/* Takes over a worker's connection. `on_deserted` follows the end of the last control link. */
+/* Takes over a worker's connection. `on_deserted` follows the end of the last control connection.
+ */
 void dispatch_open(int fd, void (*on_deserted)(void));
 
 #endif

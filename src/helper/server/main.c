@@ -1,10 +1,10 @@
 /* miniappd: the command line. docs/architecture.md says what the helper does. */
 
 #include "base/file.h"
-#include "helper/server/check.h"
-#include "helper/core/host.h"
-#include "helper/server/server.h"
 #include "confine/roots.h"
+#include "helper/core/host.h"
+#include "helper/server/check.h"
+#include "helper/server/server.h"
 #include "protocol/version.h"
 
 #include <err.h>
@@ -173,7 +173,7 @@ main(int argc, char **argv)
     if (arguments.mode == MODE_DAEMON)
         detach();
 
-    if (host_claim(arguments.state))
+    if (host_lock(arguments.state))
         server_run(arguments.socket, arguments.mode == MODE_SERVICE);
     if (arguments.mode == MODE_SERVICE)
         errx(1, "another helper uses %s", arguments.state);

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 struct operation {
-    struct errand errand; /* its link is NULL once the client is gone */
+    struct rpc rpc; /* its link is NULL once the client is gone */
     json_t *caller;
     bool only_reads;
     struct question question;
@@ -27,18 +27,18 @@ on_answer(struct question *question, struct frame *frame)
 {
     struct operation *operation = OWNER_OF(question, struct operation, question);
     struct catalogue_answer answer = catalogue_read(frame);
-    struct link *link = operation->errand.link;
+    struct connection *connection = operation->rpc.connection;
     struct buffer reply = {0};
 
     /* A change may have been made although its answer was lost. */
     if (!operation->only_reads && (answer.status == 200 || answer.status == 503)) {
         catalogue_forget();
-        upkeep_reconcile();
+        reconcile_soon();
     }
 
-    if (link) {
+    if (connection) {
         buffer_add(&reply, answer.reply);
-        link_reply(link, answer.status, &reply);
+        connection_reply(connection, answer.status, &reply);
     } else {
         destroy(operation);
     }
@@ -46,17 +46,17 @@ on_answer(struct question *question, struct frame *frame)
 
 /* A change that may have been made must be seen through, or its build would never start. */
 static void
-on_end(struct errand *errand)
+on_end(struct rpc *rpc)
 {
-    struct operation *operation = OWNER_OF(errand, struct operation, errand);
+    struct operation *operation = OWNER_OF(rpc, struct operation, rpc);
 
-    errand->link = NULL;
-    if (operation->only_reads || !operation->question.clerk)
+    rpc->connection = NULL;
+    if (operation->only_reads || !operation->question.worker)
         destroy(operation);
 }
 
 bool
-manage_sandboxes(struct link *link, struct buffer *text)
+manage_sandboxes(struct connection *connection, struct buffer *text)
 {
     struct span caller =
         jtext_valid(buffer_span(text), NULL) ? jtext_member(buffer_span(text), "caller") : NO_BYTES;
@@ -66,10 +66,10 @@ manage_sandboxes(struct link *link, struct buffer *text)
     struct span name = jtext_member(buffer_span(text), "operation");
     struct operation *operation = allocate(sizeof *operation);
 
-    operation->errand = (struct errand){.link = link, .on_end = on_end};
+    operation->rpc = (struct rpc){.connection = connection, .on_end = on_end};
     operation->caller = json_loadb(caller.data, caller.size, 0, NULL);
     operation->only_reads = span_is(name, "\"list\"") || span_is(name, "\"get\"");
-    link->errand = &operation->errand;
+    connection->rpc = &operation->rpc;
     store_ask(&operation->question, operation->caller, FRAME_SANDBOXES, text, on_answer);
     return true;
 }

@@ -6,6 +6,6 @@
 #include "helper/core/connection.h"
 
 /* Answers FRAME_SANDBOXES. False if it is malformed. */
-bool manage_sandboxes(struct link *link, struct buffer *text);
+bool manage_sandboxes(struct connection *connection, struct buffer *text);
 
 #endif

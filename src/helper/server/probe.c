@@ -2,12 +2,12 @@
 
 #include "base/file.h"
 #include "confine/capability.h"
-#include "protocol/jail.h"
 #include "confine/landlock.h"
 #include "confine/mount.h"
 #include "confine/network.h"
 #include "confine/seccomp.h"
 #include "confine/userns.h"
+#include "protocol/jail.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,14 +1,14 @@
 #include "helper/server/reload.h"
 
-#include "helper/sandboxes/catalogue.h"
-#include "helper/core/host.h"
-#include "helper/core/log.h"
-#include "helper/jail/pool.h"
-#include "helper/core/settings.h"
+#include "confine/landlock.h"
 #include "helper/clients/store.h"
 #include "helper/clients/store_place.h"
+#include "helper/core/host.h"
+#include "helper/core/log.h"
+#include "helper/core/settings.h"
+#include "helper/jail/pool.h"
+#include "helper/sandboxes/catalogue.h"
 #include "helper/sandboxes/reconcile.h"
-#include "confine/landlock.h"
 
 static void
 report_isolation(bool cgroups_wanted)
@@ -36,8 +36,8 @@ adopt(json_t *hello, const char *cgroup)
 
     json_decref(settings.store);
     settings.store = store_place(json_object_get(hello, "store"));
-    json_decref(settings.builders);
-    settings.builders = json_incref(json_object_get(hello, "builders"));
+    json_decref(settings.installers);
+    settings.installers = json_incref(json_object_get(hello, "builders"));
     store_prepare();
 
     settings.need_cgroups = strcmp(cgroup, "required") == 0;
@@ -47,7 +47,7 @@ adopt(json_t *hello, const char *cgroup)
 
     pool_renew();
     catalogue_forget();
-    upkeep_reconcile();
+    reconcile_soon();
     json_array_foreach (json_object_get(hello, "policies"), index, text) {
         struct policy *policy =
             policy_get((struct span){json_string_value(text), json_string_length(text)});

@@ -1,19 +1,19 @@
 #include "helper/server/server.h"
 
 #include "base/file.h"
-#include "helper/sandboxes/installer.h"
-#include "helper/server/dispatch.h"
-#include "helper/core/host.h"
-#include "helper/files/expiry.h"
+#include "confine/roots.h"
+#include "helper/clients/program.h"
+#include "helper/clients/store_place.h"
 #include "helper/core/connection.h"
+#include "helper/core/host.h"
 #include "helper/core/log.h"
 #include "helper/core/memory.h"
+#include "helper/files/expiry.h"
 #include "helper/jail/pool.h"
-#include "helper/clients/program.h"
-#include "helper/schedule/session.h"
-#include "helper/clients/store_place.h"
+#include "helper/sandboxes/installer.h"
 #include "helper/sandboxes/reconcile.h"
-#include "confine/roots.h"
+#include "helper/schedule/session.h"
+#include "helper/server/dispatch.h"
 
 #include <err.h>
 #include <errno.h>
@@ -59,7 +59,7 @@ static void
 on_grace_over(struct timer *timer)
 {
     (void)timer;
-    if (!link_any())
+    if (!connection_any())
         stop();
 }
 
@@ -198,8 +198,8 @@ server_run(const char *socket_path, bool is_service)
     server.is_service = is_service;
     if (socket_path)
         store_place_avoid(socket_path);
-    log_set_handler(link_log);
-    builders_set_reporter(upkeep_report);
+    log_set_handler(connection_log);
+    installers_set_reporter(reconcile_report);
     memory_set_reclaimer(drop_idle_jails);
     loop_init();
     watch_open(&server.signals, catch_signals(), on_signal);
@@ -211,7 +211,7 @@ server_run(const char *socket_path, bool is_service)
                              "mount any folder that this user can read");
 
     host_enter_namespaces();
-    ledger_resume();
+    expiry_resume();
     on_deserted();
     loop_run();
 }

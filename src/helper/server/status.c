@@ -1,16 +1,16 @@
 #include "helper/server/status.h"
 
-#include "helper/schedule/admission.h"
+#include "confine/landlock.h"
+#include "helper/clients/store.h"
 #include "helper/core/host.h"
 #include "helper/core/log.h"
 #include "helper/core/memory.h"
-#include "helper/jail/pool.h"
-#include "helper/schedule/session.h"
-#include "helper/core/settings.h"
-#include "helper/clients/store.h"
 #include "helper/core/metrics.h"
+#include "helper/core/settings.h"
+#include "helper/jail/pool.h"
 #include "helper/sandboxes/reconcile.h"
-#include "confine/landlock.h"
+#include "helper/schedule/admission.h"
+#include "helper/schedule/session.h"
 #include "protocol/version.h"
 
 #include <stdlib.h>
@@ -20,7 +20,7 @@
 #define POLL_MS    20
 
 struct inquiry {
-    struct errand errand;
+    struct rpc rpc;
     struct timer poll;
     uint64_t due_us;
 };
@@ -60,7 +60,7 @@ isolation_json(void)
 }
 
 static void
-answer(struct link *link, const struct pool_survey *pool)
+answer(struct connection *connection, const struct pool_survey *pool)
 {
     struct buffer body = {0};
     json_auto_t *figures = json_pack(
@@ -72,9 +72,9 @@ answer(struct link *link, const struct pool_survey *pool)
         "sessions", (json_int_t)sessions_alive(), "spares", (json_int_t)pool->spares, "memoryBytes",
         (json_int_t)memory_total(), "memoryLimitBytes", (json_int_t)settings.memory);
 
-    json_object_update_new(figures, tally_json());
+    json_object_update_new(figures, metrics_json());
     buffer_add_json(&body, figures);
-    link_reply(link, 200, &body);
+    connection_reply(connection, 200, &body);
 }
 
 static void
@@ -86,13 +86,13 @@ answer_when_sure(struct timer *timer)
     if (pool.awaits_verdict && now_us() < inquiry->due_us)
         timer_start(timer, POLL_MS, answer_when_sure);
     else
-        answer(inquiry->errand.link, &pool);
+        answer(inquiry->rpc.connection, &pool);
 }
 
 static void
-on_end(struct errand *errand)
+on_end(struct rpc *rpc)
 {
-    struct inquiry *inquiry = OWNER_OF(errand, struct inquiry, errand);
+    struct inquiry *inquiry = OWNER_OF(rpc, struct inquiry, rpc);
 
     timer_stop(&inquiry->poll);
     free(inquiry);
@@ -105,19 +105,19 @@ try_to_recover(void)
     if (host_retry_namespaces()) {
         log_line(LEVEL_NOTICE, "user namespaces are allowed now");
         store_prepare();
-        upkeep_reconcile();
+        reconcile_soon();
     }
     pool_probe();
 }
 
 void
-status_start(struct link *link)
+status_start(struct connection *connection)
 {
     struct inquiry *inquiry = allocate(sizeof *inquiry);
 
-    inquiry->errand = (struct errand){.link = link, .on_end = on_end};
+    inquiry->rpc = (struct rpc){.connection = connection, .on_end = on_end};
     inquiry->due_us = now_us() + VERDICT_MS * US_PER_MS;
-    link->errand = &inquiry->errand;
+    connection->rpc = &inquiry->rpc;
 
     try_to_recover();
     answer_when_sure(&inquiry->poll);

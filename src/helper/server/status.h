@@ -9,6 +9,6 @@
 uint32_t status_welcome_id(void);
 
 /* Answers FRAME_STATUS. */
-void status_start(struct link *link);
+void status_start(struct connection *connection);
 
 #endif

@@ -21,9 +21,9 @@ execute(const struct runtime *runtime, struct seal seal, const int *fds)
     must(setsid() >= 0, "start a session");
 
     /* The runner removes this again. */
-    must(!seal.order.rehearse || setenv("MINIAPP_REHEARSE", "1", 1) == 0, "set the environment");
+    must(!seal.setup.warm_up || setenv("MINIAPP_WARM_UP", "1", 1) == 0, "set the environment");
 
-    if (!seal.order.shape.may_exec)
+    if (!seal.setup.config.may_exec)
         must(getrandom(&pass, sizeof pass, 0) == sizeof pass &&
                  seccomp_compile_seal(&seal.filter, false, pass),
              "compile the seccomp seal");

@@ -1,5 +1,5 @@
 /*
- * Pid 1 of a jail. It builds the jail, has the guest put in, and then reaps, furnishes and starts
+ * Pid 1 of a jail. It builds the jail, has the guest put in, and then reaps, provisions and starts
  * tools for the helper. It runs no guest code and reads nothing that a guest wrote.
  */
 
@@ -26,7 +26,7 @@
 #include <unistd.h>
 
 static const struct frame_rule control_rules[] = {
-    {FRAME_FURNISH, FRAME_MAX_TOOL, FRAME_MAX_FDS},
+    {FRAME_PROVISION, FRAME_MAX_TOOL, FRAME_MAX_FDS},
     {FRAME_TOOL_CALL, 0, 1},
     {FRAME_SIGNAL, 0, 0},
     {FRAME_PAUSE, 0, 0},
@@ -34,7 +34,7 @@ static const struct frame_rule control_rules[] = {
 };
 
 static struct supervisor init;
-static struct furniture furniture;
+static struct jail_files jail_files;
 static struct seal seal;
 
 static void
@@ -45,16 +45,16 @@ make_writable(const char *path)
 
 /* One tmpfs holds all that a jail can write, so that one size bounds it. */
 static void
-make_root(const struct jail_shape *shape)
+make_root(const struct jail_config *config)
 {
     static const char *const folders[] = {
         "/tmp",  JAIL_OUTPUTS, "/home",        JAIL_HOME,   "/dev",        "/dev/shm",
         "/proc", "/run",       "/run/miniapp", JAIL_INPUTS, INPUTS_SOURCE, INPUTS_STAGE,
     };
 
-    must(mount_begin_root(shape->disk), "mount a root");
-    furniture.files = mount_clone(AT_FDCWD, ".", MOUNT_WRITABLE);
-    must(furniture.files >= 0, "keep a writable root");
+    must(mount_begin_root(config->disk), "mount a root");
+    jail_files.files = mount_clone(AT_FDCWD, ".", MOUNT_WRITABLE);
+    must(jail_files.files >= 0, "keep a writable root");
 
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         must(mkdir(folders[i] + 1, 0755) == 0, "make %s", folders[i]);
@@ -89,7 +89,7 @@ start_guest(const struct runtime *runtime, const struct frame *build, int self)
 {
     size_t cgroup_count = build->fd_count - BUILD_FD_CGROUPS;
     int fds[GUEST_FD_MAX] = {
-        [GUEST_FD_STDIN] = furniture.input,
+        [GUEST_FD_STDIN] = jail_files.input,
         [GUEST_FD_STDOUT] = build->fds[BUILD_FD_STDOUT],
         [GUEST_FD_STDERR] = build->fds[BUILD_FD_STDERR],
         [GUEST_FD_CHANNEL] = build->fds[BUILD_FD_CHANNEL],
@@ -183,8 +183,8 @@ on_frame(struct frame *frame)
     static bool is_paused;
 
     switch (frame->type) {
-    case FRAME_FURNISH:
-        furnish(&furniture, frame, &init.control);
+    case FRAME_PROVISION:
+        provision(&jail_files, frame, &init.control);
         if (is_paused)
             kill(-1, SIGCONT);
         is_paused = false;
@@ -215,8 +215,8 @@ init_run(const struct runtime *runtime, struct frame *build)
     fail_to(control);
     channel_init(&init.control, control, control_rules);
     init.on_frame = on_frame;
-    memcpy(&seal.order, build->payload.data, sizeof seal.order);
-    seal.filter = runtime->seals[seal.order.shape.may_exec];
+    memcpy(&seal.setup, build->payload.data, sizeof seal.setup);
+    seal.filter = runtime->seals[seal.setup.config.may_exec];
 
     /* The cgroup namespace comes second, so that its root is the jail's own cgroup. */
     seal_join_cgroups(build->fds + BUILD_FD_CGROUPS, build->fd_count - BUILD_FD_CGROUPS);
@@ -224,37 +224,37 @@ init_run(const struct runtime *runtime, struct frame *build)
     must(userns_map(JAIL_ID, JAIL_ID), "map the jail's user");
     must(network_start_loopback(), "start the loopback interface");
 
-    make_root(&seal.order.shape);
+    make_root(&seal.setup.config);
     built[BUILT_FD_TOOLS] = listen_for_tool_calls();
     must(mount_freeze("/"), "make the root read-only");
 
     built[BUILT_FD_INIT] = pidfd_open(getpid(), 0);
     built[BUILT_FD_PROC] = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    built[BUILT_FD_TMP] = file_open_beneath(furniture.files, "tmp", O_PATH | O_DIRECTORY);
-    furniture.input = open(JAIL_STDIN, O_RDONLY | O_CLOEXEC);
+    built[BUILT_FD_TMP] = file_open_beneath(jail_files.files, "tmp", O_PATH | O_DIRECTORY);
+    jail_files.input = open(JAIL_STDIN, O_RDONLY | O_CLOEXEC);
     must(built[BUILT_FD_INIT] >= 0 && built[BUILT_FD_PROC] >= 0 && built[BUILT_FD_TMP] >= 0 &&
-             furniture.input >= 0,
+             jail_files.input >= 0,
          "open the jail's handles");
 
     init.watched = start_guest(runtime, build, built[BUILT_FD_INIT]);
 
     /* Only now, since joining a process's namespaces takes the right to inspect it. */
     must(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0, "hide from the guest");
-    if (!seal.order.shape.has_mounts)
+    if (!seal.setup.config.has_mounts)
         must(capability_drop_all(), "drop capabilities");
 
     /* This closes what came from the jailer too: the template's socket, and other jails' ends. */
-    const int kept[] = {control,  furniture.files, furniture.input, built[0],
-                        built[1], built[2],        built[3]};
+    const int kept[] = {control,  jail_files.files, jail_files.input, built[0],
+                        built[1], built[2],         built[3]};
     must(fd_close_others(kept, COUNT_OF(kept)), "close descriptors");
 
-    if (seal.order.shape.has_network) {
+    if (seal.setup.config.has_network) {
         built[BUILT_FD_EGRESS] = network_listen(JAIL_PROXY_PORT);
         must(built[BUILT_FD_EGRESS] >= 0, "listen for the egress proxy");
     }
 
     channel_queue_fds(&init.control, FRAME_BUILT, 0, NO_BYTES, built,
-                      built_fd_count(&seal.order.shape));
+                      built_fd_count(&seal.setup.config));
     must(channel_flush(&init.control) == CHANNEL_OK, "reach the helper");
     supervise(&init);
 }

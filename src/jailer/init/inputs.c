@@ -39,14 +39,14 @@ decode(struct decoder *decoder, struct span text, bool is_last, struct buffer *b
 }
 
 /* Any other failure to write is the jail's own. */
-static enum furnishing
+static enum provision_status
 no_room(void)
 {
     must(errno == ENOSPC || errno == ENOMEM, "write an input");
-    return FURNISHING_TOO_LARGE;
+    return PROVISION_TOO_LARGE;
 }
 
-enum furnishing
+enum provision_status
 input_write(int file, struct span string, enum encoding encoding)
 {
     struct decoder decoder = {.encoding = encoding};
@@ -60,11 +60,11 @@ input_write(int file, struct span string, enum encoding encoding)
         jtext_unquote_step(&text, &rest, DECODE_STEP);
 
         if (bytes == &decoded && !decode(&decoder, buffer_span(&text), rest.size == 0, &decoded))
-            return FURNISHING_BAD_FILE;
+            return PROVISION_BAD_FILE;
         if (text.failed || decoded.failed || !fd_write_all(file, buffer_span(bytes)))
             return no_room();
     } while (rest.size > 0);
-    return FURNISHING_DONE;
+    return PROVISION_DONE;
 }
 
 static const char *
@@ -149,7 +149,7 @@ copy_samples(int from, int to, const json_t *given, unsigned depth, struct buffe
     return true;
 }
 
-static enum furnishing
+static enum provision_status
 stage_file(int stage, const json_t *file, struct span body, struct buffer *refusal)
 {
     const char *name = name_of(file);
@@ -158,15 +158,15 @@ stage_file(int stage, const json_t *file, struct span body, struct buffer *refus
 
     if (copy < 0 && errno != ENOSPC && errno != ENOMEM) {
         blame(refusal, "file", name, "has a name that cannot be used");
-        return FURNISHING_BAD_FILE;
+        return PROVISION_BAD_FILE;
     }
 
     struct span content = slice_at(body, json_object_get(file, "at"));
-    enum furnishing outcome = copy < 0 ? no_room() : input_write(copy, content, encoding);
+    enum provision_status outcome = copy < 0 ? no_room() : input_write(copy, content, encoding);
 
-    if (outcome == FURNISHING_TOO_LARGE)
+    if (outcome == PROVISION_TOO_LARGE)
         blame(refusal, "file", name, "does not fit within the disk limit");
-    else if (outcome == FURNISHING_BAD_FILE)
+    else if (outcome == PROVISION_BAD_FILE)
         blame(refusal, "file", name,
               encoding == ENCODING_BASE64 ? "is not valid base64" : "is not a valid data URL");
     return outcome;
@@ -181,18 +181,18 @@ move_in(int stage, int inputs, const char *name)
             renameat(stage, name, inputs, name) == 0);
 }
 
-static enum furnishing
+static enum provision_status
 add_files(int stage, int inputs, const json_t *files, struct span body, struct buffer *refusal)
 {
-    enum furnishing outcome = FURNISHING_DONE;
+    enum provision_status outcome = PROVISION_DONE;
     size_t index;
     const json_t *file;
 
-    for (size_t i = 0; outcome == FURNISHING_DONE && i < json_array_size(files); i++)
+    for (size_t i = 0; outcome == PROVISION_DONE && i < json_array_size(files); i++)
         outcome = stage_file(stage, json_array_get(files, i), body, refusal);
 
     json_array_foreach (files, index, file) {
-        if (outcome == FURNISHING_DONE)
+        if (outcome == PROVISION_DONE)
             must(move_in(stage, inputs, name_of(file)), "move an input into place");
         else
             unlinkat(stage, name_of(file), 0);
@@ -200,19 +200,19 @@ add_files(int stage, int inputs, const json_t *files, struct span body, struct b
     return outcome;
 }
 
-enum furnishing
-inputs_add(const struct furniture *furniture, int samples, const json_t *files, struct span body,
+enum provision_status
+inputs_add(const struct jail_files *jail_files, int samples, const json_t *files, struct span body,
            struct buffer *refusal)
 {
     if (samples < 0 && json_array_size(files) == 0)
-        return FURNISHING_DONE;
+        return PROVISION_DONE;
 
-    AUTO_FD int inputs = file_open_beneath(furniture->files, &INPUTS_SOURCE[1], O_PATH);
-    AUTO_FD int stage = file_open_beneath(furniture->files, &INPUTS_STAGE[1], O_PATH);
+    AUTO_FD int inputs = file_open_beneath(jail_files->files, &INPUTS_SOURCE[1], O_PATH);
+    AUTO_FD int stage = file_open_beneath(jail_files->files, &INPUTS_STAGE[1], O_PATH);
     must(inputs >= 0 && stage >= 0, "open the folders for inputs");
 
     /* Samples need no staging: they come with a jail's first call, whose refusal ends the jail. */
     if (samples >= 0 && !copy_samples(samples, inputs, files, 0, refusal))
-        return FURNISHING_TOO_LARGE;
+        return PROVISION_TOO_LARGE;
     return add_files(stage, inputs, files, body, refusal);
 }

@@ -25,17 +25,17 @@ open_mount_point(const char *path)
 }
 
 static bool
-attach(const struct furniture *furniture, const json_t *mount, int tree)
+attach(const struct jail_files *jail_files, const json_t *mount, int tree)
 {
     const char *guest = json_string_value(json_object_get(mount, "guest"));
     const char *cover = json_string_value(json_object_get(mount, "cover"));
 
-    if (!folder_make(furniture->files, guest + 1))
+    if (!folder_make(jail_files->files, guest + 1))
         return false;
 
     /* An ES module finds packages only in the folders above it, and this is above them all. */
     if (strcmp(guest, JAIL_SANDBOX) == 0 &&
-        symlinkat(JAIL_SANDBOX "/node_modules", furniture->files, "node_modules") < 0 &&
+        symlinkat(JAIL_SANDBOX "/node_modules", jail_files->files, "node_modules") < 0 &&
         errno != EEXIST)
         return false;
 
@@ -48,14 +48,14 @@ attach(const struct furniture *furniture, const json_t *mount, int tree)
 }
 
 static bool
-attach_all(const struct furniture *furniture, const json_t *mounts, const int *trees,
+attach_all(const struct jail_files *jail_files, const json_t *mounts, const int *trees,
            struct buffer *refusal)
 {
     size_t index;
     const json_t *mount;
 
     json_array_foreach (mounts, index, mount) {
-        if (!attach(furniture, mount, trees[index])) {
+        if (!attach(jail_files, mount, trees[index])) {
             buffer_printf(refusal, "No folder can be mounted at %s: %s.",
                           json_string_value(json_object_get(mount, "guest")), strerror(errno));
             return false;
@@ -65,12 +65,12 @@ attach_all(const struct furniture *furniture, const json_t *mounts, const int *t
 }
 
 static bool
-fill_stdin(const struct furniture *furniture, struct span string, struct buffer *refusal)
+fill_stdin(const struct jail_files *jail_files, struct span string, struct buffer *refusal)
 {
-    AUTO_FD int file = file_open_beneath(furniture->files, &JAIL_STDIN[1], O_WRONLY | O_TRUNC);
+    AUTO_FD int file = file_open_beneath(jail_files->files, &JAIL_STDIN[1], O_WRONLY | O_TRUNC);
 
-    must(file >= 0 && lseek(furniture->input, 0, SEEK_SET) == 0, "open standard input");
-    if (input_write(file, string, ENCODING_UTF8) == FURNISHING_DONE)
+    must(file >= 0 && lseek(jail_files->input, 0, SEEK_SET) == 0, "open standard input");
+    if (input_write(file, string, ENCODING_UTF8) == PROVISION_DONE)
         return true;
 
     /* A session that goes on gets the room back. */
@@ -90,25 +90,25 @@ take_fd(struct frame *frame, const json_t *order, const char *name)
 }
 
 /* Inputs come last, since nothing can take them back. No host folder is open on return. */
-static enum furnishing
-apply(const struct furniture *furniture, const json_t *order, struct frame *frame,
+static enum provision_status
+apply(const struct jail_files *jail_files, const json_t *order, struct frame *frame,
       struct buffer *refusal)
 {
     AUTO_FD int samples = take_fd(frame, order, "samples");
     AUTO_FD int request = take_fd(frame, order, "body");
     __attribute__((cleanup(file_unmap))) struct span body = NO_BYTES;
 
-    if (!attach_all(furniture, json_object_get(order, "mounts"), frame->fds, refusal))
-        return FURNISHING_BAD_MOUNT;
+    if (!attach_all(jail_files, json_object_get(order, "mounts"), frame->fds, refusal))
+        return PROVISION_BAD_MOUNT;
 
     must(request < 0 || file_map(request, &body), "read the request");
-    if (!fill_stdin(furniture, slice_at(body, json_object_get(order, "stdin")), refusal))
-        return FURNISHING_TOO_LARGE;
-    return inputs_add(furniture, samples, json_object_get(order, "files"), body, refusal);
+    if (!fill_stdin(jail_files, slice_at(body, json_object_get(order, "stdin")), refusal))
+        return PROVISION_TOO_LARGE;
+    return inputs_add(jail_files, samples, json_object_get(order, "files"), body, refusal);
 }
 
 void
-furnish(const struct furniture *furniture, struct frame *frame, struct channel *control)
+provision(const struct jail_files *jail_files, struct frame *frame, struct channel *control)
 {
     AUTO_BUFFER struct buffer refusal = {0};
     json_t *order = json_loadb(frame->payload.data, frame->payload.size, 0, NULL);
@@ -116,10 +116,10 @@ furnish(const struct furniture *furniture, struct frame *frame, struct channel *
     errno = 0;
     must(order, "understand the helper");
 
-    enum furnishing outcome = apply(furniture, order, frame, &refusal);
+    enum provision_status outcome = apply(jail_files, order, frame, &refusal);
     json_decref(order);
 
     /* Before the answer, which lets the code run. */
     must(capability_drop_all(), "drop capabilities");
-    channel_send(control, FRAME_FURNISHED, outcome, buffer_span(&refusal));
+    channel_send(control, FRAME_PROVISIONED, outcome, buffer_span(&refusal));
 }

@@ -44,12 +44,12 @@ pid_t guest_start(const struct runtime *runtime, const struct seal *seal, const 
 _Noreturn void init_run(const struct runtime *runtime, struct frame *build);
 
 /* furnish.c: what init adds when a job arrives. */
-struct furniture {
+struct jail_files {
     int files; /* the jail's tmpfs, through a mount that is writable throughout */
     int input; /* shares its offset with the guest's standard input */
 };
 
-void furnish(const struct furniture *furniture, struct frame *frame, struct channel *control);
+void provision(const struct jail_files *jail_files, struct frame *frame, struct channel *control);
 
 /* inputs.c: the app's samples and the given files. */
 #define INPUTS_SOURCE "/run/miniapp/inputs"
@@ -62,11 +62,11 @@ enum encoding {
 };
 
 /* Writes what a JSON string holds. */
-enum furnishing input_write(int file, struct span string, enum encoding encoding);
+enum provision_status input_write(int file, struct span string, enum encoding encoding);
 
 /* `samples` is a folder, or -1. `files` are as in FRAME_RUN, and point into `body`. */
-enum furnishing inputs_add(const struct furniture *furniture, int samples, const json_t *files,
-                           struct span body, struct buffer *refusal);
+enum provision_status inputs_add(const struct jail_files *jail_files, int samples,
+                                 const json_t *files, struct span body, struct buffer *refusal);
 
 /* supervise.c: the life of a pid 1, until the helper closes the channel. */
 struct supervisor {

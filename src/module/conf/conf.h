@@ -158,8 +158,8 @@ typedef struct {
     ngx_flag_t needs_store; /* set, while merging, by whatever uses the store */
 
     ngx_flag_t   has_sandboxes;
-    ngx_array_t *builders; /* of locations that can change sandboxes */
-    ngx_array_t *other_builders;
+    ngx_array_t *installers; /* of locations that can change sandboxes */
+    ngx_array_t *other_installers;
     ngx_array_t *logins; /* the registries that sandboxes are saved with */
 
     ngx_array_t *allowed_tools; /* of all levels */
@@ -360,7 +360,7 @@ char *ngx_http_miniapp_registry(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 ngx_int_t ngx_http_miniapp_configure_sandboxes(
     ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf);
 
-json_t *ngx_http_miniapp_builders_json(ngx_http_miniapp_main_conf_t *mmcf);
+json_t *ngx_http_miniapp_installers_json(ngx_http_miniapp_main_conf_t *mmcf);
 
 /* ngx_http_miniapp_conf_tools.c */
 

@@ -222,7 +222,7 @@ static ngx_int_t
 ngx_http_miniapp_build_hello(ngx_conf_t *cf, ngx_http_miniapp_main_conf_t *mmcf)
 {
     size_t                    size;
-    json_t                   *hello, *builders;
+    json_t                   *hello, *installers;
     ngx_str_t                 folder;
     ngx_uint_t                i;
     ngx_time_t               *tp;
@@ -237,16 +237,16 @@ ngx_http_miniapp_build_hello(ngx_conf_t *cf, ngx_http_miniapp_main_conf_t *mmcf)
         return NGX_ERROR;
     }
 
-    builders = NULL;
+    installers = NULL;
     size = 0;
 
     if (mmcf->has_sandboxes) {
-        builders = ngx_http_miniapp_builders_json(mmcf);
-        if (builders == NULL) {
+        installers = ngx_http_miniapp_installers_json(mmcf);
+        if (installers == NULL) {
             return NGX_ERROR;
         }
 
-        size = json_dumpb(builders, NULL, 0, JSON_COMPACT);
+        size = json_dumpb(installers, NULL, 0, JSON_COMPACT);
     }
 
     for (i = 0; i < mmcf->hidden->nelts; i++) {
@@ -276,7 +276,7 @@ ngx_http_miniapp_build_hello(ngx_conf_t *cf, ngx_http_miniapp_main_conf_t *mmcf)
         ngx_http_miniapp_names_json(mmcf->hidden), "pool",
         ngx_http_miniapp_settings_json(ngx_http_miniapp_pool, mmcf->pool),
         "policies", ngx_http_miniapp_names_json(&warm), "store",
-        mmcf->store.data, "builders", builders);
+        mmcf->store.data, "builders", installers);
 
     return ngx_http_miniapp_dump(cf, hello, &mmcf->hello);
 }

@@ -1,7 +1,7 @@
 
 /*
- * "miniapp_registry", and the builders that the helper is told of.  No message
- * repeats an argument, since any of them may hold a secret.
+ * "miniapp_registry", and the installers that the helper is told of.  No
+ * message repeats an argument, since any of them may hold a secret.
  */
 
 #include "module/conf/conf.h"
@@ -331,11 +331,12 @@ ngx_http_miniapp_registry(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 /* Lists a pair of a runtime and a registry, as JSON text. */
 
 static ngx_int_t
-ngx_http_miniapp_add_builder(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
-                             ngx_http_miniapp_registry_t *registry,
-                             ngx_array_t                **list)
+ngx_http_miniapp_add_installer(ngx_conf_t                  *cf,
+                               ngx_http_miniapp_loc_conf_t *mlcf,
+                               ngx_http_miniapp_registry_t *registry,
+                               ngx_array_t                **list)
 {
-    json_t   *runtime, *builder;
+    json_t   *runtime, *installer;
     ngx_int_t rc;
     ngx_str_t text;
 
@@ -345,12 +346,12 @@ ngx_http_miniapp_add_builder(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
         return NGX_OK;
     }
 
-    builder = json_pack("{s:o, s:{s:s, s:o, s:s*}}", "runtime", runtime,
-                        "registry", "url", registry->url.data, "hosts",
-                        ngx_http_miniapp_names_json(registry->hosts),
-                        "authorization", registry->authorization.data);
+    installer = json_pack("{s:o, s:{s:s, s:o, s:s*}}", "runtime", runtime,
+                          "registry", "url", registry->url.data, "hosts",
+                          ngx_http_miniapp_names_json(registry->hosts),
+                          "authorization", registry->authorization.data);
 
-    if (ngx_http_miniapp_dump(cf, builder, &text) != NGX_OK) {
+    if (ngx_http_miniapp_dump(cf, installer, &text) != NGX_OK) {
         return NGX_ERROR;
     }
 
@@ -405,7 +406,8 @@ ngx_http_miniapp_check_login(ngx_conf_t *cf, ngx_http_miniapp_main_conf_t *mmcf,
 }
 
 
-/* For a handler's location: its builders, and the URLs that operations name. */
+/* For a handler's location: its installers, and the URLs that operations name.
+ */
 
 ngx_int_t
 ngx_http_miniapp_configure_sandboxes(ngx_conf_t                  *cf,
@@ -450,10 +452,10 @@ ngx_http_miniapp_configure_sandboxes(ngx_conf_t                  *cf,
 
         if (json_object_set_new(urls, known->language,
                                 json_string((char *) registry->url.data))
-            || ngx_http_miniapp_add_builder(cf, mlcf, registry,
-                                            mlcf->manages_sandboxes
-                                                ? &mmcf->builders
-                                                : &mmcf->other_builders)
+            || ngx_http_miniapp_add_installer(cf, mlcf, registry,
+                                              mlcf->manages_sandboxes
+                                                  ? &mmcf->installers
+                                                  : &mmcf->other_installers)
                    != NGX_OK)
         {
             return NGX_ERROR;
@@ -467,26 +469,27 @@ ngx_http_miniapp_configure_sandboxes(ngx_conf_t                  *cf,
 /* The helper takes the first that fits, so those of mere users come last. */
 
 json_t *
-ngx_http_miniapp_builders_json(ngx_http_miniapp_main_conf_t *mmcf)
+ngx_http_miniapp_installers_json(ngx_http_miniapp_main_conf_t *mmcf)
 {
-    json_t                   *builders;
+    json_t                   *installers;
     ngx_uint_t                i;
-    ngx_http_miniapp_entry_t *builder;
+    ngx_http_miniapp_entry_t *installer;
 
-    if (ngx_http_miniapp_merge_by_name(&mmcf->builders, mmcf->other_builders)
+    if (ngx_http_miniapp_merge_by_name(&mmcf->installers,
+                                       mmcf->other_installers)
         != NGX_OK)
     {
         return NULL;
     }
 
-    builders = json_array();
+    installers = json_array();
 
-    for (i = 0; i < ngx_http_miniapp_count(mmcf->builders); i++) {
-        builder = ngx_http_miniapp_item(mmcf->builders, i);
-        builders = ngx_http_miniapp_append(
-            builders, json_loadb((char *) builder->name.data, builder->name.len,
-                                 0, NULL));
+    for (i = 0; i < ngx_http_miniapp_count(mmcf->installers); i++) {
+        installer = ngx_http_miniapp_item(mmcf->installers, i);
+        installers = ngx_http_miniapp_append(
+            installers, json_loadb((char *) installer->name.data,
+                                   installer->name.len, 0, NULL));
     }
 
-    return builders;
+    return installers;
 }

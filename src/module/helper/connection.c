@@ -5,33 +5,33 @@
 
 
 static void
-ngx_http_miniapp_link_read_handler(ngx_event_t *rev)
+ngx_http_miniapp_peer_read_handler(ngx_event_t *rev)
 {
     ngx_int_t                rc;
     struct frame             frame;
     ngx_connection_t        *c;
     enum channel_status      status;
-    ngx_http_miniapp_link_t *link;
+    ngx_http_miniapp_peer_t *peer;
 
     c = rev->data;
-    link = c->data;
+    peer = c->data;
 
     if (c->close || rev->timedout) {
-        link->lost_handler(link);
+        peer->lost_handler(peer);
         return;
     }
 
     for (;;) {
 
-        if (link->paused) {
+        if (peer->paused) {
             if (ngx_handle_read_event(rev, 0) != NGX_OK) {
-                link->lost_handler(link);
+                peer->lost_handler(peer);
             }
 
             return;
         }
 
-        status = channel_receive(&link->channel, &frame);
+        status = channel_receive(&peer->channel, &frame);
 
         if (status != CHANNEL_OK) {
             break;
@@ -41,7 +41,7 @@ ngx_http_miniapp_link_read_handler(ngx_event_t *rev)
                        "miniapp frame: %d, size:%uz", frame.type,
                        frame.payload.size);
 
-        rc = link->frame_handler(link, &frame);
+        rc = peer->frame_handler(peer, &frame);
 
         frame_release(&frame);
 
@@ -62,27 +62,27 @@ ngx_http_miniapp_link_read_handler(ngx_event_t *rev)
 
     rev->ready = 0;
 
-    if (status != CHANNEL_AGAIN || link->failed
+    if (status != CHANNEL_AGAIN || peer->failed
         || ngx_handle_read_event(rev, 0) != NGX_OK)
     {
-        link->lost_handler(link);
+        peer->lost_handler(peer);
     }
 }
 
 
 static void
-ngx_http_miniapp_link_write_handler(ngx_event_t *wev)
+ngx_http_miniapp_peer_write_handler(ngx_event_t *wev)
 {
     ngx_connection_t *c;
 
     c = wev->data;
 
-    ngx_http_miniapp_link_flush(c->data);
+    ngx_http_miniapp_peer_flush(c->data);
 }
 
 
 static ngx_socket_t
-ngx_http_miniapp_link_connect(ngx_str_t *path, ngx_err_t *err)
+ngx_http_miniapp_peer_connect(ngx_str_t *path, ngx_err_t *err)
 {
     ngx_socket_t       s;
     struct sockaddr_un address;
@@ -111,16 +111,16 @@ ngx_http_miniapp_link_connect(ngx_str_t *path, ngx_err_t *err)
 }
 
 
-ngx_http_miniapp_link_t *
-ngx_http_miniapp_link_open(ngx_str_t *path, const struct frame_rule *rules,
+ngx_http_miniapp_peer_t *
+ngx_http_miniapp_peer_open(ngx_str_t *path, const struct frame_rule *rules,
                            ngx_err_t *err)
 {
     ngx_log_t               *log;
     ngx_socket_t             s;
     ngx_connection_t        *c;
-    ngx_http_miniapp_link_t *link;
+    ngx_http_miniapp_peer_t *peer;
 
-    s = ngx_http_miniapp_link_connect(path, err);
+    s = ngx_http_miniapp_peer_connect(path, err);
     if (s == (ngx_socket_t) -1) {
         return NULL;
     }
@@ -128,33 +128,33 @@ ngx_http_miniapp_link_open(ngx_str_t *path, const struct frame_rule *rules,
     *err = NGX_ENOMEM;
     log = ngx_cycle->log;
 
-    link = ngx_calloc(sizeof(ngx_http_miniapp_link_t), log);
-    c = link ? ngx_get_connection(s, log) : NULL;
+    peer = ngx_calloc(sizeof(ngx_http_miniapp_peer_t), log);
+    c = peer ? ngx_get_connection(s, log) : NULL;
 
     if (c == NULL) {
-        ngx_free(link);
+        ngx_free(peer);
         (void) ngx_close_socket(s);
         return NULL;
     }
 
-    link->connection = c;
-    channel_init(&link->channel, s, rules);
-    ngx_queue_init(&link->queue);
+    peer->connection = c;
+    channel_init(&peer->channel, s, rules);
+    ngx_queue_init(&peer->queue);
 
-    c->data = link;
+    c->data = peer;
     c->number = ngx_atomic_fetch_add(ngx_connection_counter, 1);
 
-    c->read->handler = ngx_http_miniapp_link_read_handler;
+    c->read->handler = ngx_http_miniapp_peer_read_handler;
     c->read->log = log;
-    c->write->handler = ngx_http_miniapp_link_write_handler;
+    c->write->handler = ngx_http_miniapp_peer_write_handler;
     c->write->log = log;
 
     if (ngx_handle_read_event(c->read, 0) != NGX_OK) {
-        ngx_http_miniapp_link_close(link);
+        ngx_http_miniapp_peer_close(peer);
         return NULL;
     }
 
-    return link;
+    return peer;
 }
 
 
@@ -164,14 +164,14 @@ ngx_http_miniapp_link_open(ngx_str_t *path, const struct frame_rule *rules,
  */
 
 void
-ngx_http_miniapp_link_flush(ngx_http_miniapp_link_t *link)
+ngx_http_miniapp_peer_flush(ngx_http_miniapp_peer_t *peer)
 {
     ngx_event_t        *wev;
     enum channel_status status;
 
-    wev = link->connection->write;
+    wev = peer->connection->write;
 
-    status = channel_flush(&link->channel);
+    status = channel_flush(&peer->channel);
 
     if (status == CHANNEL_YIELD) {
         ngx_post_event(wev, &ngx_posted_next_events);
@@ -180,37 +180,37 @@ ngx_http_miniapp_link_flush(ngx_http_miniapp_link_t *link)
 
     if (status == CHANNEL_OK || status == CHANNEL_AGAIN) {
         wev->ready = (status == CHANNEL_OK);
-        link->flushed |= wev->ready;
+        peer->flushed |= wev->ready;
 
         if (ngx_handle_write_event(wev, 0) == NGX_OK) {
             return;
         }
     }
 
-    link->failed = 1;
+    peer->failed = 1;
 
-    ngx_post_event(link->connection->read, &ngx_posted_events);
+    ngx_post_event(peer->connection->read, &ngx_posted_events);
 }
 
 
 /* What arrived during the pause raises no event of its own. */
 
 void
-ngx_http_miniapp_link_resume(ngx_http_miniapp_link_t *link)
+ngx_http_miniapp_peer_resume(ngx_http_miniapp_peer_t *peer)
 {
-    link->paused = 0;
+    peer->paused = 0;
 
-    ngx_post_event(link->connection->read, &ngx_posted_events);
+    ngx_post_event(peer->connection->read, &ngx_posted_events);
 }
 
 
 void
-ngx_http_miniapp_link_close(ngx_http_miniapp_link_t *link)
+ngx_http_miniapp_peer_close(ngx_http_miniapp_peer_t *peer)
 {
-    ngx_queue_remove(&link->queue);
+    ngx_queue_remove(&peer->queue);
 
-    channel_free(&link->channel);
-    ngx_close_connection(link->connection);
+    channel_free(&peer->channel);
+    ngx_close_connection(peer->connection);
 
-    ngx_free(link);
+    ngx_free(peer);
 }

@@ -9,7 +9,7 @@
 #include "protocol/version.h"
 
 
-#define NGX_HTTP_MINIAPP_IDLE_LINKS 32
+#define NGX_HTTP_MINIAPP_IDLE_PEERS 32
 
 /* How long a job waits for a helper that is starting. */
 #define NGX_HTTP_MINIAPP_HELPER_WAIT 5000
@@ -34,7 +34,7 @@ typedef enum {
 
 typedef struct {
     ngx_http_miniapp_main_conf_t *conf;
-    ngx_http_miniapp_link_t      *control;
+    ngx_http_miniapp_peer_t      *control;
 
     ngx_queue_t busy;
     ngx_queue_t idle;
@@ -75,18 +75,18 @@ static const struct frame_rule ngx_http_miniapp_job_rules[] = {
 
 
 static void
-ngx_http_miniapp_idle_lost(ngx_http_miniapp_link_t *link)
+ngx_http_miniapp_idle_lost(ngx_http_miniapp_peer_t *peer)
 {
     ngx_http_miniapp_the_helper.nidle--;
 
-    ngx_http_miniapp_link_close(link);
+    ngx_http_miniapp_peer_close(peer);
 }
 
 
 static ngx_int_t
-ngx_http_miniapp_idle_frame(ngx_http_miniapp_link_t *link, struct frame *frame)
+ngx_http_miniapp_idle_frame(ngx_http_miniapp_peer_t *peer, struct frame *frame)
 {
-    ngx_http_miniapp_idle_lost(link);
+    ngx_http_miniapp_idle_lost(peer);
 
     return NGX_DONE;
 }
@@ -94,38 +94,38 @@ ngx_http_miniapp_idle_frame(ngx_http_miniapp_link_t *link, struct frame *frame)
 
 /* A link for one job, or NULL while the helper cannot take one. */
 
-ngx_http_miniapp_link_t *
-ngx_http_miniapp_get_link(void)
+ngx_http_miniapp_peer_t *
+ngx_http_miniapp_get_peer(void)
 {
     ngx_http_miniapp_helper_t *helper = &ngx_http_miniapp_the_helper;
 
     ngx_err_t                err;
-    ngx_http_miniapp_link_t *link;
+    ngx_http_miniapp_peer_t *peer;
 
     if (!helper->welcomed) {
         return NULL;
     }
 
     if (helper->nidle) {
-        link = ngx_queue_data(ngx_queue_head(&helper->idle),
-                              ngx_http_miniapp_link_t, queue);
+        peer = ngx_queue_data(ngx_queue_head(&helper->idle),
+                              ngx_http_miniapp_peer_t, queue);
         helper->nidle--;
 
-        ngx_queue_remove(&link->queue);
+        ngx_queue_remove(&peer->queue);
 
     } else {
-        link = ngx_http_miniapp_link_open(&helper->conf->socket,
+        peer = ngx_http_miniapp_peer_open(&helper->conf->socket,
                                           ngx_http_miniapp_job_rules, &err);
-        if (link == NULL) {
+        if (peer == NULL) {
             return NULL;
         }
     }
 
-    link->flushed = 0;
+    peer->flushed = 0;
 
-    ngx_queue_insert_head(&helper->busy, &link->queue);
+    ngx_queue_insert_head(&helper->busy, &peer->queue);
 
-    return link;
+    return peer;
 }
 
 
@@ -183,38 +183,38 @@ ngx_http_miniapp_await_helper(ngx_msec_t waited)
 /* Takes back a link whose job has had its reply. */
 
 void
-ngx_http_miniapp_keep_link(ngx_http_miniapp_link_t *link)
+ngx_http_miniapp_keep_peer(ngx_http_miniapp_peer_t *peer)
 {
     ngx_http_miniapp_helper_t *helper = &ngx_http_miniapp_the_helper;
 
-    if (!helper->welcomed || helper->nidle == NGX_HTTP_MINIAPP_IDLE_LINKS
-        || link->failed || link->connection->read->pending_eof
-        || channel_has_input(&link->channel)
-        || channel_has_output(&link->channel))
+    if (!helper->welcomed || helper->nidle == NGX_HTTP_MINIAPP_IDLE_PEERS
+        || peer->failed || peer->connection->read->pending_eof
+        || channel_has_input(&peer->channel)
+        || channel_has_output(&peer->channel))
     {
-        ngx_http_miniapp_link_close(link);
+        ngx_http_miniapp_peer_close(peer);
         return;
     }
 
-    link->frame_handler = ngx_http_miniapp_idle_frame;
-    link->lost_handler = ngx_http_miniapp_idle_lost;
+    peer->frame_handler = ngx_http_miniapp_idle_frame;
+    peer->lost_handler = ngx_http_miniapp_idle_lost;
 
     helper->nidle++;
 
-    ngx_queue_remove(&link->queue);
-    ngx_queue_insert_head(&helper->idle, &link->queue);
+    ngx_queue_remove(&peer->queue);
+    ngx_queue_insert_head(&helper->idle, &peer->queue);
 }
 
 
 static void
-ngx_http_miniapp_lose_all(ngx_queue_t *links)
+ngx_http_miniapp_lose_all(ngx_queue_t *peers)
 {
-    ngx_http_miniapp_link_t *link;
+    ngx_http_miniapp_peer_t *peer;
 
-    while (!ngx_queue_empty(links)) {
-        link = ngx_queue_data(ngx_queue_head(links), ngx_http_miniapp_link_t,
+    while (!ngx_queue_empty(peers)) {
+        peer = ngx_queue_data(ngx_queue_head(peers), ngx_http_miniapp_peer_t,
                               queue);
-        link->lost_handler(link);
+        peer->lost_handler(peer);
     }
 }
 
@@ -223,7 +223,7 @@ static void
 ngx_http_miniapp_disconnect(ngx_http_miniapp_helper_t *helper)
 {
     if (helper->control) {
-        ngx_http_miniapp_link_close(helper->control);
+        ngx_http_miniapp_peer_close(helper->control);
         helper->control = NULL;
     }
 
@@ -244,13 +244,13 @@ ngx_http_miniapp_retry_later(ngx_http_miniapp_helper_t *helper)
 
 
 static void
-ngx_http_miniapp_control_lost(ngx_http_miniapp_link_t *link)
+ngx_http_miniapp_control_lost(ngx_http_miniapp_peer_t *peer)
 {
-    ngx_http_miniapp_helper_t *helper = link->data;
+    ngx_http_miniapp_helper_t *helper = peer->data;
 
     ngx_connection_t *c;
 
-    c = link->connection;
+    c = peer->connection;
 
     if (c->read->timedout) {
         ngx_http_miniapp_report_silence(helper);
@@ -286,15 +286,15 @@ ngx_http_miniapp_log_level(uint32_t level)
 
 
 static ngx_int_t
-ngx_http_miniapp_control_frame(ngx_http_miniapp_link_t *link,
+ngx_http_miniapp_control_frame(ngx_http_miniapp_peer_t *peer,
                                struct frame            *frame)
 {
-    ngx_http_miniapp_helper_t *helper = link->data;
+    ngx_http_miniapp_helper_t *helper = peer->data;
 
     ngx_uint_t        level;
     ngx_connection_t *c;
 
-    c = link->connection;
+    c = peer->connection;
 
     switch (frame->type) {
 
@@ -405,28 +405,28 @@ ngx_http_miniapp_connect(ngx_event_t *ev)
     ngx_http_miniapp_helper_t *helper = ev->data;
 
     ngx_err_t                err;
-    ngx_http_miniapp_link_t *link;
+    ngx_http_miniapp_peer_t *peer;
 
-    link = ngx_http_miniapp_link_open(&helper->conf->socket,
+    peer = ngx_http_miniapp_peer_open(&helper->conf->socket,
                                       ngx_http_miniapp_control_rules, &err);
 
-    if (link == NULL) {
+    if (peer == NULL) {
         ngx_http_miniapp_unreachable(helper, err);
         return;
     }
 
-    helper->control = link;
+    helper->control = peer;
 
-    link->frame_handler = ngx_http_miniapp_control_frame;
-    link->lost_handler = ngx_http_miniapp_control_lost;
-    link->data = helper;
+    peer->frame_handler = ngx_http_miniapp_control_frame;
+    peer->lost_handler = ngx_http_miniapp_control_lost;
+    peer->data = helper;
 
-    link->connection->read->cancelable = 1;
-    ngx_add_timer(link->connection->read, NGX_HTTP_MINIAPP_HELLO_TIMEOUT);
+    peer->connection->read->cancelable = 1;
+    ngx_add_timer(peer->connection->read, NGX_HTTP_MINIAPP_HELLO_TIMEOUT);
 
-    channel_queue_borrowed(&link->channel, FRAME_HELLO, PROTOCOL_VERSION,
+    channel_queue_borrowed(&peer->channel, FRAME_HELLO, PROTOCOL_VERSION,
                            ngx_http_miniapp_span(&helper->conf->hello));
-    ngx_http_miniapp_link_flush(link);
+    ngx_http_miniapp_peer_flush(peer);
 }
 
 

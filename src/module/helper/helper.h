@@ -1,8 +1,8 @@
 
 /* A worker's connections to the helper, and the helper's life cycle. */
 
-#ifndef NGX_HTTP_MINIAPP_LINK_H
-#define NGX_HTTP_MINIAPP_LINK_H
+#ifndef NGX_HTTP_MINIAPP_PEER_H
+#define NGX_HTTP_MINIAPP_PEER_H
 
 
 #include "module/conf/conf.h"
@@ -11,19 +11,19 @@
 #include "protocol/outcome.h"
 
 
-typedef struct ngx_http_miniapp_link_s ngx_http_miniapp_link_t;
+typedef struct ngx_http_miniapp_peer_s ngx_http_miniapp_peer_t;
 
-struct ngx_http_miniapp_link_s {
+struct ngx_http_miniapp_peer_s {
     ngx_connection_t *connection;
     struct channel    channel;
     ngx_queue_t       queue;
 
     /* returns NGX_DONE once it has closed the link or given it away */
-    ngx_int_t (*frame_handler)(ngx_http_miniapp_link_t *link,
+    ngx_int_t (*frame_handler)(ngx_http_miniapp_peer_t *peer,
                                struct frame            *frame);
 
     /* must close the link; only ever called from the event loop */
-    void (*lost_handler)(ngx_http_miniapp_link_t *link);
+    void (*lost_handler)(ngx_http_miniapp_peer_t *peer);
 
     void *data;
 
@@ -33,14 +33,14 @@ struct ngx_http_miniapp_link_s {
 };
 
 
-/* ngx_http_miniapp_link.c */
+/* ngx_http_miniapp_peer.c */
 
-ngx_http_miniapp_link_t *ngx_http_miniapp_link_open(
+ngx_http_miniapp_peer_t *ngx_http_miniapp_peer_open(
     ngx_str_t *path, const struct frame_rule *rules, ngx_err_t *err);
 
-void ngx_http_miniapp_link_flush(ngx_http_miniapp_link_t *link);
-void ngx_http_miniapp_link_resume(ngx_http_miniapp_link_t *link);
-void ngx_http_miniapp_link_close(ngx_http_miniapp_link_t *link);
+void ngx_http_miniapp_peer_flush(ngx_http_miniapp_peer_t *peer);
+void ngx_http_miniapp_peer_resume(ngx_http_miniapp_peer_t *peer);
+void ngx_http_miniapp_peer_close(ngx_http_miniapp_peer_t *peer);
 
 /* ngx_http_miniapp_helper.c */
 
@@ -49,9 +49,9 @@ ngx_int_t ngx_http_miniapp_init_process(ngx_cycle_t *cycle);
 void ngx_http_miniapp_exit_process(ngx_cycle_t *cycle);
 
 ngx_flag_t               ngx_http_miniapp_await_helper(ngx_msec_t waited);
-ngx_http_miniapp_link_t *ngx_http_miniapp_get_link(void);
+ngx_http_miniapp_peer_t *ngx_http_miniapp_get_peer(void);
 
-void ngx_http_miniapp_keep_link(ngx_http_miniapp_link_t *link);
+void ngx_http_miniapp_keep_peer(ngx_http_miniapp_peer_t *peer);
 
 /* ngx_http_miniapp_spawn.c */
 
@@ -63,4 +63,4 @@ ngx_int_t ngx_http_miniapp_spawn_helper(ngx_http_miniapp_main_conf_t *mmcf,
                                         ngx_log_t                    *log);
 
 
-#endif /* NGX_HTTP_MINIAPP_LINK_H */
+#endif /* NGX_HTTP_MINIAPP_PEER_H */

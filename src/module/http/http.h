@@ -104,7 +104,7 @@ typedef struct {
     struct buffer               payload;
     ngx_http_miniapp_handler_pt handler;
 
-    ngx_http_miniapp_link_t *link;
+    ngx_http_miniapp_peer_t *peer;
     ngx_event_t              timer;
     ngx_msec_t               start;
     ngx_uint_t               tries;

@@ -16,7 +16,7 @@
 
 
 static void
-ngx_http_miniapp_release_link(ngx_http_miniapp_ctx_t *ctx, ngx_flag_t reusable)
+ngx_http_miniapp_release_peer(ngx_http_miniapp_ctx_t *ctx, ngx_flag_t reusable)
 {
     ngx_http_miniapp_job_t *job;
 
@@ -28,14 +28,14 @@ ngx_http_miniapp_release_link(ngx_http_miniapp_ctx_t *ctx, ngx_flag_t reusable)
         ngx_del_timer(&job->timer);
     }
 
-    if (job->link && reusable) {
-        ngx_http_miniapp_keep_link(job->link);
+    if (job->peer && reusable) {
+        ngx_http_miniapp_keep_peer(job->peer);
 
-    } else if (job->link) {
-        ngx_http_miniapp_link_close(job->link);
+    } else if (job->peer) {
+        ngx_http_miniapp_peer_close(job->peer);
     }
 
-    job->link = NULL;
+    job->peer = NULL;
 }
 
 
@@ -44,7 +44,7 @@ ngx_http_miniapp_release_link(ngx_http_miniapp_ctx_t *ctx, ngx_flag_t reusable)
 void
 ngx_http_miniapp_cancel_job(ngx_http_miniapp_ctx_t *ctx)
 {
-    ngx_http_miniapp_release_link(ctx, 0);
+    ngx_http_miniapp_release_peer(ctx, 0);
 }
 
 
@@ -107,9 +107,9 @@ ngx_http_miniapp_take_reply(ngx_http_miniapp_ctx_t *ctx, struct frame *frame)
 
 
 static ngx_int_t
-ngx_http_miniapp_job_frame(ngx_http_miniapp_link_t *link, struct frame *frame)
+ngx_http_miniapp_job_frame(ngx_http_miniapp_peer_t *peer, struct frame *frame)
 {
-    ngx_http_miniapp_ctx_t *ctx = link->data;
+    ngx_http_miniapp_ctx_t *ctx = peer->data;
 
     struct run_outcome *outcome;
 
@@ -139,7 +139,7 @@ ngx_http_miniapp_job_frame(ngx_http_miniapp_link_t *link, struct frame *frame)
         return NGX_OK;
 
     default: /* FRAME_REPLY */
-        ngx_http_miniapp_release_link(ctx, 1);
+        ngx_http_miniapp_release_peer(ctx, 1);
 
         buffer_free(&ctx->run.code);
 
@@ -151,11 +151,11 @@ ngx_http_miniapp_job_frame(ngx_http_miniapp_link_t *link, struct frame *frame)
 
 
 static void
-ngx_http_miniapp_job_lost(ngx_http_miniapp_link_t *link)
+ngx_http_miniapp_job_lost(ngx_http_miniapp_peer_t *peer)
 {
-    ngx_http_miniapp_ctx_t *ctx = link->data;
+    ngx_http_miniapp_ctx_t *ctx = peer->data;
 
-    if (link->flushed) {
+    if (peer->flushed) {
         ngx_http_miniapp_fail_job(
             ctx, NGX_HTTP_BAD_GATEWAY, "helper_lost",
             ctx->job.type == FRAME_SANDBOXES
@@ -224,16 +224,16 @@ ngx_http_miniapp_pause_job(ngx_http_miniapp_ctx_t *ctx, ngx_flag_t pause)
 
     job = &ctx->job;
 
-    if (job->link == NULL) {
+    if (job->peer == NULL) {
         return;
     }
 
     if (pause) {
-        job->link->paused = 1;
+        job->peer->paused = 1;
         ngx_http_miniapp_clear_event(&job->timer);
 
-    } else if (job->link->paused) {
-        ngx_http_miniapp_link_resume(job->link);
+    } else if (job->peer->paused) {
+        ngx_http_miniapp_peer_resume(job->peer);
         ngx_add_timer(&job->timer, ngx_http_miniapp_backstop(ctx));
     }
 }
@@ -245,39 +245,39 @@ static ngx_int_t
 ngx_http_miniapp_send_job(ngx_http_miniapp_ctx_t *ctx)
 {
     ngx_http_miniapp_job_t  *job;
-    ngx_http_miniapp_link_t *link;
+    ngx_http_miniapp_peer_t *peer;
 
     job = &ctx->job;
 
-    link = ngx_http_miniapp_get_link();
+    peer = ngx_http_miniapp_get_peer();
 
-    if (link == NULL) {
+    if (peer == NULL) {
         ngx_add_timer(&job->timer, NGX_HTTP_MINIAPP_HELPER_POLL);
         return NGX_OK;
     }
 
-    job->link = link;
+    job->peer = peer;
     job->tries++;
 
-    link->frame_handler = ngx_http_miniapp_job_frame;
-    link->lost_handler = ngx_http_miniapp_job_lost;
-    link->data = ctx;
+    peer->frame_handler = ngx_http_miniapp_job_frame;
+    peer->lost_handler = ngx_http_miniapp_job_lost;
+    peer->data = ctx;
 
     if (job->type != FRAME_SANDBOXES) {
-        channel_queue_borrowed(&link->channel, FRAME_POLICY, 0,
+        channel_queue_borrowed(&peer->channel, FRAME_POLICY, 0,
                                ngx_http_miniapp_span(&ctx->conf->policy));
     }
 
     if (job->type == FRAME_RUN
-        && ngx_http_miniapp_queue_run(ctx, &link->channel) != NGX_OK)
+        && ngx_http_miniapp_queue_run(ctx, &peer->channel) != NGX_OK)
     {
         ngx_http_miniapp_cancel_job(ctx);
         return NGX_ERROR;
     }
 
-    channel_queue_borrowed(&link->channel, job->type, 0,
+    channel_queue_borrowed(&peer->channel, job->type, 0,
                            buffer_span(&job->payload));
-    ngx_http_miniapp_link_flush(link);
+    ngx_http_miniapp_peer_flush(peer);
 
     ngx_add_timer(&job->timer, ngx_http_miniapp_backstop(ctx));
 
@@ -294,7 +294,7 @@ ngx_http_miniapp_job_timer_handler(ngx_event_t *ev)
 
     job = &ctx->job;
 
-    if (job->link) {
+    if (job->peer) {
         ngx_http_miniapp_fail_job(
             ctx, NGX_HTTP_BAD_GATEWAY, "helper_lost",
             job->type == FRAME_SANDBOXES

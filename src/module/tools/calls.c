@@ -54,7 +54,7 @@ ngx_http_miniapp_tool_error(ngx_http_miniapp_ctx_t *ctx, uint32_t id,
 
     buffer_add_byte(&error, '}');
 
-    channel_queue_owned(&ctx->job.link->channel, FRAME_TOOL_ERROR, id, &error);
+    channel_queue_owned(&ctx->job.peer->channel, FRAME_TOOL_ERROR, id, &error);
 }
 
 
@@ -96,7 +96,7 @@ ngx_http_miniapp_queue_search(ngx_http_miniapp_call_t *call)
     rc = ngx_http_miniapp_search_step(&call->search, call->subrequest);
 
     if (rc == NGX_OK) {
-        channel_queue_owned(&call->ctx->job.link->channel, FRAME_TOOL_JSON,
+        channel_queue_owned(&call->ctx->job.peer->channel, FRAME_TOOL_JSON,
                             call->id, &call->search.result);
 
     } else if (rc == NGX_DECLINED) {
@@ -141,7 +141,7 @@ ngx_http_miniapp_queue_result(ngx_http_miniapp_call_t *call)
         answer->size = text.size;
     }
 
-    channel_queue_owned(&call->ctx->job.link->channel,
+    channel_queue_owned(&call->ctx->job.peer->channel,
                         json ? FRAME_TOOL_JSON : FRAME_TOOL_TEXT, call->id,
                         answer);
 
@@ -215,7 +215,7 @@ ngx_http_miniapp_call_handler(ngx_event_t *ev)
 {
     ngx_http_miniapp_call_t *call = ev->data;
 
-    ngx_http_miniapp_link_t       *link;
+    ngx_http_miniapp_peer_t       *peer;
     ngx_http_miniapp_subrequest_t *s;
 
     s = call->subrequest;
@@ -230,10 +230,10 @@ ngx_http_miniapp_call_handler(ngx_event_t *ev)
         return;
     }
 
-    link = call->ctx->job.link;
+    peer = call->ctx->job.peer;
 
     ngx_http_miniapp_close_call(call);
-    ngx_http_miniapp_link_flush(link);
+    ngx_http_miniapp_peer_flush(peer);
 }
 
 
@@ -323,7 +323,7 @@ ngx_http_miniapp_call_tool(ngx_http_miniapp_ctx_t *ctx, struct frame *frame)
                                     &shown);
 
     } else if (tool->uri.len == 0) {
-        channel_queue(&ctx->job.link->channel, FRAME_TOOL_PERMIT, frame->id,
+        channel_queue(&ctx->job.peer->channel, FRAME_TOOL_PERMIT, frame->id,
                       NO_BYTES);
 
     } else if (ctx->job.ncalls == NGX_HTTP_MINIAPP_MAX_CALLS) {
@@ -339,5 +339,5 @@ ngx_http_miniapp_call_tool(ngx_http_miniapp_ctx_t *ctx, struct frame *frame)
             "Tool %V could not be called", &tool->entry.name);
     }
 
-    ngx_http_miniapp_link_flush(ctx->job.link);
+    ngx_http_miniapp_peer_flush(ctx->job.peer);
 }

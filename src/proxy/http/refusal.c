@@ -1,7 +1,7 @@
 #include "proxy/http/refusal.h"
 
-#include "protocol/jail.h"
 #include "protocol/channel.h"
+#include "protocol/jail.h"
 
 #include <ctype.h>
 #include <pthread.h>

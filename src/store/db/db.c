@@ -1,6 +1,6 @@
 #include "base/buffer.h"
-#include "store/db/worker.h"
 #include "store/db/engine.h"
+#include "store/db/worker.h"
 
 #include <errno.h>
 #include <math.h>
@@ -47,8 +47,8 @@ db_fail(enum db_fault fault, const char *sentence, const char *detail)
 
     first_fault = fault;
     snprintf(first_error, sizeof first_error, "%s", sentence);
-    if (fault != DB_DUPLICATE && !clerk_is_dismissed())
-        clerk_log(LEVEL_ERROR, "miniapp_store: %s", detail ? detail : sentence);
+    if (fault != DB_DUPLICATE && !worker_is_stopped())
+        worker_log(LEVEL_ERROR, "miniapp_store: %s", detail ? detail : sentence);
     return false;
 }
 
@@ -130,7 +130,7 @@ may_start(struct db_params params)
 {
     if (has_nul(params))
         return db_fail(DB_FAILED, "The store cannot hold a NUL character.", NULL);
-    if (db_milliseconds_left() == 0 || clerk_is_dismissed())
+    if (db_milliseconds_left() == 0 || worker_is_stopped())
         return db_fail(DB_TOO_SLOW, DB_SAY_TOO_SLOW, NULL);
     return true;
 }

@@ -5,9 +5,9 @@
 
 #include "base/buffer.h"
 #include "confine/roots.h"
-#include "store/db/worker.h"
 #include "store/db/engine.h"
 #include "store/db/sqlite_file.h"
+#include "store/db/worker.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -53,7 +53,7 @@ static int
 must_stop(void *unused)
 {
     (void)unused;
-    return db_milliseconds_left() == 0 || clerk_is_dismissed();
+    return db_milliseconds_left() == 0 || worker_is_stopped();
 }
 
 static int

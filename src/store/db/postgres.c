@@ -1,7 +1,7 @@
 #include "store/db/postgres.h"
 
-#include "protocol/jail.h"
 #include "confine/roots.h"
+#include "protocol/jail.h"
 
 #include <errno.h>
 #include <limits.h>

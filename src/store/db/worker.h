@@ -19,9 +19,10 @@ struct asker {
 extern struct asker asker;
 
 /* To nginx's error log. */
-void clerk_log(enum log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void worker_log(enum log_level level, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* Whether the helper has hung up: it wants no answer, and this process will exit. */
-bool clerk_is_dismissed(void);
+bool worker_is_stopped(void);
 
 #endif

@@ -3,8 +3,8 @@
 #ifndef MINIAPP_STORE_RECORDS_LISTING_H
 #define MINIAPP_STORE_RECORDS_LISTING_H
 
-#include "store/db/db.h"
 #include "protocol/tool_call.h"
+#include "store/db/db.h"
 
 struct listing {
     struct tool_call *call;

@@ -3,9 +3,9 @@
 #ifndef MINIAPP_STORE_RECORDS_QUERY_H
 #define MINIAPP_STORE_RECORDS_QUERY_H
 
+#include "protocol/tool_call.h"
 #include "store/db/db.h"
 #include "store/db/schema.h"
-#include "protocol/tool_call.h"
 
 #define QUERY_MAX_LIST 500
 

@@ -1,11 +1,11 @@
 #include "store/sandboxes/catalogue.h"
 
+#include "store/db/db.h"
+#include "store/db/schema.h"
+#include "store/db/worker.h"
 #include "store/sandboxes/gates.h"
 #include "store/sandboxes/sandboxes.h"
 #include "store/sandboxes/sets.h"
-#include "store/db/worker.h"
-#include "store/db/db.h"
-#include "store/db/schema.h"
 #include "json/quote.h"
 #include "json/scan.h"
 #include "json/walk.h"
@@ -62,7 +62,7 @@ log_change(const struct operation *operation, const struct kind *kind)
     add_logged(&line, "user", span_of(asker.user));
     add_logged(&line, "workspace", span_of(asker.workspace));
     add_logged(&line, "surface", buffer_span(&surface));
-    clerk_log(LEVEL_NOTICE, "sandbox changed:%s", buffer_string(&line));
+    worker_log(LEVEL_NOTICE, "sandbox changed:%s", buffer_string(&line));
 }
 
 static bool

@@ -1,9 +1,9 @@
 #include "store/sandboxes/fields.h"
 
 #include "base/utf8.h"
+#include "store/db/db.h"
 #include "store/sandboxes/dependencies.h"
 #include "store/sandboxes/text.h"
-#include "store/db/db.h"
 #include "json/quote.h"
 #include "json/walk.h"
 

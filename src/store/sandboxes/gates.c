@@ -1,7 +1,7 @@
 #include "store/sandboxes/gates.h"
 
-#include "store/db/worker.h"
 #include "store/db/db.h"
+#include "store/db/worker.h"
 #include "json/walk.h"
 
 #define BUDGET_TOKENS 20

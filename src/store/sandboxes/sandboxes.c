@@ -1,10 +1,10 @@
 #include "store/sandboxes/sandboxes.h"
 
+#include "store/db/db.h"
+#include "store/db/worker.h"
+#include "store/records/listing.h"
 #include "store/sandboxes/gates.h"
 #include "store/sandboxes/sets.h"
-#include "store/db/worker.h"
-#include "store/db/db.h"
-#include "store/records/listing.h"
 #include "json/quote.h"
 
 #include <sys/random.h>

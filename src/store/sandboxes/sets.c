@@ -1,9 +1,9 @@
 #include "store/sandboxes/sets.h"
 
 #include "base/utf8.h"
-#include "store/sandboxes/text.h"
-#include "store/db/worker.h"
 #include "store/db/db.h"
+#include "store/db/worker.h"
+#include "store/sandboxes/text.h"
 #include "json/quote.h"
 #include "json/scan.h"
 #include "json/walk.h"

@@ -381,7 +381,7 @@ report_failure(struct query *query)
         report_error(query);
         break;
     case POSTGRES_UNREACHABLE:
-        clerk_log(LEVEL_ERROR, "database \"%s\" is unreachable: %s", query->id, query->db->why);
+        worker_log(LEVEL_ERROR, "database \"%s\" is unreachable: %s", query->id, query->db->why);
         tool_call_fail(call, "The database \"%s\" is unreachable.", query->id);
         break;
     case POSTGRES_TIMED_OUT:

@@ -3,8 +3,8 @@
 #ifndef MINIAPP_STORE_SQL_SQL_H
 #define MINIAPP_STORE_SQL_SQL_H
 
-#include "store/db/postgres.h"
 #include "protocol/tool_call.h"
+#include "store/db/postgres.h"
 
 #include <jansson.h>
 

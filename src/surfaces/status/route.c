@@ -134,10 +134,10 @@ ngx_http_miniapp_report_alone(ngx_http_miniapp_ctx_t *ctx, const char *code,
 
 
 static ngx_int_t
-ngx_http_miniapp_status_frame(ngx_http_miniapp_link_t *link,
+ngx_http_miniapp_status_frame(ngx_http_miniapp_peer_t *peer,
                               struct frame            *frame)
 {
-    ngx_http_miniapp_ctx_t *ctx = link->data;
+    ngx_http_miniapp_ctx_t *ctx = peer->data;
 
     json_t *figures;
 
@@ -152,8 +152,8 @@ ngx_http_miniapp_status_frame(ngx_http_miniapp_link_t *link,
         return NGX_DONE;
     }
 
-    ngx_http_miniapp_keep_link(link);
-    ctx->job.link = NULL;
+    ngx_http_miniapp_keep_peer(peer);
+    ctx->job.peer = NULL;
 
     ngx_http_miniapp_cancel_job(ctx);
     ngx_http_miniapp_report(ctx, figures, "jail_unavailable");
@@ -165,9 +165,9 @@ ngx_http_miniapp_status_frame(ngx_http_miniapp_link_t *link,
 /* Asking twice does no harm, and a new helper may be on its way. */
 
 static void
-ngx_http_miniapp_status_lost(ngx_http_miniapp_link_t *link)
+ngx_http_miniapp_status_lost(ngx_http_miniapp_peer_t *peer)
 {
-    ngx_http_miniapp_ctx_t *ctx = link->data;
+    ngx_http_miniapp_ctx_t *ctx = peer->data;
 
     ngx_http_miniapp_cancel_job(ctx);
 
@@ -179,7 +179,7 @@ static void
 ngx_http_miniapp_ask_status(ngx_http_miniapp_ctx_t *ctx)
 {
     ngx_msec_t               waited;
-    ngx_http_miniapp_link_t *link;
+    ngx_http_miniapp_peer_t *peer;
 
     waited = ngx_current_msec - ctx->job.start;
 
@@ -190,15 +190,15 @@ ngx_http_miniapp_ask_status(ngx_http_miniapp_ctx_t *ctx)
         return;
     }
 
-    link = ngx_http_miniapp_get_link();
+    peer = ngx_http_miniapp_get_peer();
 
-    if (link == NULL) {
+    if (peer == NULL) {
         ngx_add_timer(&ctx->job.timer, NGX_HTTP_MINIAPP_STATUS_POLL);
         return;
     }
 
     if (!ngx_http_miniapp_helper_knows_status()) {
-        ngx_http_miniapp_keep_link(link);
+        ngx_http_miniapp_keep_peer(peer);
         ngx_http_miniapp_report_alone(
             ctx, "helper_outdated",
             "The helper is of an earlier release, which runs code but reports "
@@ -206,14 +206,14 @@ ngx_http_miniapp_ask_status(ngx_http_miniapp_ctx_t *ctx)
         return;
     }
 
-    ctx->job.link = link;
+    ctx->job.peer = peer;
 
-    link->frame_handler = ngx_http_miniapp_status_frame;
-    link->lost_handler = ngx_http_miniapp_status_lost;
-    link->data = ctx;
+    peer->frame_handler = ngx_http_miniapp_status_frame;
+    peer->lost_handler = ngx_http_miniapp_status_lost;
+    peer->data = ctx;
 
-    channel_queue(&link->channel, FRAME_STATUS, 0, NO_BYTES);
-    ngx_http_miniapp_link_flush(link);
+    channel_queue(&peer->channel, FRAME_STATUS, 0, NO_BYTES);
+    ngx_http_miniapp_peer_flush(peer);
 
     ngx_add_timer(&ctx->job.timer, NGX_HTTP_MINIAPP_STATUS_WAIT - waited);
 }
@@ -224,7 +224,7 @@ ngx_http_miniapp_status_timer_handler(ngx_event_t *ev)
 {
     ngx_http_miniapp_ctx_t *ctx = ev->data;
 
-    if (ctx->job.link) {
+    if (ctx->job.peer) {
         ngx_http_miniapp_report_alone(ctx, "helper_unavailable",
                                       "The helper did not answer in time.");
 

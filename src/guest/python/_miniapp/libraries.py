@@ -34,5 +34,5 @@ def prepare_plots() -> None:
 
 
 def first_uses() -> bytes:
-    """Code for a rehearsal."""
+    """Code for a warm-up."""
     return b"".join(use for name, use in _LIBRARY_USES.items() if name in sys.modules)

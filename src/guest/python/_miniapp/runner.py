@@ -9,7 +9,7 @@ import sys
 from os import _exit, closerange, getcwd
 from time import sleep
 
-from . import adapters, frames, interrupts, libraries, rehearsal, shutdown, streams, template, tools
+from . import adapters, frames, interrupts, libraries, shutdown, streams, template, tools, warm_up
 from .channel import Channel
 from .job import Job, Request
 from .program import Main
@@ -66,7 +66,7 @@ def _prepare_template(preloads: Sequence[str]) -> bytes:
     adapters.install()
     template.preload(preloads)
     libraries.prepare_plots()
-    rehearsal.rehearse()  # so that what is set up on first use is set up once
+    warm_up.run()  # so that what is set up on first use is set up once
     _flush_c_streams(None)
     _signal.signal(_signal.SIGPWR, _on_time_limit)
     if sys.version_info < (3, 12):  # later versions have no call that does this
@@ -80,7 +80,7 @@ def _prepare_guest(has_time: bool) -> Channel:
     tools.start()
     sys.path.insert(0, getcwd())
     if has_time:
-        rehearsal.rehearse()
+        warm_up.run()
         _flush_c_streams(None)
     gc.freeze()
     return channel

@@ -50,7 +50,7 @@ def enter(folder: str) -> None:
     _set_list("PATH", f"{folder}/bin", os.environ.get("PATH"))
 
 
-def rehearse() -> None:
+def warm_up() -> None:
     """Enters this package's own folder, which shadows nothing, and leaves it again."""
     meta_path, path = sys.meta_path.copy(), sys.path.copy()
     variables = {name: os.environ.get(name) for name in ("PYTHONPATH", "PATH")}

@@ -40,7 +40,7 @@ def describe() -> bytes:
 
 
 def become_guest() -> bool:
-    """Returns only in a sealed guest, and says whether there is time to rehearse."""
+    """Returns only in a sealed guest, and says whether there is time to warm up."""
     serve = ctypes.PyDLL(LIBRARY).miniapp_template_serve
     before_fork = ctypes.pythonapi.PyOS_BeforeFork
     after_fork = ctypes.pythonapi.PyOS_AfterFork_Child

@@ -34,7 +34,7 @@ function dummyJob() {
     return job;
 }
 
-function rehearse() {
+function warmUp() {
     const { stdout } = process;
     const { write } = stdout;
     const job = dummyJob();
@@ -48,4 +48,4 @@ function rehearse() {
     fstatSync(CHANNEL).isSocket();
 }
 
-module.exports = { rehearse };
+module.exports = { warmUp };

@@ -1,6 +1,6 @@
 # A dummy job. The template runs it once, and a guest again if no request is waiting.
 
-rehearsed_program <- "
+warm_up_program <- "
 double <- function(numbers) {
   numbers[numbers > 0] * 2
 }
@@ -8,16 +8,16 @@ frame <- data.frame(key = c('a', 'b'), value = double(params$numbers))
 cat(character(), sprintf('%s', paste(format(1.5)))[0])
 "
 
-rehearsed_dplyr <- "
+warm_up_dplyr <- "
 suppressPackageStartupMessages(library(dplyr))
 frame <- frame %>% mutate(twice = value * 2) %>% filter(value > 0) %>%
   group_by(key) %>% summarise(total = sum(value), mean = mean(value), count = n())
 detach('package:dplyr')
 "
 
-rehearsal_job <- function() {
+warm_up_job <- function() {
   code <- paste(
-    rehearsed_program, if (isNamespaceLoaded("dplyr")) rehearsed_dplyr,
+    warm_up_program, if (isNamespaceLoaded("dplyr")) warm_up_dplyr,
     "list(name = params$name, sum = sum(frame[[2]]), rows = frame)"
   )
   params <- '{"name": "a", "numbers": [1, 2.5]}'
@@ -25,7 +25,7 @@ rehearsal_job <- function() {
   lapply(list(code, params, settings), charToRaw)
 }
 
-end_rehearsal <- function() {
+end_warm_up <- function() {
   rm(list = names(globalenv()), envir = globalenv())
   assign(".Last.value", NULL, baseenv())
   gc(full = FALSE) # so that the real job allocates from the pages that this one has copied

@@ -23,7 +23,7 @@ print(end="")
 """
 
 
-def rehearse() -> None:
+def run() -> None:
     near, far = _socket.socketpair()
     channel, helper = Channel(near.detach()), frames.Link(far.detach())
     helper.send(frames.CODE, libraries.first_uses() + _PROGRAM)
@@ -31,7 +31,7 @@ def rehearse() -> None:
     helper.send(frames.RUN, _SETTINGS)
 
     main, streams = sys.modules["__main__"], (sys.stdout, sys.stderr)
-    sandbox.rehearse()
+    sandbox.warm_up()
     channel.wait()
     interrupts.forget()
     Job(channel, Request(channel), program.Main()).run()

@@ -8,7 +8,7 @@ unit: $(UNIT_TESTS)
 $(BUILD)/unit/tools.t: $(call objects,src/jailer/tools/*.c)
 $(BUILD)/unit/network.t: $(call objects,$(patsubst %,src/proxy/http/%.c,body guard head request response))
 $(BUILD)/unit/dependencies.t: $(call objects,$(patsubst %,src/store/sandboxes/%.c,dependencies requirement* text))
-$(BUILD)/unit/db.t: $(call objects,$(patsubst %,src/store/db/%.c,db engine* postgres sqlite_file) src/confine/roots.c)
+$(BUILD)/unit/db.t: $(call objects,$(patsubst %,src/store/db/%.c,db engine* fault postgres sqlite_file) src/confine/roots.c)
 $(BUILD)/unit/db.t: UNIT_LIBS = -lpq -lsqlite3
 $(BUILD)/unit/registry.t: $(call objects,$(patsubst %,src/proxy/*/%.c,body head request rewrite translation))
 $(BUILD)/unit/sql-values.t: $(call objects,src/store/sql/values.c)

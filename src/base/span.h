@@ -17,6 +17,12 @@ struct span {
 
 #define NO_BYTES ((struct span){NULL, 0})
 
+/* An initializer, for a string literal. */
+#define SPAN_INIT(literal)                                                                         \
+    {                                                                                              \
+        literal, sizeof(literal) - 1                                                               \
+    }
+
 static inline struct span
 span_of(const char *string)
 {

@@ -1,4 +1,4 @@
-#include "jailer/runtime/runtime.h"
+#include "jailer/init/init.h"
 
 #include "base/file.h"
 #include "confine/capability.h"

@@ -1,8 +1,8 @@
 #include "json/walk.h"
 
 #include "base/utf8.h"
-#include "schema/decimal.h"
 #include "json/bytes.h"
+#include "json/decimal.h"
 #include "json/quote.h"
 
 static struct span

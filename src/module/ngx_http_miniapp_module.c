@@ -1,15 +1,16 @@
 
 /* The module: its directives, and how they are inherited. */
 
-#include "module/http/http.h"
+#include "module/job/job.h"
 
 
 #define NGX_HTTP_MINIAPP_CONF                                                  \
     (NGX_HTTP_MAIN_CONF | NGX_HTTP_SRV_CONF | NGX_HTTP_LOC_CONF)
 
 
-static char     *ngx_http_miniapp_handler(ngx_conf_t *cf, ngx_command_t *cmd,
+static char *ngx_http_miniapp_set_surface(ngx_conf_t *cf, ngx_command_t *cmd,
                                           void *conf);
+static ngx_int_t ngx_http_miniapp_add_variables(ngx_conf_t *cf);
 static ngx_int_t ngx_http_miniapp_init(ngx_conf_t *cf);
 static void     *ngx_http_miniapp_create_main_conf(ngx_conf_t *cf);
 static void     *ngx_http_miniapp_create_loc_conf(ngx_conf_t *cf);
@@ -17,37 +18,34 @@ static char     *ngx_http_miniapp_merge_loc_conf(ngx_conf_t *cf, void *parent,
                                                  void *child);
 
 
+#define RUN_SURFACE SURFACE
+#define SURFACE(name, ...)                                                     \
+    extern const ngx_http_miniapp_surface_t ngx_http_miniapp_##name##_surface;
+#include "protocol/surfaces.def"
+#undef SURFACE
+
+
 /* clang-format off */
 
 static ngx_command_t  ngx_http_miniapp_commands[] = {
 
-    { ngx_string("miniapp_exec"),
-      NGX_HTTP_LOC_CONF|NGX_CONF_NOARGS,
-      ngx_http_miniapp_handler,
-      NGX_HTTP_LOC_CONF_OFFSET,
-      0,
-      (void *) ngx_http_miniapp_exec_handler },
+#define SURFACE(name, directive, arguments)                                    \
+    { ngx_string(directive),                                                   \
+      NGX_HTTP_LOC_CONF|(arguments),                                           \
+      ngx_http_miniapp_set_surface,                                            \
+      NGX_HTTP_LOC_CONF_OFFSET,                                                \
+      0,                                                                       \
+      (void *) &ngx_http_miniapp_##name##_surface },
+#include "protocol/surfaces.def"
 
-    { ngx_string("miniapp_mcp"),
-      NGX_HTTP_LOC_CONF|NGX_CONF_NOARGS,
-      ngx_http_miniapp_handler,
-      NGX_HTTP_LOC_CONF_OFFSET,
-      0,
-      (void *) ngx_http_miniapp_mcp_handler },
-
-    { ngx_string("miniapp_sandboxes"),
-      NGX_HTTP_LOC_CONF|NGX_CONF_NOARGS,
-      ngx_http_miniapp_handler,
-      NGX_HTTP_LOC_CONF_OFFSET,
-      0,
-      (void *) ngx_http_miniapp_sandboxes_handler },
-
-    { ngx_string("miniapp_status"),
-      NGX_HTTP_LOC_CONF|NGX_CONF_NOARGS,
-      ngx_http_miniapp_handler,
-      NGX_HTTP_LOC_CONF_OFFSET,
-      0,
-      (void *) ngx_http_miniapp_status_handler },
+#define PROVIDER(name, directive, arguments)                                   \
+    { ngx_string(directive),                                                   \
+      NGX_HTTP_MINIAPP_CONF|(arguments),                                       \
+      ngx_http_miniapp_##name##_directive,                                     \
+      NGX_HTTP_LOC_CONF_OFFSET,                                                \
+      0,                                                                       \
+      NULL },
+#include "module/tools/providers.def"
 
     { ngx_string("miniapp_user"),
       NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE1,
@@ -136,20 +134,6 @@ static ngx_command_t  ngx_http_miniapp_commands[] = {
     { ngx_string("miniapp_tools"),
       NGX_HTTP_MINIAPP_CONF|NGX_CONF_1MORE,
       ngx_http_miniapp_tools,
-      NGX_HTTP_LOC_CONF_OFFSET,
-      0,
-      NULL },
-
-    { ngx_string("miniapp_define_tool"),
-      NGX_HTTP_MINIAPP_CONF|NGX_CONF_2MORE,
-      ngx_http_miniapp_define_tool,
-      NGX_HTTP_LOC_CONF_OFFSET,
-      0,
-      NULL },
-
-    { ngx_string("miniapp_search"),
-      NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE12,
-      ngx_http_miniapp_search,
       NGX_HTTP_LOC_CONF_OFFSET,
       0,
       NULL },
@@ -290,13 +274,13 @@ ngx_module_t  ngx_http_miniapp_module = {
 
 
 static char *
-ngx_http_miniapp_handler(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+ngx_http_miniapp_set_surface(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
     ngx_http_miniapp_loc_conf_t *mlcf = conf;
 
     ngx_http_core_loc_conf_t *clcf;
 
-    if (mlcf->content_handler) {
+    if (mlcf->surface) {
         return "is duplicate";
     }
 
@@ -306,8 +290,8 @@ ngx_http_miniapp_handler(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return "conflicts with the location's other content handler";
     }
 
-    mlcf->content_handler = (ngx_http_handler_pt) cmd->post;
-    clcf->handler = mlcf->content_handler;
+    mlcf->surface = cmd->post;
+    clcf->handler = ngx_http_miniapp_handler;
 
     ngx_http_miniapp_entry_init(cf, &mlcf->directive, &cmd->name);
 
@@ -369,7 +353,6 @@ ngx_http_miniapp_inherit(ngx_http_miniapp_loc_conf_t *conf,
     conf->origins = conf->origins ? conf->origins : prev->origins;
     conf->languages = conf->languages ? conf->languages : prev->languages;
     conf->network = conf->network ? conf->network : prev->network;
-    conf->search = conf->search ? conf->search : prev->search;
 
     if (conf->default_sandbox == NULL) {
         conf->default_sandbox = prev->default_sandbox;
@@ -402,8 +385,8 @@ ngx_http_miniapp_inherit(ngx_http_miniapp_loc_conf_t *conf,
         return NGX_ERROR;
     }
 
-    return ngx_http_miniapp_merge_by_name(&conf->defined_tools,
-                                          prev->defined_tools);
+    return ngx_http_miniapp_merge_by_name(&conf->definitions,
+                                          prev->definitions);
 }
 
 
@@ -426,10 +409,10 @@ ngx_http_miniapp_need_helper(ngx_conf_t *cf)
 
 
 static ngx_int_t
-ngx_http_miniapp_init_handler(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *conf,
+ngx_http_miniapp_init_surface(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *conf,
                               ngx_http_core_loc_conf_t *clcf)
 {
-    if (clcf->handler != conf->content_handler) {
+    if (clcf->handler != ngx_http_miniapp_handler) {
         return ngx_http_miniapp_entry_error(
             cf, &conf->directive,
             "\"%V\" conflicts with the location's other content handler",
@@ -440,30 +423,7 @@ ngx_http_miniapp_init_handler(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *conf,
         return NGX_ERROR;
     }
 
-    if (conf->content_handler == ngx_http_miniapp_status_handler) {
-        conf->is_status = 1;
-
-        return ngx_http_miniapp_claim_error_pages(cf, clcf);
-    }
-
-    if (conf->user == NULL) {
-        return ngx_http_miniapp_entry_error(
-            cf, &conf->directive, "no \"miniapp_user\" is defined for \"%V\"",
-            &conf->directive.name);
-    }
-
-    conf->is_mcp = (conf->content_handler == ngx_http_miniapp_mcp_handler);
-
-    if (conf->content_handler == ngx_http_miniapp_sandboxes_handler) {
-        conf->manages_sandboxes = 1;
-
-    } else if (ngx_http_miniapp_build_policy(cf, conf) != NGX_OK
-               || ngx_http_miniapp_build_scope(cf, conf) != NGX_OK)
-    {
-        return NGX_ERROR;
-    }
-
-    if (ngx_http_miniapp_configure_sandboxes(cf, conf) != NGX_OK) {
+    if (conf->surface->init && conf->surface->init(cf, conf) != NGX_OK) {
         return NGX_ERROR;
     }
 
@@ -483,9 +443,9 @@ ngx_http_miniapp_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
 
     /* "if" and "limit_except" blocks are part of their location */
 
-    if (clcf->noname && clcf->handler == NULL && prev->content_handler) {
+    if (clcf->noname && clcf->handler == NULL && prev->surface) {
         *conf = *prev;
-        clcf->handler = conf->content_handler;
+        clcf->handler = ngx_http_miniapp_handler;
 
         return NGX_CONF_OK;
     }
@@ -497,13 +457,21 @@ ngx_http_miniapp_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
         return NGX_CONF_ERROR;
     }
 
-    if (conf->content_handler
-        && ngx_http_miniapp_init_handler(cf, conf, clcf) != NGX_OK)
-    {
+    if (conf->surface
+        && ngx_http_miniapp_init_surface(cf, conf, clcf) != NGX_OK) {
         return NGX_CONF_ERROR;
     }
 
     return NGX_CONF_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_add_variables(ngx_conf_t *cf)
+{
+    return ngx_http_miniapp_add_job_variables(cf) == NGX_OK
+               ? ngx_http_miniapp_add_argument_variables(cf)
+               : NGX_ERROR;
 }
 
 
@@ -549,6 +517,7 @@ ngx_http_miniapp_init(ngx_conf_t *cf)
     }
 
     ngx_http_miniapp_init_filters();
+    ngx_http_miniapp_init_capture();
 
     if (ngx_http_miniapp_add_phase_handler(cf, NGX_HTTP_REWRITE_PHASE,
                                            ngx_http_miniapp_preflight_handler)

@@ -8,7 +8,7 @@
 
 /* Between module and helper, which can be upgraded apart. HELLO and REFUSED never change. */
 #ifndef PROTOCOL_VERSION
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 #endif
 
 /* In the state folder. */
@@ -33,29 +33,31 @@ struct frame_header {
 
 /* Runners in other languages repeat these numbers. */
 enum frame_type {
-    /* A worker's control link. */
+    /* A worker's control connection. */
     FRAME_HELLO = 1,
     FRAME_REFUSED = 2,
     FRAME_WELCOME = 3,
     FRAME_LOG = 4,
 
-    /* A job, from module to helper and on to the guest. */
+    /* A worker's requests to the helper. */
     FRAME_POLICY = 10,
     FRAME_BODY = 11,
-    FRAME_CODE = 12,
-    FRAME_PARAMS = 13,
-    FRAME_RUN = 14,
+    FRAME_CODE = 12, /* and on to the runner */
     FRAME_DESCRIBE = 15,
     FRAME_END_SESSION = 16,
-    FRAME_SANDBOXES = 17, /* and on to a store process */
+    FRAME_SANDBOXES = 17, /* and on to a store worker */
     FRAME_STATUS = 18,
+    FRAME_JOB = 19,
 
-    /* Its course and end, from helper to module. */
+    /* The helper's answers, and those of the catalogue of sandboxes. */
     FRAME_OUTCOME = 20,
     FRAME_REPLY = 21,
     FRAME_EVENTS = 22,
+    FRAME_REFUSAL = 23,
 
-    /* From a runner. */
+    /* To a runner, and from it. */
+    FRAME_PARAMS = 13,
+    FRAME_RUN = 14,
     FRAME_READY = 30,
     FRAME_RESULT = 31,
     FRAME_RESULT_START = 32,
@@ -70,12 +72,15 @@ enum frame_type {
     FRAME_TOOL_TEXT = 43,
     FRAME_TOOL_ERROR = 44,
     FRAME_TOOL_PERMIT = 45,
+    FRAME_TOOL_ENVIRONMENT = 46,
 
-    /* From the helper to a store process, which answers as a tool does. */
+    /* To a store worker. */
     FRAME_PREPARE_STORE = 50,
+    FRAME_CALLER = 51,
 
-    /* From the helper to an egress proxy: the rules, and the listener. */
+    /* To a proxy, and from it. */
     FRAME_EGRESS = 55,
+    FRAME_REGISTRY_FAULT = 56,
 
     /* Between the helper and a jailer or an init. */
     FRAME_RUNTIME = 60,
@@ -87,11 +92,8 @@ enum frame_type {
     FRAME_EXITED = 66,
     FRAME_FAILED = 67,
     FRAME_PAUSE = 68,
+    FRAME_SERVE_TOOL = 69,
 };
-
-/* The id of FRAME_WELCOME: flags for later frames, and above them what tells helpers apart. */
-#define WELCOME_KNOWS_STATUS   1
-#define WELCOME_INSTANCE_SHIFT 8
 
 /* The id of FRAME_LOG. */
 enum log_level {
@@ -99,6 +101,7 @@ enum log_level {
     LEVEL_WARN,
     LEVEL_NOTICE,
     LEVEL_INFO,
+    LEVEL_DEBUG,
 };
 
 /* The id of FRAME_ERROR. */

@@ -78,14 +78,6 @@ built_fd_count(const struct jail_config *config)
     return config->has_network ? BUILT_FD_COUNT : BUILT_FD_EGRESS;
 }
 
-/* The id of FRAME_PROVISIONED. The payload of a refusal is a sentence for the client. */
-enum provision_status {
-    PROVISION_DONE,
-    PROVISION_BAD_MOUNT,
-    PROVISION_TOO_LARGE,
-    PROVISION_BAD_FILE,
-};
-
 /* The payload of FRAME_EXITED. */
 struct child_exit {
     int wait_status;

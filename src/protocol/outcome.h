@@ -17,7 +17,7 @@ const char *run_status_name(enum run_status status);
 
 /* The payload of FRAME_OUTCOME: what the module logs about a run, without reading the reply. */
 struct run_outcome {
-    char status[16]; /* as in the reply, NUL-terminated */
+    uint64_t status; /* an enum run_status */
     uint64_t wall_us;
     uint64_t queue_us;
     uint64_t tool_calls;

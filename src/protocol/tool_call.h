@@ -35,4 +35,11 @@ struct tool_handler {
  */
 bool tool_call_run(struct tool_call *call, const struct tool_handler *handlers, struct span name);
 
+#define DECLARE_SERVED_BY_MODULE(handler)
+#define DECLARE_SERVED_IN_JAIL(handler)  bool handler(struct tool_call *call);
+#define DECLARE_SERVED_BY_STORE          DECLARE_SERVED_IN_JAIL
+#define TOOL(name, server, handler, ...) DECLARE_##server(handler)
+#include "protocol/tools.def"
+#undef TOOL
+
 #endif

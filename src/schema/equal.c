@@ -1,7 +1,7 @@
 /* When keys and values are the same. Repeats are found by sorting, which no input can slow. */
 
 #include "schema/check.h"
-#include "schema/decimal.h"
+#include "json/decimal.h"
 #include "json/quote.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 
 #include "schema/keywords.h"
 
-#include "schema/schema.h"
+#include "schema/supported.h"
 #include "json/bytes.h"
 #include "json/quote.h"
 

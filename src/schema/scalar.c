@@ -2,7 +2,7 @@
 
 #include "base/utf8.h"
 #include "schema/check.h"
-#include "schema/decimal.h"
+#include "json/decimal.h"
 #include "json/quote.h"
 
 #include <float.h>

@@ -3,15 +3,7 @@
 #ifndef MINIAPP_SCHEMA_SCHEMA_H
 #define MINIAPP_SCHEMA_SCHEMA_H
 
-#include "base/buffer.h"
-
-#include <jansson.h>
-
-/*
- * Whether every constraint in `schema` is well formed and can be enforced, so that none is
- * silently ignored. If not, `problem` gets a phrase that names the keyword.
- */
-bool schema_supported(const json_t *schema, struct buffer *problem);
+#include "schema/supported.h"
 
 /*
  * Takes arguments from a guest, not yet scanned. On success `out` gets the object as compact

@@ -15,7 +15,7 @@
 #include <stdlib.h>
 
 static const struct frame_rule rules[] = {
-    {FRAME_RUN, FRAME_MAX_ENVELOPE, 0},
+    {FRAME_CALLER, FRAME_MAX_ENVELOPE, 0},
     {FRAME_TOOL_CALL, FRAME_MAX_TOOL_CALL, 0},
     {FRAME_SANDBOXES, FRAME_MAX_TOOL, 0},
     {FRAME_PREPARE_STORE, 0, 0},
@@ -78,14 +78,16 @@ consult_catalogue(const struct frame *question)
     AUTO_BUFFER struct buffer answer = {0};
     unsigned status = catalogue_answer(buffer_span(&question->payload), &answer);
 
-    return status && channel_send(&helper, FRAME_TOOL_JSON, status, buffer_span(&answer));
+    return status && channel_send(&helper, status == 200 ? FRAME_REPLY : FRAME_REFUSAL, status,
+                                  buffer_span(&answer));
 }
 
+/* A failure is logged, and the next question tries again. */
 static bool
 prepare_store(void)
 {
-    return channel_send(&helper, store_open() ? FRAME_TOOL_JSON : FRAME_TOOL_ERROR, 0,
-                        span_of("{}"));
+    store_open();
+    return channel_send(&helper, FRAME_REPLY, 200, span_of("{}"));
 }
 
 static bool

@@ -8,11 +8,4 @@
 /* As tool_call_run(). */
 bool store_tool_run(struct span name, struct span arguments, struct buffer *answer);
 
-#define DECLARE_SERVED_BY_MODULE(handler)
-#define DECLARE_SERVED_IN_JAIL(handler)
-#define DECLARE_SERVED_BY_STORE(handler) bool handler(struct tool_call *call);
-#define TOOL(name, server, handler, ...) DECLARE_##server(handler)
-#include "protocol/tools.def"
-#undef TOOL
-
 #endif

@@ -43,4 +43,21 @@ is(logged('1', nonsense => 1),   '400 - - - - - -', 'a refusal');
 is(logged('1', uri => '/other'), '204 - - - - - -', 'another location');
 is($server->submit('1')->header('X-Status'), 'ok', 'they are set in time for headers');
 
+$server->reload(
+    main_config => 'error_log @ROOT@/error.log debug;',
+    location    => 'add_header X-Job $miniapp_job_id always;',
+);
+my @ids = map { $server->submit('1', stdin => 'x')->header('X-Job') } 1, 2;
+like("@ids", qr/^([0-9a-f]{32}) (?!\1)[0-9a-f]{32}$/, 'each job has an id of its own');
+
+my $steps = wait_until 'the job has ended', sub {
+    my @steps = $server->error_log =~ /miniappd: job $ids[0]: (.*)/g;
+    return @steps && $steps[-1] eq 'ended' && join '; ', @steps;
+};
+my ($jail) = $steps =~ /running, in ([\w-]+)/;
+is($steps, "queued; awaiting a jail; provisioning, in $jail; running, in $jail; replying, in $jail; ended",
+    'which the debug log names at each change of state, with its jail');
+like($server->error_log, qr/miniapp job $ids[0]: sent.*miniapp job $ids[0]: ended, ok/s, 'also in the worker');
+like($server->error_log, qr/$jail: building, for python.*$jail: ready.*$jail: destroyed/s, 'and the jail has lines of its own');
+
 done_testing;

@@ -56,7 +56,7 @@ sub at_node {
 }
 
 subtest 'nodes that start together' => sub {
-    my ($lock) = read_file('src/store/db_postgres.c') =~ /WRITER_LOCK "(\d+)"/;
+    my ($lock) = read_file('src/store/db/engine_postgres.c') =~ /WRITER_LOCK "(\d+)"/;
     my $holder = $postgres->spawn('lock.out', 'psql', $postgres->uri('miniapp'), '-c',
         "SELECT pg_advisory_lock($lock), pg_sleep(60)");
     my $locks = sub { sql("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND $_[0]") };
@@ -147,7 +147,7 @@ sub becomes {
     return wait_until "the sandbox is $status", sub { status_of($id) eq $status };
 }
 
-# Saves a sandbox and waits for a status. Another node's upkeep could take the build, so those pause.
+# Saves a sandbox and waits for a status. Another node could take the build, so those pause.
 sub save_on {
     my ($node, $method, $uri, $fields, $status) = @_;
     my @paused = map { $_->helper } grep { $_ != $node } @nodes;
@@ -176,9 +176,6 @@ subtest 'an edit' => sub {
     $registry->hold('tiny');
     save_on($first, PATCH => "/sandboxes/$etl", { dependencies => ['tiny==2.0.0'] }, 'building');
 
-    my $failures = failures_on($faulty);
-    kill KILL => $faulty->helper;
-    wait_until 'a new helper has tried the build', sub { failures_on($faulty) > $failures };
     has_fields(run_as($cy, $TINY, sandbox => 'etl'), { errorCode => 'sandbox_failed' }, 'fails on a faulty node');
     is(status_of($etl), 'building', "which does not end another's build");
     run_as($cy, "mine = '$cy'", session => 's');
@@ -186,6 +183,26 @@ subtest 'an edit' => sub {
     $registry->restore('tiny');
     becomes($etl, 'ready');
     eventually 'and reaches the others', sub { run_as($bea, $TINY, sandbox => 'etl')->{result} eq '2.0.0' };
+};
+
+subtest 'the lease on a build' => sub {
+    $registry->hold('tiny');
+    my $id = save_on($first, POST => '/sandboxes', { name => 'leased', dependencies => ['tiny==1.0.0'] }, 'building');
+    is(sql('SELECT count(*) FROM miniapp_sandbox_leases'), 1, 'is held while it runs');
+
+    # As if its node had been gone for long enough.
+    my $helper = $first->helper;
+    kill STOP => $helper;
+    sql('UPDATE miniapp_sandbox_leases SET expires_at = 0');
+    $faulty->reload(node_options('wrong'));
+    eventually 'once it has run out, another node takes the build, and its failure counts',
+        sub { at_node($faulty, GET => "/sandboxes/$id")->reply->{sandbox}{buildStatus} eq 'failed' };
+    kill CONT => $helper;
+
+    $registry->restore('tiny');
+    becomes($id, 'ready');
+    is(sql('SELECT count(*) FROM miniapp_sandbox_leases'), 0, 'and none outlasts its build');
+    as($ada, DELETE => "/sandboxes/$id")->response;
 };
 
 subtest 'a delete' => sub {

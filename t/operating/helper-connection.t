@@ -49,6 +49,12 @@ send_frame($link, reply => 429, '{"ok":false}');
 is_json([ $call->status, $call->header('Retry-After'), $call->body ], [ 429, '1', '{"ok":false}' ],
     "the helper's refusal is passed on");
 
+$call = $server->submit('1');
+await_frame($link, 'run');
+send_frame($link, refusal => 409, qq(busy\0[1]\0Not "now".));
+is_json([ $call->status, $call->reply ], [ 409, { ok => false, errorCode => 'busy', error => 'Not "now".', issues => [1] } ],
+    'a refusal that comes as data is printed by the surface');
+
 $call = $server->submit('2');
 ok(await_frame($link, 'run'), 'the next job uses the same link');
 close $link;

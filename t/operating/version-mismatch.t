@@ -23,7 +23,7 @@ sub build_foreign_helper {
     delete local @ENV{qw(MAKEFLAGS MFLAGS MAKELEVEL)};
 
     system('cp', '-a', "$build/obj", $folder) == 0 or die "cannot copy the objects\n";
-    unlink map { "$folder/obj/" . s/c$/o/r } grep { read_file($_) =~ /PROTOCOL_VERSION/ } glob 'src/helper/*.c';
+    unlink map { "$folder/obj/" . s/c$/o/r } grep { read_file($_) =~ /PROTOCOL_VERSION/ } glob 'src/helper/*/*.c';
     system('make', '-s', "BUILD=$folder", @flags, "$folder/libexec/miniappd") == 0 or die "cannot build\n";
     return "$folder/libexec/miniappd";
 }

@@ -8,7 +8,6 @@ use warnings;
 use List::Util qw(first sum);
 use Test::Miniapp;
 use Test::Miniapp::Builds qw(add settled);
-use Test::Miniapp::Frames qw(listen_as_helper await_hello send_frame await_frame);
 use Test::Miniapp::Gate qw(gated hold hold_running release);
 use Test::Miniapp::Registry;
 
@@ -216,19 +215,6 @@ subtest 'a helper that is absent' => sub {
     is_deeply([ samples($text)->@{qw(miniapp_up miniapp_helper_restarts_total miniapp_running)} ],
         [ 0, 0, undef ], 'and no made-up figure');
     passes_promtool($lonely, $text);
-};
-
-subtest 'a helper of the last release' => sub {
-    my $listener = listen_as_helper($lonely->path('own.sock'));
-    my ($control) = await_hello($listener);
-    send_frame($control, welcome => 0);
-    is_down($lonely->get('/status'), helper_outdated => qr/earlier release/);
-
-    my $call = $lonely->submit('1');
-    my $link = $listener->accept;
-    await_frame($link, 'run');
-    send_frame($link, reply => 200, '1');
-    is($call->status, 200, 'runs go on');
 };
 
 subtest 'a runtime that fails, and is mended' => sub {

@@ -46,6 +46,7 @@ end_if_unused(struct runtime *runtime)
 void
 runtime_retire(struct runtime *runtime)
 {
+    log_debug("%s jailer: retired", runtime->language->name);
     runtime->retired = true;
     end_if_unused(runtime);
 }
@@ -70,7 +71,7 @@ log_template_exit(struct runtime *runtime, struct span payload)
 }
 
 static void
-on_frame(struct peer *peer, struct frame *frame)
+on_jailer_frame(struct peer *peer, struct frame *frame)
 {
     struct runtime *runtime = OWNER_OF(peer, struct runtime, jailer.peer);
 
@@ -83,7 +84,7 @@ on_frame(struct peer *peer, struct frame *frame)
 }
 
 static void
-on_end(struct peer *peer, bool broken)
+on_jailer_end(struct peer *peer, bool broken)
 {
     struct runtime *runtime = OWNER_OF(peer, struct runtime, jailer.peer);
 
@@ -100,8 +101,8 @@ static const struct peer_kind jailer_kind = {
             {FRAME_FAILED, FRAME_MAX_NOTE, 0},
             {0},
         },
-    .on_frame = on_frame,
-    .on_end = on_end,
+    .on_frame = on_jailer_frame,
+    .on_end = on_jailer_end,
 };
 
 static bool
@@ -115,13 +116,13 @@ start(struct runtime *runtime)
         !program_start(&runtime->jailer, "miniapp-jailer", CLONE_NEWPID, &jailer_kind))
         return false;
 
+    log_debug("%s jailer: started", runtime->language->name);
+
     const int fds[] = {[RUNTIME_FD_LIBEXEC] = fd_take(&libexec), [RUNTIME_FD_LOG] = fd_take(&log)};
 
-    buffer_printf(&description, "{\"runtime\":%s,\"hidden\":", runtime->key);
-    buffer_add_json(&description, settings.hidden);
-    buffer_add_string(&description, ",\"roots\":");
-    buffer_add_json(&description, roots_export());
-    buffer_add_byte(&description, '}');
+    buffer_add_json_new(&description,
+                        json_pack("{s:o, s:O, s:O?}", "runtime", json_loads(runtime->key, 0, NULL),
+                                  "hidden", settings.hidden, "roots", roots_export()));
     channel_queue_fds(peer_out(&runtime->jailer.peer), FRAME_RUNTIME, 0, buffer_span(&description),
                       fds, COUNT_OF(fds));
     return true;

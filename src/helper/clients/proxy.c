@@ -23,14 +23,14 @@ give_up(struct proxy *proxy, const char *reason)
 }
 
 static void
-on_frame(struct peer *peer, struct frame *frame)
+on_proxy_frame(struct peer *peer, struct frame *frame)
 {
     struct proxy *proxy = OWNER_OF(peer, struct proxy, process.peer);
     const char *line = buffer_string(&frame->payload);
 
     if (frame->type == FRAME_FAILED) {
         give_up(proxy, line);
-    } else if (frame->type == FRAME_ERROR) {
+    } else if (frame->type == FRAME_REGISTRY_FAULT) {
         proxy->registry_fault.size = 0;
         buffer_printf(&proxy->registry_fault, "%s.", line);
     } else if (proxy->logged < MAX_LOGGED) {
@@ -41,7 +41,7 @@ on_frame(struct peer *peer, struct frame *frame)
 }
 
 static void
-on_end(struct peer *peer, bool broken)
+on_proxy_end(struct peer *peer, bool broken)
 {
     (void)broken;
     give_up(OWNER_OF(peer, struct proxy, process.peer), "it is gone");
@@ -51,12 +51,12 @@ static const struct peer_kind proxy_kind = {
     .rules =
         (const struct frame_rule[]){
             {FRAME_LOG, FRAME_MAX_NOTE, 0},
-            {FRAME_ERROR, FRAME_MAX_NOTE, 0},
+            {FRAME_REGISTRY_FAULT, FRAME_MAX_NOTE, 0},
             {FRAME_FAILED, FRAME_MAX_NOTE, 0},
             {0},
         },
-    .on_frame = on_frame,
-    .on_end = on_end,
+    .on_frame = on_proxy_frame,
+    .on_end = on_proxy_end,
 };
 
 static void
@@ -114,9 +114,7 @@ names_loopback(const json_t *rules)
     const struct destination *named = &rule.destination;
 
     json_array_foreach (rules, index, item) {
-        struct span text = {json_string_value(item), json_string_length(item)};
-
-        if (!network_rule_parse(text, &rule) &&
+        if (!network_rule_parse(span_of_json(item), &rule) &&
             (strcmp(named->host, "localhost") == 0 || strcmp(named->host, "127.0.0.1") == 0 ||
              IN6_IS_ADDR_LOOPBACK(&named->address)))
             return true;
@@ -133,13 +131,8 @@ set_both(json_t *environment, const char *lower, const char *upper, const char *
 }
 
 static void
-add_variables(json_t *run, const json_t *rules)
+add_variables(json_t *environment, const json_t *rules)
 {
-    if (!json_object_get(run, "env"))
-        json_object_set_new(run, "env", json_object());
-
-    json_t *environment = json_object_get(run, "env");
-
     set_both(environment, "http_proxy", "HTTP_PROXY", JAIL_PROXY_URL);
     set_both(environment, "https_proxy", "HTTPS_PROXY", JAIL_PROXY_URL);
 
@@ -156,19 +149,18 @@ proxy_begin_run(struct proxy *proxy, struct request *request)
         return;
 
     if (proxy->terms.size == 0) {
-        json_auto_t *terms =
-            json_pack("{s:O*, s:O*}", "network", request->policy->network, "registry",
-                      json_object_get(request->policy->tree, "registry"));
+        json_auto_t *terms = json_pack("{s:O*, s:O*}", "network", request->policy->network,
+                                       "registry", request->policy->registry);
 
         buffer_add_json(&proxy->terms, terms);
-        buffer_add_string(&proxy->user, request->user);
+        buffer_add_string(&proxy->user, request->spec.user);
     }
     proxy->logged = 0;
     proxy->has_failed = false;
     if (!peer_is_open(&proxy->process.peer))
         watch_set(&proxy->listener, EPOLLIN);
 
-    add_variables(request->run, request->policy->network);
+    add_variables(request->spec.env, request->policy->network);
 }
 
 void

@@ -4,8 +4,8 @@
 #include "helper/clients/program.h"
 #include "helper/core/host.h"
 #include "helper/core/log.h"
-#include "helper/core/policy.h"
 #include "helper/core/settings.h"
+#include "json/tree.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -56,7 +56,7 @@ on_idle(struct timer *timer)
 }
 
 static void
-on_frame(struct peer *peer, struct frame *frame)
+on_worker_frame(struct peer *peer, struct frame *frame)
 {
     struct store_worker *worker = OWNER_OF(peer, struct store_worker, program.peer);
     struct question *question = worker->question;
@@ -75,7 +75,7 @@ on_frame(struct peer *peer, struct frame *frame)
 }
 
 static void
-on_end(struct peer *peer, bool broken)
+on_worker_end(struct peer *peer, bool broken)
 {
     struct store_worker *worker = OWNER_OF(peer, struct store_worker, program.peer);
     struct question *question = worker->question;
@@ -92,11 +92,13 @@ static const struct peer_kind store_worker_kind = {
         (const struct frame_rule[]){
             {FRAME_TOOL_JSON, FRAME_MAX_TOOL, 0},
             {FRAME_TOOL_ERROR, FRAME_MAX_TOOL, 0},
+            {FRAME_REPLY, FRAME_MAX_TOOL, 0},
+            {FRAME_REFUSAL, FRAME_MAX_TOOL, 0},
             {FRAME_LOG, FRAME_MAX_NOTE, 0},
             {0},
         },
-    .on_frame = on_frame,
-    .on_end = on_end,
+    .on_frame = on_worker_frame,
+    .on_end = on_worker_end,
 };
 
 static struct store_worker *
@@ -143,7 +145,7 @@ assign(struct question *question)
     question->worker = worker;
 
     struct channel *out = peer_out(&worker->program.peer);
-    channel_queue_owned(out, FRAME_RUN, 0, &question->context);
+    channel_queue_owned(out, FRAME_CALLER, 0, &question->context);
     channel_queue_owned(out, question->type, 0, &question->payload);
 }
 
@@ -188,18 +190,16 @@ on_waited_too_long(struct timer *timer)
 }
 
 void
-store_ask(struct question *question, const json_t *caller, uint16_t type, struct buffer *payload,
-          void (*on_answer)(struct question *, struct frame *))
+store_ask(struct question *question, struct store_caller caller, uint16_t type,
+          struct buffer *payload, void (*on_answer)(struct question *, struct frame *))
 {
-    const char *user = json_string_value(json_object_get(caller, "user"));
-    json_auto_t *context = json_pack("{s:O?, s:O?, s:s?, s:s?, s:O?, s:O?, s:O?}", "roots",
-                                     roots_export(), "store", settings.store, "login", host.login,
-                                     "home", host.home, "user", json_object_get(caller, "user"),
-                                     "workspace", json_object_get(caller, "workspace"), "databases",
-                                     json_object_get(caller, "databases"));
+    json_auto_t *context =
+        json_pack("{s:O?, s:O?, s:s?, s:s?, s:s?, s:s?, s:O?}", "roots", roots_export(), "store",
+                  settings.store, "login", host.login, "home", host.home, "user", caller.user,
+                  "workspace", caller.workspace, "databases", caller.databases);
 
     *question = (struct question){
-        .user = user ? user : "",
+        .user = caller.user ? caller.user : "",
         .is_for_database =
             type == FRAME_TOOL_CALL && strcmp(buffer_string(payload), "psql_query") == 0,
         .type = type,
@@ -244,5 +244,5 @@ store_prepare(void)
 
     store_cancel(&question);
     if (settings.store && host.why_no_jails.size == 0)
-        store_ask(&question, NULL, FRAME_PREPARE_STORE, &nothing, on_prepared);
+        store_ask(&question, (struct store_caller){0}, FRAME_PREPARE_STORE, &nothing, on_prepared);
 }

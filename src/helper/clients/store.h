@@ -10,6 +10,13 @@
 
 #include <jansson.h>
 
+/* For whom a question is asked. Each member may be NULL, and must outlive the question. */
+struct store_caller {
+    const char *user;
+    const char *workspace;
+    json_t *databases;
+};
+
 /* All zeroes is one that has not been asked. */
 struct question {
     struct list node;
@@ -25,8 +32,8 @@ struct question {
     void (*on_answer)(struct question *question, struct frame *answer);
 };
 
-/* `caller` is a FRAME_RUN's envelope, or the like. Takes over `payload`. */
-void store_ask(struct question *question, const json_t *caller, uint16_t type,
+/* Takes over `payload`. */
+void store_ask(struct question *question, struct store_caller caller, uint16_t type,
                struct buffer *payload, void (*on_answer)(struct question *, struct frame *));
 
 void store_cancel(struct question *question);

@@ -1,7 +1,5 @@
 #include "helper/core/connection.h"
 
-#include "json/quote.h"
-
 static struct list control_connections = LIST_INIT(control_connections); /* newest last */
 
 void
@@ -42,42 +40,27 @@ end_rpc(struct connection *connection)
 }
 
 void
-connection_reply(struct connection *connection, uint32_t status, struct buffer *body)
+connection_reply(struct connection *connection, struct buffer *body)
 {
-    channel_queue_owned(peer_out(&connection->peer), FRAME_REPLY, status, body);
+    channel_queue_owned(peer_out(&connection->peer), FRAME_REPLY, 200, body);
     end_rpc(connection);
 }
 
 void
-connection_reply_file(struct connection *connection, uint32_t status, int body)
+connection_reply_file(struct connection *connection, int body)
 {
-    channel_queue_fds(peer_out(&connection->peer), FRAME_REPLY, status, NO_BYTES, &body, 1);
+    channel_queue_fds(peer_out(&connection->peer), FRAME_REPLY, 200, NO_BYTES, &body, 1);
     end_rpc(connection);
 }
 
 void
-connection_refuse(struct connection *connection, uint32_t status, const char *code,
-                  const char *format, ...)
+connection_refuse(struct connection *connection, const struct refusal *refusal)
 {
-    AUTO_BUFFER struct buffer sentence = {0};
-    struct buffer body = {0};
-    va_list arguments;
+    struct buffer payload = {0};
 
-    va_start(arguments, format);
-    buffer_vprintf(&sentence, format, arguments);
-    va_end(arguments);
-
-    buffer_printf(&body, "{\"ok\":false,\"errorCode\":\"%s\",\"error\":", code);
-    jtext_add_quoted(&body, buffer_span(&sentence));
-    buffer_add_byte(&body, '}');
-    connection_reply(connection, status, &body);
-}
-
-void
-connection_refuse_for_no_jail(struct connection *connection)
-{
-    connection_refuse(connection, 503, "jail_unavailable",
-                      "No jail can be built; the server's error log says why.");
+    refusal_encode(refusal, &payload);
+    channel_queue_owned(peer_out(&connection->peer), FRAME_REFUSAL, refusal->status, &payload);
+    end_rpc(connection);
 }
 
 void

@@ -4,8 +4,9 @@
 #define MINIAPP_HELPER_CORE_CONNECTION_H
 
 #include "helper/core/peer.h"
+#include "protocol/refusal.h"
 
-/* What a connection is busy with. */
+/* The one request that a connection is serving. */
 struct rpc {
     struct connection *connection;
     void (*on_tool_answer)(struct rpc *rpc, struct frame *frame); /* may be NULL */
@@ -19,7 +20,6 @@ struct connection {
     struct peer peer;
     bool is_control;
     struct rpc *rpc;
-    uint32_t last_call;
 };
 
 void connection_make_control(struct connection *connection);
@@ -33,13 +33,9 @@ bool connection_any(void);
 /* False if no worker is there to take the line. */
 bool connection_log(enum log_level level, struct span line);
 
-/* Each of these sends the reply, and ends the rpc. The first two take over the body. */
-void connection_reply(struct connection *connection, uint32_t status, struct buffer *body);
-void connection_reply_file(struct connection *connection, uint32_t status, int body);
-void connection_refuse(struct connection *connection, uint32_t status, const char *code,
-                       const char *format, ...) __attribute__((format(printf, 4, 5)));
-
-/* The refusal when no jail can be built, whose cause is for the log alone. */
-void connection_refuse_for_no_jail(struct connection *connection);
+/* Each of these answers, and ends the rpc. The first two take over the body. */
+void connection_reply(struct connection *connection, struct buffer *body);
+void connection_reply_file(struct connection *connection, int body);
+void connection_refuse(struct connection *connection, const struct refusal *refusal);
 
 #endif

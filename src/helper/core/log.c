@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+bool log_is_debugging;
+
 static struct log_note *diversion;
 static bool (*handler)(enum log_level level, struct span line);
 

@@ -10,8 +10,12 @@ void log_set_handler(bool (*send)(enum log_level level, struct span line));
 /* To nginx's error log through a worker, so that it follows rotation; else to standard error. */
 void log_line(enum log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* A subtask has no connection to a worker, so it leaves its last line where the helper will find
- * it. */
+/* For each change of state. The arguments are evaluated only if nginx has a debug log. */
+#define log_debug(...) (log_is_debugging ? log_line(LEVEL_DEBUG, __VA_ARGS__) : (void)0)
+
+extern bool log_is_debugging;
+
+/* A subtask cannot reach a worker, so it leaves its last line where the helper will find it. */
 struct log_note {
     enum log_level level;
     char line[1500];

@@ -21,15 +21,15 @@ struct histogram {
     uint64_t sum_us;
 };
 
-static json_int_t events[METRICS_EVENT_COUNT];
+static json_int_t counters[COUNTER_COUNT];
 static json_int_t runs[MAX_LANGUAGES][STATUS_COUNT];
 static struct histogram run_times[MAX_LANGUAGES];
 static struct histogram queue_times;
 
 void
-metrics_count(enum counter event)
+metrics_count(enum counter counter)
 {
-    events[event]++;
+    counters[counter]++;
 }
 
 static void
@@ -94,8 +94,8 @@ metrics_json(void)
     }
     return json_pack("{s:o, s:o, s:o, s:I, s:I, s:{s:I, s:I}, s:{s:I, s:I}}", "runs", counts,
                      "runSeconds", times, "queueSeconds", histogram_json(&queue_times), "spareHits",
-                     events[METRICS_SPARE_HIT], "spareMisses", events[METRICS_SPARE_MISS],
-                     "toolCalls", "ok", events[METRICS_TOOL_OK], "error",
-                     events[METRICS_TOOL_ERROR], "builds", "ready", events[METRICS_BUILD_READY],
-                     "failed", events[METRICS_BUILD_FAILED]);
+                     counters[METRICS_SPARE_HIT], "spareMisses", counters[METRICS_SPARE_MISS],
+                     "toolCalls", "ok", counters[METRICS_TOOL_OK], "error",
+                     counters[METRICS_TOOL_ERROR], "builds", "ready", counters[METRICS_BUILD_READY],
+                     "failed", counters[METRICS_BUILD_FAILED]);
 }

@@ -15,10 +15,10 @@ enum counter {
     METRICS_TOOL_ERROR,
     METRICS_BUILD_READY,
     METRICS_BUILD_FAILED,
-    METRICS_EVENT_COUNT,
+    COUNTER_COUNT,
 };
 
-void metrics_count(enum counter event);
+void metrics_count(enum counter counter);
 
 /* Stands for the status of a run whose client left before the reply. */
 #define RUN_CANCELLED (RUN_KILLED + 1)

@@ -6,22 +6,44 @@
 
 #define MAX_CACHED 256
 
+static const struct member limit_members[] = {
+    REQUIRED(struct limits, time_ms, "timeMs"),
+    REQUIRED(struct limits, cpu_ms, "cpuMs"),
+    REQUIRED(struct limits, memory, "memory"),
+    REQUIRED(struct limits, processes, "processes"),
+    REQUIRED(struct limits, disk, "disk"),
+    REQUIRED(struct limits, output, "output"),
+    OPTIONAL(struct limits, artifacts, "artifacts"),
+    OPTIONAL(struct limits, tool_calls, "toolCalls"),
+    {0},
+};
+
+static const struct member session_members[] = {
+    REQUIRED(struct session_limits, idle_ms, "idleMs"),
+    REQUIRED(struct session_limits, per_user, "perUser"),
+    {0},
+};
+
+static const struct member mount_members[] = {
+    REQUIRED(struct policy_mount, guest, "guest"),
+    OPTIONAL(struct policy_mount, is_writable, "writable"),
+    OPTIONAL(struct policy_mount, is_optional, "optional"),
+    {0},
+};
+
+static const struct member members[] = {
+    REQUIRED(struct policy, runtime_list, "runtimes"),
+    NESTED(struct policy, limits, "limits", limit_members),
+    NESTED(struct policy, sessions, "sessions", session_members),
+    REPEATED(struct policy, mounts, "mounts", mount_members),
+    OPTIONAL(struct policy, tools, "tools"),
+    OPTIONAL(struct policy, network, "network"),
+    OPTIONAL(struct policy, registry, "registry"),
+    {0},
+};
+
 static struct list cache = LIST_INIT(cache); /* last used first */
 static size_t cached;
-
-static int
-add_piece(const char *piece, size_t size, void *out)
-{
-    buffer_add(out, (struct span){piece, size});
-    return 0;
-}
-
-void
-buffer_add_json(struct buffer *out, const json_t *value)
-{
-    if (json_dump_callback(value, add_piece, out, JSON_COMPACT | JSON_ENCODE_ANY) != 0)
-        buffer_add_string(out, "null");
-}
 
 static void
 destroy(struct policy *policy)
@@ -31,6 +53,7 @@ destroy(struct policy *policy)
         free(policy->bare_runtimes[i].key);
     }
     list_remove(&policy->node);
+    codec_free(members, policy);
     json_decref(policy->tree);
     buffer_free(&policy->text);
     free(policy);
@@ -60,29 +83,20 @@ add_runtime(struct policy *policy, const json_t *description)
 static bool
 parse(struct policy *policy)
 {
-    struct limits *limits = &policy->limits;
-    const json_t *runtimes;
     const json_t *runtime;
     size_t index;
 
     policy->tree = json_loadb(policy->text.data, policy->text.size, JSON_ALLOW_NUL, NULL);
-    if (json_unpack(policy->tree, "{s:o, s:o, s:o, s:{s:I, s:I, s:I, s:I, s:I, s:I, s:I, s?I}}",
-                    "runtimes", &runtimes, "tools", &policy->tools, "mounts", &policy->mounts,
-                    "limits", "timeMs", &limits->time_ms, "cpuMs", &limits->cpu_ms, "memory",
-                    &limits->memory, "processes", &limits->processes, "disk", &limits->disk,
-                    "output", &limits->output, "toolCalls", &limits->tool_calls, "artifacts",
-                    &limits->artifacts) != 0)
+    if (!codec_decode(members, policy, policy->tree))
         return false;
 
-    policy->network = json_object_get(policy->tree, "network");
-
-    json_array_foreach (runtimes, index, runtime) {
+    json_array_foreach (policy->runtime_list, index, runtime) {
         if (!add_runtime(policy, runtime))
             return false;
     }
 
     /* To tmpfs, a size of 0 means no limit. */
-    return limits->disk > 0 && limits->memory > 0;
+    return policy->limits.disk > 0 && policy->limits.memory > 0;
 }
 
 static struct policy *
@@ -122,12 +136,6 @@ policy_get(struct span text)
 
     list_remove(&policy->node);
     list_append(cache.next, &policy->node);
-    return policy_hold(policy);
-}
-
-struct policy *
-policy_hold(struct policy *policy)
-{
     policy->users++;
     return policy;
 }

@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "base/list.h"
 #include "protocol/language.h"
-#include "json/tree.h"
+#include "json/codec.h"
 
 #include <jansson.h>
 #include <stdint.h>
@@ -14,20 +14,31 @@
 #define POLICY_MAX_RUNTIMES 8
 
 struct limits {
-    json_int_t time_ms;
-    json_int_t cpu_ms;
-    json_int_t memory;
-    json_int_t processes;
-    json_int_t disk;
-    json_int_t output;
-    json_int_t artifacts;
-    json_int_t tool_calls;
+    uint64_t time_ms;
+    uint64_t cpu_ms;
+    uint64_t memory;
+    uint64_t processes;
+    uint64_t disk;
+    uint64_t output;
+    uint64_t artifacts;
+    uint64_t tool_calls;
 };
 
 struct policy_runtime {
     const struct language *language;
     char *key;                   /* its JSON text: runtimes with one key share a template */
     struct policy_runtime *bare; /* the same without preloads; NULL in that one */
+};
+
+struct policy_mount {
+    const char *guest;
+    bool is_writable;
+    bool is_optional;
+};
+
+struct session_limits {
+    uint64_t idle_ms;
+    uint64_t per_user;
 };
 
 struct policy {
@@ -37,9 +48,13 @@ struct policy {
     json_t *tree;
 
     struct limits limits;
-    const json_t *tools;
-    const json_t *mounts;
-    const json_t *network; /* may be NULL */
+    struct session_limits sessions;
+    ARRAY_OF(struct policy_mount) mounts;
+    json_t *tools;
+    json_t *network;  /* may be NULL */
+    json_t *registry; /* only for an installer */
+
+    json_t *runtime_list;
     size_t runtime_count;
     struct policy_runtime runtimes[POLICY_MAX_RUNTIMES];
     struct policy_runtime bare_runtimes[POLICY_MAX_RUNTIMES];
@@ -47,7 +62,6 @@ struct policy {
 
 /* NULL if the text is malformed. */
 struct policy *policy_get(struct span text);
-struct policy *policy_hold(struct policy *policy);
 void policy_put(struct policy *policy);
 
 const struct policy_runtime *policy_runtime(const struct policy *policy, const char *language);
@@ -59,8 +73,5 @@ tool_starts_programs(const json_t *exec)
 {
     return json_is_true(json_object_get(exec, "builtin"));
 }
-
-/* Appends a tree as compact text. */
-void buffer_add_json(struct buffer *out, const json_t *value);
 
 #endif

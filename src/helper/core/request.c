@@ -1,7 +1,6 @@
 #include "helper/core/request.h"
 
 #include "base/file.h"
-#include "protocol/place.h"
 
 #include <fcntl.h>
 
@@ -26,7 +25,7 @@ request_clear(struct request *request)
     fd_close(&request->body_file);
     buffer_free(&request->body_bytes);
     buffer_free(&request->code);
-    json_decref(request->run);
+    spec_free(&request->spec);
     policy_put(request->policy);
     request_init(request);
 }
@@ -46,32 +45,14 @@ add_body(struct request *request, struct frame *frame)
     return file_map(request->body_file, &request->body);
 }
 
-static enum table_format
-format_named(const char *name)
-{
-    if (name && strcmp(name, "csv") == 0)
-        return TABLE_CSV;
-    return name && strcmp(name, "markdown") == 0 ? TABLE_MARKDOWN : TABLE_JSON;
-}
-
 static bool
-add_run(struct request *request, struct span text)
+add_spec(struct request *request, struct span text)
 {
-    const char *language;
+    struct job_spec *spec = &request->spec;
 
-    request->run = json_loadb(text.data, text.size, 0, NULL);
-    request->time_ms = request->policy->limits.time_ms;
-    request->session = json_string_value(json_object_get(request->run, "session"));
-    request->format = format_named(json_string_value(json_object_get(request->run, "format")));
-    request->files = json_object_get(request->run, "files");
-    if (json_array_size(request->files) == 0)
-        request->files = NULL;
-
-    return json_unpack(request->run, "{s:s, s:s, s?I, s:o}", "user", &request->user, "language",
-                       &language, "timeMs", &request->time_ms, "tools", &request->tools) == 0 &&
-           (request->runtime = policy_runtime(request->policy, language)) &&
-           json_array_size(json_object_get(request->run, "mounts")) ==
-               json_array_size(request->policy->mounts);
+    return spec_decode(spec, text) && spec->language && json_is_array(spec->tools) &&
+           json_is_object(spec->env) && spec->mounts.count == request->policy->mounts.count &&
+           (request->runtime = policy_runtime(request->policy, spec->language));
 }
 
 bool
@@ -94,18 +75,12 @@ request_add(struct request *request, struct frame *frame)
         request->code = buffer_take(&frame->payload);
         return true;
 
-    case FRAME_RUN:
-        return add_run(request, buffer_span(&frame->payload));
+    case FRAME_JOB:
+        return add_spec(request, buffer_span(&frame->payload));
 
     default:
         return false;
     }
-}
-
-struct span
-request_slice(const struct request *request, const char *member)
-{
-    return slice_at(request->body, json_object_get(request->run, member));
 }
 
 int
@@ -121,7 +96,7 @@ request_tool(const struct request *request, const char *name)
     size_t index;
     const json_t *allowed;
 
-    json_array_foreach (request->tools, index, allowed) {
+    json_array_foreach (request->spec.tools, index, allowed) {
         if (json_is_string(allowed) && strcmp(json_string_value(allowed), name) == 0)
             return policy_tool(request->policy, name);
     }

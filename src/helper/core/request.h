@@ -1,29 +1,21 @@
-/* A job as the module sent it, put together from its frames. */
+/* All that a run needs: a location's policy, a job's spec, the code and the request's body. */
 
 #ifndef MINIAPP_HELPER_CORE_REQUEST_H
 #define MINIAPP_HELPER_CORE_REQUEST_H
 
 #include "helper/core/policy.h"
 #include "protocol/channel.h"
-#include "json/table.h"
+#include "protocol/spec.h"
 
 struct request {
     struct policy *policy;
+    struct job_spec spec;
+    const struct policy_runtime *runtime; /* of the spec's language */
     struct buffer code;
 
     struct span body; /* of one of the next two */
     struct buffer body_bytes;
     int body_file;
-
-    /* From FRAME_RUN. */
-    json_t *run;
-    const char *user;
-    const struct policy_runtime *runtime;
-    json_int_t time_ms;
-    const json_t *tools;
-    const char *session; /* its name, or NULL */
-    enum table_format format;
-    const json_t *files; /* NULL if none are given */
 };
 
 void request_init(struct request *request);
@@ -32,11 +24,8 @@ void request_init(struct request *request);
 void request_move(struct request *to, struct request *from);
 void request_clear(struct request *request);
 
-/* False if the frame is malformed or out of order. */
+/* Takes FRAME_POLICY, and the rest up to FRAME_JOB. False if one is malformed or out of order. */
 bool request_add(struct request *request, struct frame *frame);
-
-/* The part of the body that a member of FRAME_RUN points at. */
-struct span request_slice(const struct request *request, const char *member);
 
 /* A new descriptor of a file that holds the body, or -1. */
 int request_open_body(const struct request *request);

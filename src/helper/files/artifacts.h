@@ -1,12 +1,12 @@
-/* The files that a call wrote, as its reply gives them: with their bytes, or saved under a URL. */
+/* Collects the files that a run wrote: reads them, or saves them under a URL. */
 
 #ifndef MINIAPP_HELPER_FILES_ARTIFACTS_H
 #define MINIAPP_HELPER_FILES_ARTIFACTS_H
 
 #include "helper/core/request.h"
-#include "helper/jail/jail.h"
+#include "helper/files/outputs.h"
 
-struct artifacts {
+struct collector {
     const struct request *request;
     int dir; /* the folder of miniapp_artifacts, or -1 */
 
@@ -16,18 +16,22 @@ struct artifacts {
     uint64_t expiry_ms;
 };
 
-void artifacts_init(struct artifacts *artifacts, const struct request *request);
+void artifacts_init(struct collector *collector, const struct request *request);
 
 /* Before the code runs. False, with errno set and a line in the log, if none could be saved. */
-bool artifacts_open_dir(struct artifacts *artifacts);
+bool artifacts_open_dir(struct collector *collector);
 
-/* After the run. If there may be any, they must be rendered in a subtask. */
-bool artifacts_detect(struct artifacts *artifacts, struct jail *jail);
+/*
+ * After the run: whether there may be any, which a subtask must then collect. `*collected_ns` is
+ * the Unix time up to which the jail's files have been looked at, and is moved on.
+ */
+bool artifacts_detect(struct collector *collector, int tmp, uint64_t *collected_ns);
 
-/* Appends the JSON array. False if something was left out. */
-bool artifacts_render(const struct artifacts *artifacts, struct buffer *reply);
+/* A saved file has its content only if `wants_content`, which may be NULL, says so. */
+void artifacts_collect(const struct collector *collector, struct artifact_list *list,
+                       bool (*wants_content)(const struct artifact *file));
 
-/* `is_settled` unless the subtask that rendered them was cut short. */
-void artifacts_clear(struct artifacts *artifacts, bool is_settled);
+/* `is_settled` unless the subtask that collected them was cut short. */
+void artifacts_clear(struct collector *collector, bool is_settled);
 
 #endif

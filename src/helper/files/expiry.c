@@ -118,7 +118,7 @@ static uint64_t
 expire(int list, const char *name, const struct artifact_set *set)
 {
     AUTO_FD int entry = file_open_beneath(list, name, O_RDONLY | O_NONBLOCK);
-    struct host_folder folder;
+    struct host_folder folder = {.beneath = ""};
     struct stat status;
 
     /* If it is gone or has no lock, its writer may just have renamed it. */
@@ -135,7 +135,8 @@ expire(int list, const char *name, const struct artifact_set *set)
         return abandoned_ms;
     if (json_integer_value(json_object_get(record, "version")) > EXPIRY_VERSION)
         return NEVER;
-    if (host_folder_read(&folder, record) && !remove_artifact_set(set, &folder))
+    if (json_unpack(record, "{s:s, s?s}", "base", &folder.base, "beneath", &folder.beneath) == 0 &&
+        !remove_artifact_set(set, &folder))
         return unix_ms() + FAILURE_RETRY_MS;
 
     unlinkat(list, name, 0);

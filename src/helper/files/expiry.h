@@ -1,6 +1,6 @@
 /*
- * The expiry list lists saved artifacts, so that they expire wherever they are and whichever helper
- * saved them. It is a folder in the state folder, with a file for each run's set: named
+ * Removes saved artifacts when they expire, wherever they are and whichever helper saved them.
+ * The list of them is a folder in the state folder, with a file for each run's set: named
  * DUE-ID, DUE being in Unix milliseconds, and holding {"version": 1, "base", "beneath"}.
  *
  * A set that is being written is due at 0, and its writer holds a lock on the file. So the
@@ -17,8 +17,7 @@
 #define ARTIFACT_SET_ID_DIGITS 32
 
 struct artifact_set {
-    char hidden[1 + ARTIFACT_SET_ID_DIGITS +
-                1]; /* its folder's name until it is whole: a dot, the id */
+    char hidden[ARTIFACT_SET_ID_DIGITS + 2]; /* its folder until it is whole: a dot, the id */
 };
 
 static inline const char *
@@ -31,7 +30,7 @@ artifact_set_id(const struct artifact_set *set)
 int expiry_begin(struct artifact_set *set, const struct host_folder *folder);
 bool expiry_commit(const struct artifact_set *set, uint64_t due_ms);
 
-/* In the helper: sees to it that a sweep takes folder once `due_ms` has come. */
+/* In the helper: sees to it that a sweep takes place once `due_ms` has come. */
 void expiry_sweep_at(uint64_t due_ms);
 
 /* Takes over what an earlier helper left. */

@@ -7,15 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 
-bool
-host_folder_read(struct host_folder *folder, const json_t *description)
-{
-    *folder = (struct host_folder){"", ""};
-    errno = EINVAL;
-    return json_unpack((json_t *)description, "{s:s, s?s}", "base", &folder->base, "beneath",
-                       &folder->beneath) == 0;
-}
-
 static int
 open_base(const struct host_folder *folder)
 {

@@ -26,7 +26,7 @@
 #define FOLDER_NAME (&JAIL_OUTPUTS[sizeof "/tmp"])
 
 struct walk {
-    struct outputs *found;
+    struct artifact_list *found;
     size_t capacity;
     size_t visits_left;
     bool is_over;
@@ -65,7 +65,7 @@ extend_path(struct walk *walk, struct level *level, const char *name)
 static void
 visit_file(struct walk *walk, const char *name, const struct stat *status, struct level level)
 {
-    struct outputs *found = walk->found;
+    struct artifact_list *found = walk->found;
 
     if (nanoseconds(status->st_ctim) <= level.since_ns)
         return;
@@ -79,7 +79,7 @@ visit_file(struct walk *walk, const char *name, const struct stat *status, struc
     char *copy = found->count < walk->capacity ? strdup(walk->path) : NULL;
     if (copy)
         found->files[found->count++] =
-            (struct output_file){copy, (uint64_t)status->st_size, level.depth};
+            (struct artifact){copy, (uint64_t)status->st_size, level.depth};
     else
         give_up(walk);
 }
@@ -140,7 +140,7 @@ bool
 outputs_are_unchanged(int tmp, uint64_t since_ns)
 {
     /* With no room for any, the first new file ends the walk. */
-    struct outputs found = {0};
+    struct artifact_list found = {0};
     struct walk walk = {.found = &found, .visits_left = QUICK_VISITS};
 
     walk_folder(&walk, tmp, FOLDER_NAME, (struct level){.since_ns = since_ns});
@@ -150,26 +150,25 @@ outputs_are_unchanged(int tmp, uint64_t since_ns)
 static int
 by_name(const void *a, const void *b)
 {
-    return strverscmp(((const struct output_file *)a)->name, ((const struct output_file *)b)->name);
+    return strverscmp(((const struct artifact *)a)->name, ((const struct artifact *)b)->name);
 }
 
 static int
 by_depth(const void *a, const void *b)
 {
-    int order =
-        (int)((const struct output_file *)a)->depth - (int)((const struct output_file *)b)->depth;
+    int order = (int)((const struct artifact *)a)->depth - (int)((const struct artifact *)b)->depth;
 
     return order ? order : by_name(a, b);
 }
 
 static void
-keep_what_fits(struct outputs *outputs, uint64_t room)
+keep_what_fits(struct artifact_list *outputs, uint64_t room)
 {
     size_t kept = 0;
     size_t segments = 0;
 
     for (size_t i = 0; i < outputs->count; i++) {
-        struct output_file file = outputs->files[i];
+        struct artifact file = outputs->files[i];
 
         if (kept < MAX_FILES && file.size <= room && segments + file.depth <= MAX_SEGMENTS) {
             segments += file.depth;
@@ -184,7 +183,7 @@ keep_what_fits(struct outputs *outputs, uint64_t room)
 }
 
 void
-outputs_list(struct outputs *outputs, int tmp, uint64_t since_ns, uint64_t max_bytes)
+outputs_list(struct artifact_list *outputs, int tmp, uint64_t since_ns, uint64_t max_bytes)
 {
     struct walk walk = {.found = outputs, .capacity = MAX_CANDIDATES, .visits_left = MAX_VISITS};
 
@@ -197,7 +196,7 @@ outputs_list(struct outputs *outputs, int tmp, uint64_t since_ns, uint64_t max_b
 }
 
 int
-outputs_open(int tmp, const struct output_file *file)
+outputs_open(int tmp, const struct artifact *file)
 {
     char path[sizeof JAIL_OUTPUTS + MAX_NAME];
     struct stat status;
@@ -209,23 +208,31 @@ outputs_open(int tmp, const struct output_file *file)
     return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? fd_take(&fd) : -1;
 }
 
-void
-outputs_drop(struct outputs *outputs, size_t index)
+static void
+free_artifact(struct artifact *file)
 {
-    struct output_file *file = &outputs->files[index];
-
     free(file->name);
+    buffer_free(&file->url);
+    buffer_free(&file->content);
+}
+
+void
+outputs_drop(struct artifact_list *outputs, size_t index)
+{
+    struct artifact *file = &outputs->files[index];
+
+    free_artifact(file);
     memmove(file, file + 1, (--outputs->count - index) * sizeof *file);
     outputs->cut = true;
 }
 
 void
-outputs_free(struct outputs *outputs)
+outputs_free(struct artifact_list *outputs)
 {
     for (size_t i = 0; i < outputs->count; i++)
-        free(outputs->files[i].name);
+        free_artifact(&outputs->files[i]);
     free(outputs->files);
-    *outputs = (struct outputs){0};
+    *outputs = (struct artifact_list){0};
 }
 
 /* Files are stamped by the coarse clock, which is a tick behind. */

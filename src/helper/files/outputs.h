@@ -10,17 +10,24 @@
 
 #include <stdint.h>
 
-struct output_file {
+struct artifact {
     char *name; /* with its folders */
     uint64_t size;
     unsigned depth;
+
+    /* Once it is collected. */
+    const char *media_type;
+    struct buffer url; /* empty unless it is saved */
+    struct buffer content;
+    bool has_content;
 };
 
 /* All zeroes is an empty one. */
-struct outputs {
-    struct output_file *files;
+struct artifact_list {
+    struct artifact *files;
     size_t count;
-    bool cut; /* something was left out */
+    bool cut;           /* something was left out */
+    uint64_t expiry_ms; /* in Unix time, if they are saved */
 };
 
 /*
@@ -31,15 +38,15 @@ struct outputs {
 bool outputs_are_unchanged(int tmp, uint64_t since_ns);
 
 /* Those that fit in `max_bytes`, in the order of their names. For a subtask. */
-void outputs_list(struct outputs *outputs, int tmp, uint64_t since_ns, uint64_t max_bytes);
+void outputs_list(struct artifact_list *outputs, int tmp, uint64_t since_ns, uint64_t max_bytes);
 
 /* -1 unless it is still a regular file that can be read. */
-int outputs_open(int tmp, const struct output_file *file);
+int outputs_open(int tmp, const struct artifact *file);
 
 /* Takes a file off the list, as one that was left out. */
-void outputs_drop(struct outputs *outputs, size_t index);
+void outputs_drop(struct artifact_list *outputs, size_t index);
 
-void outputs_free(struct outputs *outputs);
+void outputs_free(struct artifact_list *outputs);
 
 /* Returns once every later change to a file is sure to be stamped after `moment_ns`. */
 void outputs_await_clock(uint64_t moment_ns);

@@ -29,7 +29,7 @@
 #define SPARE_MEMORY ((uint64_t)4 << 20)
 
 static const struct jail_events no_events;
-static struct list dying = LIST_INIT(dying); /* else only epoll would point to them */
+static struct list dying = LIST_INIT(dying); /* so that a leak checker sees them */
 
 #define TELL(jail, event, ...)                                                                     \
     ((jail)->events->event ? (jail)->events->event(jail, ##__VA_ARGS__) : (void)0)
@@ -53,7 +53,7 @@ jail_is_alive(const struct jail *jail)
            poll(hang_ups, COUNT_OF(hang_ups), 0) <= 0;
 }
 
-/* A sum over /proc can fall, which must not become credit for later. */
+/* CPU time summed over /proc falls when a process is reaped. Later use counts from the new sum. */
 static uint64_t
 since_rest(struct jail *jail, uint64_t cpu_ns)
 {
@@ -65,7 +65,7 @@ since_rest(struct jail *jail, uint64_t cpu_ns)
 bool
 jail_usage(struct jail *jail, struct usage *usage)
 {
-    if (!(jail->config.has_cgroup ? cgroup_usage(&host.cgroups, jail->cgroup, usage)
+    if (!(jail->config.has_cgroup ? cgroup_usage(&host.cgroups, jail->name, usage)
                                   : proc_usage(jail->proc, usage)))
         return false;
 
@@ -80,7 +80,7 @@ jail_rest(struct jail *jail, struct usage *usage)
 
     /* A cgroup bounds memory by itself. */
     if (jail->config.has_cgroup)
-        usage->cpu_ns = since_rest(jail, cgroup_cpu_ns(&host.cgroups, jail->cgroup));
+        usage->cpu_ns = since_rest(jail, cgroup_cpu_ns(&host.cgroups, jail->name));
     else if (!jail_usage(jail, usage))
         return false;
 
@@ -134,7 +134,8 @@ check_ready(struct jail *jail)
 
     timer_stop(&jail->timer);
     if (jail->config.has_cgroup)
-        cgroup_set_share(&host.cgroups, jail->cgroup, true);
+        cgroup_set_share(&host.cgroups, jail->name, true);
+    log_debug("%s: ready", jail->name);
     jail->is_ready = true;
     jail->at_rest = usage;
     jail_charge(jail, usage.memory);
@@ -225,7 +226,7 @@ on_runner_frame(struct peer *peer, struct frame *frame)
         return;
     }
 
-    /* No stranger's code has run here yet, so this much can be believed. */
+    /* This comes before any stranger's code has run, so it can be trusted. */
     if (jail->runtime->description.size == 0)
         buffer_add(&jail->runtime->description, jtext_valid(buffer_span(&frame->payload), NULL)
                                                     ? buffer_span(&frame->payload)
@@ -316,13 +317,13 @@ ask_jailer(struct jail *jail, const struct jail_setup *setup)
 
     if (serial == 0)
         timer_start(&sweep, 0, sweep_leftovers);
-    snprintf(jail->cgroup, sizeof jail->cgroup, CGROUP_PREFIX "%u", getpid(), ++serial);
+    snprintf(jail->name, sizeof jail->name, CGROUP_PREFIX "%u", getpid(), ++serial);
 
     if (open_ends(jail, fds) &&
-        (!cgroups || cgroup_create(&host.cgroups, jail->cgroup, setup->config.memory,
-                                   fds + BUILD_FD_CGROUPS))) {
+        (!cgroups ||
+         cgroup_create(&host.cgroups, jail->name, setup->config.memory, fds + BUILD_FD_CGROUPS))) {
         if (cgroups)
-            cgroup_set_share(&host.cgroups, jail->cgroup, false);
+            cgroup_set_share(&host.cgroups, jail->name, false);
         channel_queue_fds(peer_out(&jail->runtime->jailer.peer), FRAME_BUILD, 0,
                           (struct span){(const char *)setup, sizeof *setup}, fds,
                           BUILD_FD_CGROUPS + cgroups);
@@ -349,6 +350,7 @@ jail_build(const struct policy_runtime *runtime, const struct jail_setup *setup,
     jail->runtime = runtime_get(runtime);
 
     if (jail->runtime && ask_jailer(jail, setup)) {
+        log_debug("%s: building, for %s", jail->name, runtime->language->name);
         timer_start(&jail->timer, BUILD_MS, on_too_slow);
         return jail;
     }
@@ -367,14 +369,15 @@ remove_remains(struct timer *timer)
 {
     struct jail *jail = OWNER_OF(timer, struct jail, timer);
 
-    if (jail->config.has_cgroup && jail->cgroup[0] && !cgroup_remove(&host.cgroups, jail->cgroup)) {
+    if (jail->config.has_cgroup && jail->name[0] && !cgroup_remove(&host.cgroups, jail->name)) {
         if (++jail->removals < MAX_REMOVALS) {
             timer_start(timer, REMOVE_RETRY_MS, remove_remains);
             return;
         }
-        log_line(LEVEL_WARN, "cannot remove the cgroup %s: %s", jail->cgroup, strerror(errno));
+        log_line(LEVEL_WARN, "cannot remove the cgroup %s: %s", jail->name, strerror(errno));
     }
 
+    log_debug("%s: gone", jail->name);
     if (jail->runtime)
         runtime_put(jail->runtime);
     image_put(jail->image);
@@ -422,6 +425,7 @@ jail_destroy(struct jail *jail)
     if (peer_is_open(&jail->runner) && channel_has_output(&jail->runner.channel))
         peer_close(&jail->runner);
 
+    log_debug("%s: destroyed", jail->name);
     list_append(&dying, &jail->node);
     jail_charge(jail, 0);
     jail->events = &no_events;

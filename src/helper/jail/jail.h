@@ -42,7 +42,7 @@ struct jail {
     struct runtime *runtime;
     struct image *image; /* the sandbox that is mounted in it, if any */
     struct jail_config config;
-    char cgroup[CGROUP_NAME_SIZE];
+    char name[CGROUP_NAME_SIZE]; /* of its cgroup, and in the debug log */
 
     struct peer init;
     struct peer runner;
@@ -60,7 +60,7 @@ struct jail {
     bool has_guest;
     bool is_ready;
     bool has_run;
-    bool needs_init;       /* to resume it, to empty stdin, or to get past a signal on its way */
+    bool needs_init;       /* before its next call: it is paused, has stdin, or was signalled */
     struct usage at_rest;  /* when it became ready; a session moves its CPU time on */
     uint64_t collected_ns; /* files that changed up to this Unix time were looked at */
     uint64_t charged;      /* its part of memory_total() */

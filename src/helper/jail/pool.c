@@ -12,10 +12,10 @@
 #define SPARES_PER_CPU   4 /* in one pool, at the most */
 #define MAX_TOTAL_SPARES 128
 
-#define REFILL_DELAY_MS 10 /* from a waiter, so that a short run has the CPU to itself */
+#define REFILL_DELAY_MS 10 /* after a spare is taken, so that a short run has the CPU to itself */
 #define SHRINK_MS       10000
 
-/* Enough for a template that is killed, and its replacement. Then waiters fail for a while. */
+/* After so many failed builds in a row, waiters are refused at once for GIVE_UP_MS. */
 #define MAX_FAILURES 3
 #define RETRY_MS     50
 #define GIVE_UP_MS   1000
@@ -41,11 +41,14 @@ struct pool {
     bool was_used; /* since it last shrank */
     unsigned failures;
     uint64_t failed_us;
-    enum health health; /* unlike `failures`, not eased for one more try */
+    enum health health; /* for the status; a new waiter lowers `failures`, but not this */
     struct waiter probe;
     struct timer retry;
     struct timer shrink;
 };
+
+const struct refusal no_jail_refusal = {
+    503, "jail_unavailable", SPAN_INIT("No jail can be built; the server's error log says why.")};
 
 static struct list pools = LIST_INIT(pools);
 static struct timer refill_timer;
@@ -67,22 +70,19 @@ struct jail_config
 pool_config(const struct policy *policy, const struct policy_runtime *runtime, bool may_exec)
 {
     struct jail_config config;
-    size_t index;
-    const json_t *mount;
 
     /* Configs are compared as bytes. */
     memset(&config, 0, sizeof config);
-    config.memory = (uint64_t)policy->limits.memory;
-    config.disk = (uint64_t)policy->limits.disk;
+    config.memory = policy->limits.memory;
+    config.disk = policy->limits.disk;
     config.processes = (uint32_t)policy->limits.processes;
     config.has_cgroup = settings.use_cgroups;
     config.may_exec = may_exec || runtime->language->is_shell;
     config.has_network = json_array_size(policy->network) > 0;
+    config.has_mounts = policy->mounts.count > 0;
 
-    json_array_foreach (policy->mounts, index, mount) {
-        config.has_mounts = true;
-        config.has_writable_mounts |= json_is_true(json_object_get(mount, "writable"));
-    }
+    for (size_t i = 0; i < policy->mounts.count; i++)
+        config.has_writable_mounts |= policy->mounts.items[i].is_writable;
     return config;
 }
 
@@ -191,7 +191,7 @@ note_failure(struct pool *pool, uint64_t requested_us)
 }
 
 static void
-on_ready(struct jail *jail)
+on_spare_ready(struct jail *jail)
 {
     struct pool *pool = jail->owner;
 
@@ -205,11 +205,11 @@ on_ready(struct jail *jail)
 }
 
 static void
-on_lost(struct jail *jail)
+on_spare_lost(struct jail *jail)
 {
     struct pool *pool = jail->owner;
 
-    /* The death of a runtime that has worked says nothing against the next one. */
+    /* Only a runtime that never became ready counts as failing; one that was killed does not. */
     bool has_worked =
         jail->is_ready || (jail->runtime->retired && jail->runtime->description.size > 0);
 
@@ -221,21 +221,21 @@ on_lost(struct jail *jail)
 }
 
 static void
-on_frame(struct jail *jail, struct frame *frame)
+on_spare_frame(struct jail *jail, struct frame *frame)
 {
     (void)frame;
-    on_lost(jail);
+    on_spare_lost(jail);
 }
 
 static const struct jail_events spare_events = {
-    .on_ready = on_ready,
-    .on_frame = on_frame,
-    .on_caller = on_lost,
-    .on_garbage = on_lost,
-    .on_lost = on_lost,
+    .on_ready = on_spare_ready,
+    .on_frame = on_spare_frame,
+    .on_caller = on_spare_lost,
+    .on_garbage = on_spare_lost,
+    .on_lost = on_spare_lost,
 };
 
-/* A warm-up is wasted on a run that is already waiting, but not on the spare kept back. */
+/* A warm-up would delay a waiter, so it is done only for a jail that will be kept as a spare. */
 static bool
 should_warm_up(struct pool *pool)
 {
@@ -411,7 +411,7 @@ pool_shed_memory(void)
     }
 }
 
-/* While it has a spare, runs succeed. */
+/* Whether the configuration wants this pool, and it is not known to work. */
 static bool
 is_in_doubt(const struct pool *pool)
 {
@@ -429,7 +429,7 @@ pool_survey(void)
             continue;
         if (pool->health == HEALTH_FAILING)
             survey.failing = pool->runtime.language;
-        survey.awaits_verdict |= !list_empty(&pool->building) || timer_runs(&pool->retry);
+        survey.is_probing |= !list_empty(&pool->building) || timer_runs(&pool->retry);
     }
     return survey;
 }

@@ -4,7 +4,9 @@
 #define MINIAPP_HELPER_JAIL_POOL_H
 
 #include "helper/jail/jail.h"
+#include "protocol/refusal.h"
 
+/* One who waits for a spare. */
 struct waiter {
     struct list node;
     uint64_t user;   /* a hash of the name, or 0 for the helper's own needs */
@@ -14,6 +16,9 @@ struct waiter {
     /* `jail` is NULL if no jail can be built. Otherwise the callee sets its events and owner. */
     void (*on_jail)(struct waiter *waiter, struct jail *jail);
 };
+
+/* For a waiter that got none. The cause is for the log alone. */
+extern const struct refusal no_jail_refusal;
 
 /* `may_exec` is whether the exec tool is allowed. */
 struct jail_config pool_config(const struct policy *policy, const struct policy_runtime *runtime,
@@ -37,7 +42,7 @@ void pool_shed_memory(void);
 struct pool_survey {
     size_t spares;
     const struct language *failing; /* of a configured runtime whose jails keep failing */
-    bool awaits_verdict;            /* a jail on its way will show whether a runtime works */
+    bool is_probing;                /* a jail on its way will show whether a runtime works */
 };
 
 struct pool_survey pool_survey(void);

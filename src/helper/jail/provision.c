@@ -13,19 +13,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct wanted_mount {
-    struct host_folder host;
-    const char *guest;
-    int writable;
-    int optional;
-};
-
 /*
  * Guests have the helper's uid, so a folder that holds the state folder gets it covered. That
  * would not last where a guest could rename the folders above it.
  */
 static json_t *
-describe_mount(const struct wanted_mount *wanted, int folder)
+describe_mount(const struct policy_mount *wanted, int folder)
 {
     char folder_path[PATH_MAX];
     char state_path[PATH_MAX];
@@ -38,7 +31,7 @@ describe_mount(const struct wanted_mount *wanted, int folder)
         return json_pack("{s:s}", "guest", wanted->guest);
 
     errno = EACCES;
-    if (wanted->writable || *state == '\0') {
+    if (wanted->is_writable || *state == '\0') {
         log_line(LEVEL_ERROR, "%s cannot be mounted so, since it holds miniapp_state", folder_path);
         return NULL;
     }
@@ -46,11 +39,12 @@ describe_mount(const struct wanted_mount *wanted, int folder)
 }
 
 static bool
-add_mount(struct provision *provision, const struct wanted_mount *wanted)
+add_mount(struct provision *provision, const struct policy_mount *wanted,
+          const struct host_folder *source)
 {
-    AUTO_FD int folder = host_folder_open(&wanted->host);
+    AUTO_FD int folder = host_folder_open(source);
     if (folder < 0)
-        return wanted->optional && (errno == ENOENT || errno == ENOTDIR);
+        return wanted->is_optional && (errno == ENOENT || errno == ENOTDIR);
 
     json_auto_t *description = describe_mount(wanted, folder);
     if (!description)
@@ -66,38 +60,37 @@ add_mount(struct provision *provision, const struct wanted_mount *wanted)
         return false;
 
     buffer_printf(&provision->identity, "%ju:%ju:%d:%s\n", (uintmax_t)status.st_dev,
-                  (uintmax_t)status.st_ino, wanted->writable, wanted->guest);
-    provision->writable[provision->fd_count] = wanted->writable;
+                  (uintmax_t)status.st_ino, wanted->is_writable, wanted->guest);
+    provision->writable[provision->fd_count] = wanted->is_writable;
     provision->fds[provision->fd_count++] = fd_take(&folder);
     return json_array_append(provision->mounts, description) == 0;
 }
 
 static void
-explain(const struct wanted_mount *wanted, int cause, struct buffer *refusal)
+explain(const struct policy_mount *wanted, const struct host_folder *source, int cause,
+        struct buffer *refusal)
 {
     const char *why = cause == ENOENT || cause == ENOTDIR ? "does not exist"
                       : cause == ELOOP                    ? "is reached through a link"
                                                           : "cannot be opened";
 
     log_line(cause == OUTSIDE_ROOTS ? LEVEL_ERROR : LEVEL_WARN, "cannot mount %s/%s: %s",
-             wanted->host.base, wanted->host.beneath, roots_strerror(cause));
+             source->base, source->beneath, roots_strerror(cause));
     buffer_printf(refusal, "The folder to mount at %s %s.", wanted->guest, why);
 }
 
 /* Samples that cannot be read are left out, but an app outside the roots is a mistake to mend. */
 static bool
-app_is_allowed(const struct request *request, struct buffer *refusal)
+app_is_allowed(const struct host_folder *app, struct buffer *refusal)
 {
-    struct host_folder app;
-
-    if (!roots_are_set() || !host_folder_read(&app, json_object_get(request->run, "appFolder")))
+    if (!roots_are_set() || !app->base)
         return true;
 
-    AUTO_FD int folder = host_folder_open(&app);
+    AUTO_FD int folder = host_folder_open(app);
     if (folder >= 0 || errno != OUTSIDE_ROOTS)
         return true;
 
-    log_line(LEVEL_ERROR, "cannot use the app folder %s/%s: %s", app.base, app.beneath,
+    log_line(LEVEL_ERROR, "cannot use the app folder %s/%s: %s", app->base, app->beneath,
              roots_strerror(errno));
     buffer_add_string(refusal, "The app's folder cannot be opened.");
     return false;
@@ -107,26 +100,18 @@ bool
 provision_open_mounts(struct provision *provision, const struct request *request,
                       struct buffer *refusal)
 {
-    const json_t *places = json_object_get(request->run, "mounts");
-    size_t index;
-    json_t *mount;
-
-    json_array_foreach (request->policy->mounts, index, mount) {
-        struct wanted_mount wanted = {.host = {"", ""}, .guest = ""};
+    for (size_t i = 0; i < request->policy->mounts.count; i++) {
+        const struct policy_mount *wanted = &request->policy->mounts.items[i];
+        const struct host_folder *source = &request->spec.mounts.items[i];
 
         if (!provision->mounts)
             provision->mounts = json_array();
-
-        errno = EINVAL;
-        if (json_unpack(mount, "{s:s, s?b, s?b}", "guest", &wanted.guest, "writable",
-                        &wanted.writable, "optional", &wanted.optional) != 0 ||
-            !host_folder_read(&wanted.host, json_array_get(places, index)) ||
-            !add_mount(provision, &wanted)) {
-            explain(&wanted, errno, refusal);
+        if (!add_mount(provision, wanted, source)) {
+            explain(wanted, source, errno, refusal);
             return false;
         }
     }
-    return app_is_allowed(request, refusal);
+    return app_is_allowed(&request->spec.app_folder, refusal);
 }
 
 bool
@@ -154,14 +139,13 @@ provision_add_image(struct provision *provision, const struct image *image)
 }
 
 static int
-open_samples(const json_t *description)
+open_samples(const struct host_folder *app)
 {
-    struct host_folder app;
-    AUTO_FD int folder = host_folder_read(&app, description) ? host_folder_open(&app) : -1;
+    AUTO_FD int folder = host_folder_open(app);
     int samples = folder < 0 ? -1 : file_open_beneath(folder, "samples", O_RDONLY | O_DIRECTORY);
 
     if (samples < 0 && errno != ENOENT)
-        log_line(LEVEL_WARN, "left out %s/%s/samples: %s", app.base, app.beneath,
+        log_line(LEVEL_WARN, "left out %s/%s/samples: %s", app->base, app->beneath,
                  errno == ELOOP ? "it is reached through a link" : roots_strerror(errno));
     return samples;
 }
@@ -171,14 +155,14 @@ bool
 provision_prepare(struct provision *provision, const struct request *request,
                   const struct jail *jail)
 {
-    const json_t *app = json_object_get(request->run, "appFolder");
+    const struct job_spec *spec = &request->spec;
 
-    if (app && !jail->has_run) {
-        provision->samples = open_samples(app);
+    if (spec->app_folder.base && !jail->has_run) {
+        provision->samples = open_samples(&spec->app_folder);
         provision->has_samples = provision->samples >= 0;
     }
     return (jail->config.has_mounts && !jail->has_run) || jail->needs_init ||
-           provision->has_samples || request->files || json_object_get(request->run, "stdin");
+           provision->has_samples || spec->files.count > 0 || spec->input.size > 0;
 }
 
 static bool
@@ -206,15 +190,12 @@ forget_folders(struct provision *provision)
     provision->mounts = NULL;
 }
 
-/* Takes `fd`, and has the order name its place in the frame. */
 static bool
-enclose(struct provision *provision, json_t *order, const char *name, int fd)
+enclose(struct provision *provision, int fd)
 {
-    if (fd < 0)
-        return false;
-
-    provision->fds[provision->fd_count] = fd;
-    return json_object_set_new(order, name, json_integer((json_int_t)provision->fd_count++)) == 0;
+    if (fd >= 0)
+        provision->fds[provision->fd_count++] = fd;
+    return fd >= 0;
 }
 
 bool
@@ -227,24 +208,24 @@ provision_send(struct provision *provision, const struct request *request, struc
         return false;
 
     AUTO_BUFFER struct buffer text = {0};
-    json_t *input = json_object_get(request->run, "stdin");
-    json_auto_t *order = json_pack("{s:O*, s:O*, s:O*}", "mounts", provision->mounts, "stdin",
-                                   input, "files", request->files);
+    const struct job_spec *spec = &request->spec;
+    const struct provisions wanted = {
+        .mounts = provision->mounts,
+        .has_body = spec->input.size > 0 || spec->files.count > 0,
+        .has_samples = provision->has_samples,
+        .input = spec->input,
+        .files = spec->files,
+    };
 
-    if ((input || request->files) && !enclose(provision, order, "body", request_open_body(request)))
-        return false;
-    if (provision->has_samples &&
-        !enclose(provision, order, "samples", fd_take(&provision->samples)))
-        return false;
-
-    buffer_add_json(&text, order);
-    if (!order || text.failed)
+    buffer_add_json_new(&text, codec_encode(provisions_members, &wanted));
+    if (text.failed || (wanted.has_body && !enclose(provision, request_open_body(request))) ||
+        (wanted.has_samples && !enclose(provision, fd_take(&provision->samples))))
         return false;
 
     channel_queue_fds(peer_out(&jail->init), FRAME_PROVISION, 0, buffer_span(&text), provision->fds,
                       provision->fd_count);
     provision->fd_count = 0;
-    jail->needs_init = input != NULL;
+    jail->needs_init = spec->input.size > 0;
     return true;
 }
 

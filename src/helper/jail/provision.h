@@ -5,6 +5,7 @@
 
 #include "helper/core/request.h"
 #include "helper/jail/jail.h"
+#include "protocol/provision.h"
 
 /* All zeroes is an empty one. */
 struct provision {

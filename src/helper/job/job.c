@@ -1,4 +1,19 @@
-/* The steps are in this file from last to first. Each ends by starting the next, or by replying. */
+/*
+ * A job's states. Until it runs it may be refused, and it may lose its subscriber at any time.
+ *
+ *   QUEUED         for a place in the pool, its turn in a session, and its sandbox's image
+ *     |
+ *   AWAITING_JAIL  <--------+
+ *     |                     |  the jail died
+ *   PROVISIONING   ---------+  skipped if init has nothing to add
+ *     |
+ *   RUNNING
+ *     |
+ *   REPLYING
+ *
+ * The steps are in this file from last to first. Each ends by starting the next, or by ending the
+ * job.
+ */
 
 #include "helper/job/job.h"
 
@@ -20,16 +35,26 @@
 #define PROVISION_MS 30000
 
 /*
- * For jails that die before their code starts. The pause, which doubles, lets the pool see who died
- * with them: on a busy machine, a killed jailer's spares take a while.
+ * How often a jail that dies before its code starts is replaced. The pause before that doubles, so
+ * that the pool can first drop the spares that died with it.
  */
 #define MAX_REPLACEMENTS 6
 #define REPLACE_MS       10
 
+enum job_state {
+    JOB_QUEUED,
+    JOB_AWAITING_JAIL,
+    JOB_PROVISIONING,
+    JOB_RUNNING,
+    JOB_REPLYING,
+};
+
 struct job {
-    struct rpc rpc; /* its connection is NULL once the client is gone */
-    struct request request;
+    struct request request; /* its spec has the job's id and owner */
+    enum job_state state;
+    struct subscriber *subscriber; /* NULL once the client is gone */
     uint64_t arrived_us;
+    struct timer timer; /* until a jail is replaced, or provisioning is given up */
 
     struct turn turn;
     struct resolve resolve;
@@ -38,12 +63,27 @@ struct job {
     struct waiter waiter;
     struct jail *jail;
     bool jail_is_sound; /* at rest, and fit for its session's next call */
-    struct timer provisioning;
-    struct timer replacing;
     unsigned replacements;
     struct run run;
     struct reply reply;
 };
+
+static void
+enter(struct job *job, enum job_state state)
+{
+    static const char *const names[] = {
+        [JOB_QUEUED] = "queued",
+        [JOB_AWAITING_JAIL] = "awaiting a jail",
+        [JOB_PROVISIONING] = "provisioning",
+        [JOB_RUNNING] = "running",
+        [JOB_REPLYING] = "replying",
+    };
+
+    job->state = state;
+    timer_stop(&job->timer);
+    log_debug("job %s: %s%s%s", job->request.spec.id, names[state], job->jail ? ", in " : "",
+              job->jail ? job->jail->name : "");
+}
 
 static void
 release_jail(struct job *job)
@@ -67,7 +107,7 @@ count_run(const struct job *job)
     const struct run *run = &job->run;
 
     metrics_count_run(job->request.runtime->language,
-                      job->rpc.connection ? (int)run->result.status : RUN_CANCELLED,
+                      job->subscriber ? (int)run->result.status : RUN_CANCELLED,
                       run->result.wall_us ? run->result.wall_us : now_us() - run->started_us,
                       run->started_us - job->arrived_us);
 }
@@ -75,14 +115,13 @@ count_run(const struct job *job)
 static void
 destroy(struct job *job)
 {
-    if (run_is_going(&job->run))
+    log_debug("job %s: ended", job->request.spec.id);
+    if (job->state == JOB_RUNNING)
         count_run(job);
 
-    reply_cancel(&job->reply);
-    artifacts_clear(&job->run.result.artifacts, job->reply.is_rendered);
+    reply_clear(&job->reply);
     run_free(&job->run);
-    timer_stop(&job->provisioning);
-    timer_stop(&job->replacing);
+    timer_stop(&job->timer);
     release_jail(job);
     pool_withdraw(&job->waiter);
     provision_clear(&job->provision);
@@ -93,17 +132,63 @@ destroy(struct job *job)
     free(job);
 }
 
-/* A session outlives its client, so a job that is at work in one first brings it to rest. */
-static void
-on_end(struct rpc *rpc)
+static struct subscriber *
+take_subscriber(struct job *job)
 {
-    struct job *job = OWNER_OF(rpc, struct job, rpc);
+    struct subscriber *subscriber = job->subscriber;
 
-    rpc->connection = NULL;
-    if (job->turn.has_jail && run_is_going(&job->run))
+    job->subscriber = NULL;
+    subscriber->job = NULL;
+    events_stop(&job->reply.events);
+    return subscriber;
+}
+
+static void
+refuse_with(struct job *job, const struct refusal *refusal)
+{
+    struct subscriber *subscriber = take_subscriber(job);
+
+    log_debug("job %s: refused as %s", job->request.spec.id, refusal->code);
+    subscriber->kind->on_refusal(subscriber, refusal);
+    destroy(job);
+}
+
+static void
+refuse(struct job *job, unsigned status, const char *code, const char *message)
+{
+    refuse_with(job, &(struct refusal){status, code, span_of(message)});
+}
+
+/* A session outlives its client, so a job that is at work in one first brings it to rest. */
+void
+job_unsubscribe(struct job *job)
+{
+    log_debug("job %s: the client is gone", job->request.spec.id);
+    take_subscriber(job);
+
+    if (job->turn.has_jail && job->state == JOB_RUNNING)
         run_abandon(&job->run);
-    else if (!job->turn.has_jail || !timer_runs(&job->provisioning))
+    else if (!job->turn.has_jail || job->state != JOB_PROVISIONING)
         destroy(job);
+}
+
+static void
+on_printed(struct reply *reply, struct buffer *body, int file)
+{
+    struct job *job = OWNER_OF(reply, struct job, reply);
+    const struct result *result = &job->run.result;
+    const struct run_outcome outcome = {result->status, result->wall_us, result->queue_us,
+                                        result->tool_calls};
+
+    if (!body && file < 0) {
+        refuse(job, 502, "run_lost",
+               "The code ran, but the server had no room to build its reply.");
+        return;
+    }
+
+    struct subscriber *subscriber = take_subscriber(job);
+    subscriber->kind->on_reply(subscriber, &outcome, body, file);
+    destroy(job);
 }
 
 static void
@@ -115,17 +200,46 @@ on_run_finished(struct run *run)
     job->jail->at_rest.cpu_ns += run->meter.sampled_cpu_ns;
     job->jail_is_sound = !run->is_unusable;
     count_run(job);
+    events_stop(&job->reply.events);
+    enter(job, JOB_REPLYING);
 
-    if (!job->rpc.connection)
+    if (!job->subscriber)
         destroy(job);
-    else if (reply_start(&job->reply, job->rpc.connection, run))
+    else if (reply_start(&job->reply, run))
         release_jail(job);
 }
 
 static void
-on_tool_answer(struct rpc *rpc, struct frame *frame)
+on_run_output(struct run *run)
 {
-    calls_on_module_answer(&OWNER_OF(rpc, struct job, rpc)->run.calls, frame);
+    events_on_output(&OWNER_OF(run, struct job, run)->reply.events);
+}
+
+static void
+on_tool_call(struct run *run, uint32_t id, struct buffer *call)
+{
+    struct subscriber *subscriber = OWNER_OF(run, struct job, run)->subscriber;
+
+    subscriber->kind->on_tool_call(subscriber, id, call);
+}
+
+static void
+on_tool_answered(struct run *run, const char *name, bool ok)
+{
+    events_on_tool(&OWNER_OF(run, struct job, run)->reply.events, name, ok);
+}
+
+static const struct run_handler run_handler = {
+    .on_finished = on_run_finished,
+    .on_output = on_run_output,
+    .on_tool_call = on_tool_call,
+    .on_tool_answered = on_tool_answered,
+};
+
+void
+job_answer_tool(struct job *job, struct frame *answer)
+{
+    calls_on_module_answer(&job->run.calls, answer);
 }
 
 static void
@@ -133,7 +247,7 @@ on_session_deleted(struct turn *turn)
 {
     struct job *job = OWNER_OF(turn, struct job, turn);
 
-    if (run_is_going(&job->run))
+    if (job->state == JOB_RUNNING)
         run_kill(&job->run, "The session was deleted during this call.");
 }
 
@@ -156,8 +270,8 @@ describe_jail(const struct job *job, struct buffer *identity)
 
     buffer_add(identity, (struct span){(char *)&config, sizeof config});
     buffer_add_string(identity, job->request.runtime->key);
-    buffer_add_json(identity, json_object_get(job->request.run, "env"));
-    buffer_add_json(identity, job->request.policy->network);
+    buffer_add_json(identity, job->request.spec.env);
+    buffer_add_json(identity, job->request.policy->network ?: json_null());
     buffer_add(identity, buffer_span(&job->provision.identity));
 }
 
@@ -171,11 +285,11 @@ start_run(struct job *job)
         session_restart(&job->turn, buffer_span(&identity));
     }
 
+    enter(job, JOB_RUNNING);
     job->jail_is_sound = false;
-    job->run.request = &job->request;
-    job->run.jail = job->jail;
-    job->run.on_finished = on_run_finished;
-    run_start(&job->run, job->rpc.connection);
+    run_start(&job->run, &job->request, job->jail, &run_handler);
+    if (job->request.spec.stream)
+        events_start(&job->reply.events, job->subscriber, job->reply.renderer, job->jail);
 }
 
 static void find_jail(struct job *job);
@@ -183,7 +297,7 @@ static void find_jail(struct job *job);
 static void
 on_replacement_due(struct timer *timer)
 {
-    find_jail(OWNER_OF(timer, struct job, replacing));
+    find_jail(OWNER_OF(timer, struct job, timer));
 }
 
 /* No code has run, so another jail will do. */
@@ -192,15 +306,15 @@ replace_jail(struct job *job)
 {
     if (job->replacements++ == MAX_REPLACEMENTS) {
         log_line(LEVEL_ERROR, "a run's jail died or hung before its code could start");
-        connection_refuse_for_no_jail(job->rpc.connection);
+        refuse_with(job, &no_jail_refusal);
         return;
     }
 
     release_jail(job);
     provision_clear(&job->provision);
     job->provision = (struct provision){0};
-    timer_start(&job->replacing, (uint64_t)REPLACE_MS << (job->replacements - 1),
-                on_replacement_due);
+    enter(job, JOB_AWAITING_JAIL);
+    timer_start(&job->timer, (uint64_t)REPLACE_MS << (job->replacements - 1), on_replacement_due);
 }
 
 static void
@@ -209,12 +323,10 @@ on_lost_unused(struct jail *jail)
     struct job *job = jail->owner;
     struct usage usage;
 
-    timer_stop(&job->provisioning);
-    if (!job->rpc.connection)
+    if (!job->subscriber)
         destroy(job);
     else if (jail_usage(jail, &usage) && usage.out_of_memory)
-        connection_refuse(job->rpc.connection, 413, "inputs_too_large",
-                          "The inputs do not fit within the memory limit.");
+        refuse(job, 413, "inputs_too_large", "The inputs do not fit within the memory limit.");
     else
         replace_jail(job);
 }
@@ -222,7 +334,7 @@ on_lost_unused(struct jail *jail)
 static void
 on_provision_hung(struct timer *timer)
 {
-    struct job *job = OWNER_OF(timer, struct job, provisioning);
+    struct job *job = OWNER_OF(timer, struct job, timer);
 
     job->replacements = MAX_REPLACEMENTS;
     on_lost_unused(job->jail);
@@ -239,19 +351,18 @@ on_provisioned(struct jail *jail, struct frame *frame)
         return;
     }
 
-    timer_stop(&job->provisioning);
     job->jail_is_sound = true;
 
-    if (!job->rpc.connection)
+    if (!job->subscriber)
         destroy(job);
     else if (frame->id == PROVISION_DONE)
         start_run(job);
     else if (frame->id == PROVISION_TOO_LARGE)
-        connection_refuse(job->rpc.connection, 413, "inputs_too_large", "%s", sentence);
+        refuse(job, 413, "inputs_too_large", sentence);
     else if (frame->id == PROVISION_BAD_FILE)
-        connection_refuse(job->rpc.connection, 400, "invalid_file", "%s", sentence);
+        refuse(job, 400, "invalid_file", sentence);
     else
-        connection_refuse(job->rpc.connection, 403, "mount_unavailable", "%s", sentence);
+        refuse(job, 403, "mount_unavailable", sentence);
 }
 
 static const struct jail_events provision_events = {
@@ -276,9 +387,10 @@ on_jail(struct waiter *waiter, struct jail *jail)
     } else if (jail && provision_send(&job->provision, &job->request, jail)) {
         jail->events = &provision_events;
         jail->owner = job;
-        timer_start(&job->provisioning, PROVISION_MS, on_provision_hung);
+        enter(job, JOB_PROVISIONING);
+        timer_start(&job->timer, PROVISION_MS, on_provision_hung);
     } else {
-        connection_refuse_for_no_jail(job->rpc.connection);
+        refuse_with(job, &no_jail_refusal);
     }
 }
 
@@ -296,16 +408,14 @@ static bool
 open_folders(struct job *job)
 {
     AUTO_BUFFER struct buffer refusal = {0};
-    struct connection *connection = job->rpc.connection;
 
     if (!provision_open_mounts(&job->provision, &job->request, &refusal))
-        connection_refuse(connection, 403, "mount_unavailable", "%s", buffer_string(&refusal));
+        refuse(job, 403, "mount_unavailable", buffer_string(&refusal));
     else if (job->resolve.image && !provision_add_image(&job->provision, job->resolve.image))
-        connection_refuse_for_no_jail(connection);
-    else if (job->replacements == 0 && !artifacts_open_dir(&job->run.result.artifacts))
-        connection_refuse(
-            connection, errno == ELOOP ? 403 : 503, "artifacts_unavailable",
-            "The folder for artifacts cannot be used; the server's error log says why.");
+        refuse_with(job, &no_jail_refusal);
+    else if (job->replacements == 0 && !artifacts_open_dir(&job->reply.artifacts))
+        refuse(job, errno == ELOOP ? 403 : 503, "artifacts_unavailable",
+               "The folder for artifacts cannot be used; the server's error log says why.");
     else
         return true;
     return false;
@@ -321,7 +431,7 @@ find_jail(struct job *job)
     struct jail *own = job->turn.session ? take_session_jail(job) : NULL;
     struct jail_config config = config_for(job);
 
-    job->waiter.user = span_hash(span_of(job->request.user));
+    job->waiter.user = span_hash(span_of(job->request.spec.user));
     job->waiter.on_jail = on_jail;
     if (own)
         on_jail(&job->waiter, own);
@@ -333,38 +443,41 @@ static void
 on_decision(struct ticket *ticket, enum admission decision)
 {
     struct job *job = OWNER_OF(ticket, struct job, ticket);
-    struct connection *connection = job->rpc.connection;
 
     switch (decision) {
     case ADMITTED:
+        enter(job, JOB_AWAITING_JAIL);
         find_jail(job);
         break;
 
     case REFUSED_USER_SHARE:
-        connection_refuse(connection, 429, "too_many_runs",
-                          "You have too many runs in progress; wait for one to end.");
+        refuse(job, 429, "too_many_runs",
+               "You have too many runs in progress; wait for one to end.");
         break;
 
     case REFUSED_QUEUE_FULL:
-        connection_refuse(connection, 503, "queue_full",
-                          "The server is busy, and its queue is full.");
+        refuse(job, 503, "queue_full", "The server is busy, and its queue is full.");
         break;
 
     case REFUSED_WAITED_TOO_LONG:
         if (resolve_awaits_build(&job->resolve))
-            connection_refuse(connection, 409, "sandbox_building",
-                              "The sandbox is still being built.");
+            refuse(job, 409, "sandbox_building", "The sandbox is still being built.");
         else
-            connection_refuse(connection, 503, "queue_timeout",
-                              "The server is busy, and the run waited too long in its queue.");
+            refuse(job, 503, "queue_timeout",
+                   "The server is busy, and the run waited too long in its queue.");
         break;
     }
 }
 
 static void
-on_resolved(struct resolve *resolve)
+on_resolved(struct resolve *resolve, const struct refusal *refusal)
 {
-    admission_unhold(&OWNER_OF(resolve, struct job, resolve)->ticket);
+    struct job *job = OWNER_OF(resolve, struct job, resolve);
+
+    if (refusal)
+        refuse_with(job, refusal);
+    else
+        admission_unhold(&job->ticket);
 }
 
 /* False if the job must wait for it, which it does in the queue. */
@@ -372,23 +485,22 @@ static bool
 find_sandbox(struct job *job)
 {
     const struct jail *own = session_jail(&job->turn);
-    const json_t *run = job->request.run;
-    bool names_one = json_object_get(run, "sandbox");
+    const struct job_spec *spec = &job->request.spec;
 
-    job->resolve = (struct resolve){&job->request, job->rpc.connection, on_resolved};
+    job->resolve = (struct resolve){&job->request, on_resolved};
 
-    if (own && (!names_one || json_is_true(json_object_get(run, "sandboxIsDefault")))) {
+    if (own && (!spec->sandbox || spec->sandbox_is_default)) {
         job->resolve.image = image_hold(own->image);
         return true;
     }
-    if (!names_one || resolve_at_once(&job->resolve))
+    if (!spec->sandbox || resolve_at_once(&job->resolve))
         return true;
 
     resolve_start(&job->resolve);
     return false;
 }
 
-/* This comes again when a call behind it leaves. */
+/* Also called whenever a later call leaves the session, so it looks for the sandbox only once. */
 static void
 on_first_in_session(struct turn *turn)
 {
@@ -398,23 +510,31 @@ on_first_in_session(struct turn *turn)
         admission_unhold(&job->ticket);
 }
 
-void
-job_start(struct connection *connection, struct request *given)
+bool
+job_start(struct request *given, struct subscriber *subscriber)
 {
     struct job *job = allocate(sizeof *job);
     const struct request *request = &job->request;
 
     request_move(&job->request, given);
-    artifacts_init(&job->run.result.artifacts, request);
-    job->rpc = (struct rpc){connection, on_tool_answer, on_end};
+    if (!reply_init(&job->reply, request)) {
+        destroy(job);
+        return false;
+    }
+
+    job->subscriber = subscriber;
+    subscriber->job = job;
     job->arrived_us = now_us();
+    enter(job, JOB_QUEUED);
+
+    job->reply.on_printed = on_printed;
     job->turn.on_first = on_first_in_session;
     job->turn.on_deleted = on_session_deleted;
     job->ticket.bytes = request->code.size + request->body_bytes.size;
     job->ticket.on_decision = on_decision;
     job->ticket.is_held =
-        (request->session && !session_join(&job->turn, request)) || !find_sandbox(job);
+        (request->spec.session && !session_join(&job->turn, request)) || !find_sandbox(job);
 
-    connection->rpc = &job->rpc;
-    admission_submit(&job->ticket, request->user);
+    admission_submit(&job->ticket, request->spec.user);
+    return true;
 }

@@ -1,10 +1,21 @@
+/* A job: one request to run code, from its admission to its reply. */
+
 #ifndef MINIAPP_HELPER_JOB_JOB_H
 #define MINIAPP_HELPER_JOB_JOB_H
 
-#include "helper/core/connection.h"
 #include "helper/core/request.h"
+#include "helper/job/subscriber.h"
 
-/* Takes over the request, and sees it through admission, a jail and its run, to the reply. */
-void job_start(struct connection *connection, struct request *given);
+/*
+ * Takes over the request, and sets subscriber->job. It may refuse before it returns. False, without
+ * a word to the subscriber, if the request's surface is unknown.
+ */
+bool job_start(struct request *given, struct subscriber *subscriber);
+
+/* Takes nginx's answer to a tool call. */
+void job_answer_tool(struct job *job, struct frame *answer);
+
+/* Cancels the job, since nobody is left to take its reply. A session keeps its state. */
+void job_unsubscribe(struct job *job);
 
 #endif

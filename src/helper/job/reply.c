@@ -1,108 +1,73 @@
 #include "helper/job/reply.h"
 
 #include "helper/core/host.h"
-#include "surfaces/mcp/render.h"
 
-#include <stdio.h>
+static const struct {
+    const char *name;
+    const struct renderer *renderer;
+} surfaces[] = {
+#define RUN_SURFACE(name, ...) {#name, &name##_renderer},
+#include "protocol/surfaces.def"
+};
 
-static void
-send_outcome(const struct reply *reply)
+bool
+reply_init(struct reply *reply, const struct request *request)
 {
-    const struct result *result = &reply->run->result;
-    struct run_outcome outcome = {
-        .wall_us = result->wall_us,
-        .queue_us = result->queue_us,
-        .tool_calls = result->tool_calls,
-    };
+    artifacts_init(&reply->artifacts, request);
 
-    snprintf(outcome.status, sizeof outcome.status, "%s", run_status_name(result->status));
-    channel_queue(peer_out(&reply->connection->peer), FRAME_OUTCOME, 0,
-                  (struct span){(char *)&outcome, sizeof outcome});
+    for (size_t i = 0; i < COUNT_OF(surfaces); i++) {
+        if (strcmp(surfaces[i].name, request->spec.surface) == 0)
+            reply->renderer = surfaces[i].renderer;
+    }
+    return reply->renderer && (reply->renderer->print_output || !request->spec.stream);
 }
 
 static void
-lose(const struct reply *reply)
+print(struct subtask *subtask, struct buffer *body)
 {
-    connection_refuse(reply->connection, 502, "run_lost",
-                      "The code ran, but the server had no room to build its reply.");
+    struct reply *reply = OWNER_OF(subtask, struct reply, subtask);
+    struct result *result = &reply->run->result;
+
+    artifacts_collect(&reply->artifacts, &result->artifacts, reply->renderer->wants_content);
+    events_add_rest(&reply->events, result, body);
+    reply->renderer->print_result(body, result, reply->run->request);
 }
 
 static void
-render_for_mcp(const struct run *run, struct buffer *body)
-{
-    AUTO_BUFFER struct buffer plain = {0};
-
-    result_render(&run->result, run->request, &plain);
-    body->failed |= plain.failed;
-    if (!plain.failed)
-        mcp_render(buffer_span(&plain), body);
-}
-
-static void
-render(struct subtask *subtask, struct buffer *body)
-{
-    const struct run *run = OWNER_OF(subtask, struct reply, subtask)->run;
-
-    if (events_is_wanted(run->request))
-        events_render_end(&run->result, run->request, body);
-    else if (mcp_is_wanted(run->request))
-        render_for_mcp(run, body);
-    else
-        result_render(&run->result, run->request, body);
-}
-
-static void
-on_rendered(struct subtask *subtask, int body)
+on_subtask_done(struct subtask *subtask, int file)
 {
     struct reply *reply = OWNER_OF(subtask, struct reply, subtask);
 
-    if (body < 0) {
-        lose(reply);
-        return;
-    }
-    reply->is_rendered = true;
-    send_outcome(reply);
-    connection_reply_file(reply->connection, 200, body);
-}
-
-static const struct subtask_kind rendering_kind = {render, on_rendered};
-
-static void
-send_at_once(struct reply *reply)
-{
-    AUTO_BUFFER struct buffer body = {0};
-
-    render(&reply->subtask, &body);
-    if (body.failed) {
-        lose(reply);
-        return;
-    }
-    send_outcome(reply);
-    connection_reply(reply->connection, 200, &body);
+    reply->is_printed = file >= 0;
+    reply->on_printed(reply, NULL, file);
 }
 
 bool
-reply_start(struct reply *reply, struct connection *connection, struct run *run)
+reply_start(struct reply *reply, struct run *run)
 {
-    struct artifacts *artifacts = &run->result.artifacts;
+    static const struct subtask_kind kind = {print, on_subtask_done};
+    AUTO_BUFFER struct buffer body = {0};
 
-    *reply = (struct reply){.connection = connection, .run = run};
-
-    if (!artifacts_detect(artifacts, run->jail) && !result_is_large(&run->result, run->request)) {
-        send_at_once(reply);
+    reply->run = run;
+    if (!artifacts_detect(&reply->artifacts, run->jail->tmp, &run->jail->collected_ns) &&
+        !result_is_large(&run->result, run->request)) {
+        print(&reply->subtask, &body);
+        reply->on_printed(reply, body.failed ? NULL : &body, -1);
         return false;
     }
 
-    const int kept[] = {artifacts->tmp, artifacts->dir, host.state};
-    if (subtask_start(&reply->subtask, &rendering_kind, kept, COUNT_OF(kept)))
+    const int kept[] = {reply->artifacts.tmp, reply->artifacts.dir, host.state};
+    if (subtask_start(&reply->subtask, &kind, kept, COUNT_OF(kept)))
         return true;
 
-    lose(reply);
+    reply->on_printed(reply, NULL, -1);
     return false;
 }
 
 void
-reply_cancel(struct reply *reply)
+reply_clear(struct reply *reply)
 {
     subtask_cancel(&reply->subtask);
+    events_stop(&reply->events);
+    artifacts_clear(&reply->artifacts, reply->is_printed);
 }

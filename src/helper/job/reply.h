@@ -1,25 +1,32 @@
-/* The last step of a job whose code ran: builds its reply, in a subtask if that takes long. */
+/* Has a job's surface print its result: at once, or in a subtask if that takes long. */
 
 #ifndef MINIAPP_HELPER_JOB_REPLY_H
 #define MINIAPP_HELPER_JOB_REPLY_H
 
-#include "helper/core/connection.h"
+#include "helper/files/artifacts.h"
+#include "helper/job/events.h"
 #include "helper/run/run.h"
 
-/* All zeroes is one that has not begun. */
 struct reply {
-    struct connection *connection;
-    const struct run *run;
+    const struct renderer *renderer;
+    struct collector artifacts;
+    struct event_stream events;
+
+    /* Takes over `file`, which holds the reply unless it is -1. With NULL too, there is no reply.
+     */
+    void (*on_printed)(struct reply *reply, struct buffer *body, int file);
+
+    struct run *run;
     struct subtask subtask;
-    bool is_rendered;
+    bool is_printed;
 };
 
-/*
- * True if a subtask is at work, which has no more need of the jail. If not, the reply has been
- * sent, and that has ended the connection's rpc.
- */
-bool reply_start(struct reply *reply, struct connection *connection, struct run *run);
+/* False if the request names no surface that can print its result. */
+bool reply_init(struct reply *reply, const struct request *request);
 
-void reply_cancel(struct reply *reply);
+/* True if a subtask is at work, which has no more need of the jail. Else on_printed was called. */
+bool reply_start(struct reply *reply, struct run *run);
+
+void reply_clear(struct reply *reply);
 
 #endif

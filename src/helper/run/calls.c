@@ -157,9 +157,9 @@ serve_in_jail(struct caller *caller)
     }
 
     caller->state = CALL_AT_SERVER;
-    channel_queue_fds(peer_out(&caller->calls->jail->init), FRAME_TOOL_CALL, 0, NO_BYTES, &end, 1);
-    buffer_add_json(&environment, json_object_get(caller->calls->request->run, "env"));
-    channel_queue_owned(peer_out(&caller->server), FRAME_RUN, 0, &environment);
+    channel_queue_fds(peer_out(&caller->calls->jail->init), FRAME_SERVE_TOOL, 0, NO_BYTES, &end, 1);
+    buffer_add_json(&environment, caller->calls->request->spec.env);
+    channel_queue_owned(peer_out(&caller->server), FRAME_TOOL_ENVIRONMENT, 0, &environment);
     channel_queue_owned(peer_out(&caller->server), FRAME_TOOL_CALL, 0, &caller->call);
 }
 
@@ -177,9 +177,12 @@ on_store_answer(struct question *question, struct frame *frame)
 static void
 serve_by_store(struct caller *caller)
 {
+    const struct job_spec *spec = &caller->calls->request->spec;
+
     caller->state = CALL_AT_SERVER;
-    store_ask(&caller->question, caller->calls->request->run, FRAME_TOOL_CALL, &caller->call,
-              on_store_answer);
+    store_ask(&caller->question,
+              (struct store_caller){spec->user, spec->workspace, spec->databases}, FRAME_TOOL_CALL,
+              &caller->call, on_store_answer);
 }
 
 static const json_t *
@@ -201,23 +204,22 @@ server_of(const struct caller *caller)
 static void
 ask_module(struct caller *caller)
 {
-    struct connection *connection = caller->calls->connection;
+    /* One count for all runs, so that a late answer is never taken for the next run's. */
+    static uint32_t last_id;
+
+    AUTO_BUFFER struct buffer name = {0};
+    bool needs_arguments = tool_of(caller) && server_of(caller) == SERVED_BY_MODULE;
 
     caller->state = CALL_AT_MODULE;
-    caller->id = ++connection->last_call;
-
-    if (tool_of(caller) && server_of(caller) == SERVED_BY_MODULE)
-        channel_queue_owned(peer_out(&connection->peer), FRAME_TOOL_CALL, caller->id,
-                            &caller->call);
-    else
-        channel_queue(peer_out(&connection->peer), FRAME_TOOL_CALL, caller->id,
-                      (struct span){caller->name, strlen(caller->name) + 1});
+    caller->id = ++last_id;
+    buffer_add(&name, (struct span){caller->name, strlen(caller->name) + 1});
+    caller->calls->ask(caller->calls, caller->id, needs_arguments ? &caller->call : &name);
 }
 
 void
 calls_on_module_answer(struct calls *calls, struct frame *frame)
 {
-    if (!calls->connection)
+    if (!calls->ask)
         return;
 
     LIST_EACH (caller, &calls->callers, struct caller, node) {
@@ -314,14 +316,14 @@ static void
 on_call(struct caller *caller, struct frame *frame)
 {
     struct calls *calls = caller->calls;
-    json_int_t limit = calls->request->policy->limits.tool_calls;
+    unsigned long long limit = calls->request->policy->limits.tool_calls;
     const char *name = buffer_string(&frame->payload);
     size_t name_size = strlen(name) + 1;
 
     calls->bytes += frame->payload.size;
 
-    if (++calls->count > (uint64_t)limit) {
-        refuse(caller, "The run exceeded its tool_calls limit of %lld.", limit);
+    if (++calls->count > limit) {
+        refuse(caller, "The run exceeded its tool_calls limit of %llu.", limit);
     } else if (calls->bytes > MAX_TOTAL_BYTES) {
         refuse(caller, "The run exceeded its limit of 1g for tool arguments and answers.");
     } else if (name_size == 1 || name_size > sizeof caller->name) {
@@ -344,7 +346,7 @@ list_tools(struct caller *caller)
     size_t index;
     const json_t *name;
 
-    json_array_foreach (request->tools, index, name) {
+    json_array_foreach (request->spec.tools, index, name) {
         json_t *tool = json_copy((json_t *)request_tool(request, json_string_value(name)));
 
         json_object_del(tool, "builtin");
@@ -410,7 +412,7 @@ calls_accept(struct calls *calls)
     int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
     /* The client is gone, so the module can serve no call. */
-    if (fd >= 0 && !calls->connection) {
+    if (fd >= 0 && !calls->ask) {
         close(fd);
         return;
     }
@@ -467,11 +469,11 @@ void
 calls_stop(struct calls *calls)
 {
     timer_stop(&calls->accept_retry);
-    if (!calls->connection)
+    if (!calls->ask)
         return;
 
     LIST_EACH (caller, &calls->callers, struct caller, node)
         destroy(caller);
     timer_stop(&calls->dispatch);
-    calls->connection = NULL;
+    calls->ask = NULL;
 }

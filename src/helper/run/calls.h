@@ -3,16 +3,18 @@
 #ifndef MINIAPP_HELPER_RUN_CALLS_H
 #define MINIAPP_HELPER_RUN_CALLS_H
 
-#include "helper/core/connection.h"
 #include "helper/core/request.h"
 #include "helper/jail/jail.h"
 
 /* All zeroes is a stopped one. */
 struct calls {
-    struct connection *connection;
     const struct request *request;
-    void (*on_answered)(struct calls *calls, const char *name, bool ok);
     struct jail *jail;
+
+    /* Has nginx allow or serve a call, and may take the buffer. NULL once calls are stopped. */
+    void (*ask)(struct calls *calls, uint32_t id, struct buffer *call);
+    void (*on_answered)(struct calls *calls, const char *name, bool ok);
+
     struct list callers;
     size_t caller_count;
     size_t open_count;

@@ -44,17 +44,17 @@ on_measured(struct subtask *subtask, int product)
 
     note_peak(meter, memory);
     jail_charge(meter->jail, memory);
-    if (memory + meter->held_outside(meter) > (uint64_t)meter->limits->memory)
+    if (memory + meter->held_outside(meter) > meter->limits->memory)
         meter->on_excess(meter, EXCESS_MEMORY);
 }
 
 static const struct subtask_kind exact_kind = {measure_exactly, on_measured};
 
-/* The quick sum counts shared pages many times, so it can acquit but not convict. */
+/* The quick sum counts shared pages many times, so a sum over the limit needs an exact count. */
 static enum excess
-judge_sampled_memory(struct meter *meter, uint64_t memory)
+check_sampled_memory(struct meter *meter, uint64_t memory)
 {
-    if (memory <= (uint64_t)meter->limits->memory) {
+    if (memory <= meter->limits->memory) {
         note_peak(meter, memory);
         jail_charge(meter->jail, memory);
         return EXCESS_NONE;
@@ -90,12 +90,12 @@ meter_read(struct meter *meter)
         jail_charge(meter->jail, usage.memory + outside);
     }
 
-    if (usage.out_of_memory || outside > (uint64_t)meter->limits->memory)
+    if (usage.out_of_memory || outside > meter->limits->memory)
         return EXCESS_MEMORY;
-    if (meter->cpu_ns / 1000000 >= (uint64_t)meter->limits->cpu_ms)
+    if (meter->cpu_ns / 1000000 >= meter->limits->cpu_ms)
         return EXCESS_CPU;
     return meter->jail->config.has_cgroup ? EXCESS_NONE
-                                          : judge_sampled_memory(meter, usage.memory + outside);
+                                          : check_sampled_memory(meter, usage.memory + outside);
 }
 
 static bool

@@ -1,10 +1,9 @@
-/* How a run ended, and the reply that says so. */
+/* How a run ended. It stays data until a surface prints it. */
 
 #ifndef MINIAPP_HELPER_RUN_RESULT_H
 #define MINIAPP_HELPER_RUN_RESULT_H
 
-#include "helper/core/request.h"
-#include "helper/files/artifacts.h"
+#include "helper/files/outputs.h"
 #include "helper/jail/jail.h"
 #include "protocol/outcome.h"
 
@@ -13,13 +12,11 @@ struct result {
     int exit_code;
     struct buffer error;
 
-    struct output value;      /* JSON text, as far as the guest is to be believed */
+    struct output value;      /* JSON text from the guest, unchecked */
     struct buffer table_note; /* FRAME_TABLE, likewise */
     struct output streams[STREAM_COUNT];
-    struct artifacts artifacts;
-
-    size_t streamed[STREAM_COUNT]; /* how much of each has gone out as events */
-    bool is_fresh;                 /* its session began with this run */
+    struct artifact_list artifacts;
+    bool is_fresh; /* its session began with this run */
 
     uint64_t tool_calls;
     uint64_t wall_us;
@@ -28,11 +25,12 @@ struct result {
     uint64_t peak_memory;
 };
 
-/* Whether result_render() would stall the loop. */
+/* "stdout" or "stderr". */
+const char *stream_name(size_t stream);
+
+/* Whether printing it would stall the loop. */
 bool result_is_large(const struct result *result, const struct request *request);
 
-void result_render(const struct result *result, const struct request *request,
-                   struct buffer *reply);
 void result_free(struct result *result);
 
 #endif

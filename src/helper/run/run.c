@@ -1,5 +1,6 @@
 #include "helper/run/run.h"
 
+#include "helper/core/log.h"
 #include "helper/core/settings.h"
 
 #include <signal.h>
@@ -34,9 +35,9 @@ add_size(struct buffer *out, uint64_t bytes)
 }
 
 static void
-add_duration(struct buffer *out, json_int_t ms)
+add_duration(struct buffer *out, unsigned long long ms)
 {
-    buffer_printf(out, ms % 1000 ? "%lldms" : "%llds", ms % 1000 ? ms : ms / 1000);
+    buffer_printf(out, ms % 1000 ? "%llums" : "%llus", ms % 1000 ? ms : ms / 1000);
 }
 
 static void
@@ -56,7 +57,7 @@ describe_excess(struct run *run, enum excess excess)
         add_duration(error, limits_of(run)->cpu_ms);
     } else if (excess == EXCESS_MEMORY) {
         buffer_add_string(error, "The run exceeded its memory limit of ");
-        add_size(error, (uint64_t)limits_of(run)->memory);
+        add_size(error, limits_of(run)->memory);
     } else {
         buffer_add_string(error, "The run was the largest when all runs reached the server's "
                                  "memory limit of ");
@@ -65,7 +66,7 @@ describe_excess(struct run *run, enum excess excess)
     buffer_add_byte(error, '.');
 }
 
-/* False if an earlier verdict stands. */
+/* Records why the helper stops the run. False if it was stopped for another cause before. */
 static bool
 set_stop_cause(struct run *run, enum run_status status)
 {
@@ -131,7 +132,6 @@ stop_watching(struct run *run)
     timer_stop(&run->deadline);
     timer_stop(&run->lingering);
     meter_stop(&run->meter);
-    events_stop(&run->events);
     calls_stop(&run->calls);
 }
 
@@ -162,14 +162,12 @@ finish(struct run *run)
             describe_excess(run, EXCESS_MEMORY);
     }
 
-    for (size_t i = 0; i < STREAM_COUNT; i++) {
+    for (size_t i = 0; i < STREAM_COUNT; i++)
         result->streams[i] = capture_take(&run->jail->streams[i]);
-        result->streamed[i] = run->events.sent[i];
-    }
 
     if (!run->was_stopped)
         set_own_status(run);
-    if (run->request->session)
+    if (run->request->spec.session)
         settle_session(run);
     if (result->status != RUN_OK && (run->was_stopped || run->has_exception)) {
         buffer_free(&result->value.text);
@@ -183,7 +181,7 @@ finish(struct run *run)
     result->peak_memory = run->meter.peak_memory;
 
     stop_watching(run);
-    run->on_finished(run);
+    run->handler->on_finished(run);
 }
 
 /* A guest that exited may have left its last frames in a socket. */
@@ -211,7 +209,7 @@ finish_if_quiet(struct run *run)
 {
     bool has_ended = capture_has_ended(&run->jail->streams[STREAM_OUT]) &&
                      capture_has_ended(&run->jail->streams[STREAM_ERR]);
-    bool is_session = run->request->session;
+    bool is_session = run->request->spec.session;
 
     if (timer_runs(&run->lingering) &&
         (is_session ? run->is_done || (run->has_exited && has_ended) : has_ended))
@@ -235,7 +233,7 @@ send_signal(struct run *run, int number)
     channel_queue(peer_out(&run->jail->init), FRAME_SIGNAL, (uint32_t)number, NO_BYTES);
 }
 
-/* A runner that had not yet begun the call took the first signal for a stale one. */
+/* A runner ignores a signal that comes before it has begun the call. */
 static void
 interrupt_again(struct timer *timer)
 {
@@ -246,8 +244,9 @@ interrupt_again(struct timer *timer)
 static void
 ask_to_stop(struct run *run)
 {
-    bool may_go_on = run->request->session && !run->is_unusable;
+    bool may_go_on = run->request->spec.session && !run->is_unusable;
 
+    log_debug("%s: stopping its run", run->jail->name);
     send_signal(run, may_go_on ? SIGINT : SIGPWR);
     if (may_go_on)
         timer_start(&run->deadline, YIELD_MS / 2, interrupt_again);
@@ -263,7 +262,7 @@ on_deadline(struct timer *timer)
         finish(run);
     } else if (set_stop_cause(run, RUN_TIMEOUT)) {
         buffer_add_string(&run->result.error, "The run exceeded its time limit of ");
-        add_duration(&run->result.error, run->request->time_ms);
+        add_duration(&run->result.error, run->request->spec.time_ms);
         buffer_add_byte(&run->result.error, '.');
         ask_to_stop(run);
     }
@@ -287,7 +286,7 @@ on_excess(struct meter *meter, enum excess excess)
 }
 
 static void
-on_garbage(struct jail *jail)
+on_jail_garbage(struct jail *jail)
 {
     struct run *run = jail->owner;
 
@@ -327,7 +326,7 @@ note_done(struct run *run, uint32_t exit_code)
     if (run->was_stopped)
         return;
 
-    /* Init's report of the exit can overtake this, and the runner's word is the better one. */
+    /* Init's report of the exit can overtake this, and the runner's code is the one that counts. */
     run->signal = 0;
     run->result.exit_code = (int)(exit_code & 0xff);
 }
@@ -353,7 +352,7 @@ note_outcome(struct run *run, struct frame *frame)
         return true;
     }
 
-    if (run->has_value || frame->payload.size > (uint64_t)limits_of(run)->output)
+    if (run->has_value || frame->payload.size > limits_of(run)->output)
         return false;
     run->has_value = true;
     run->result.value =
@@ -362,7 +361,7 @@ note_outcome(struct run *run, struct frame *frame)
 }
 
 static void
-on_frame(struct jail *jail, struct frame *frame)
+on_jail_frame(struct jail *jail, struct frame *frame)
 {
     struct run *run = jail->owner;
 
@@ -373,27 +372,28 @@ on_frame(struct jail *jail, struct frame *frame)
         note_done(run, frame->id);
         linger(run, LINGER_MS);
     } else if (!note_outcome(run, frame)) {
-        on_garbage(jail);
+        on_jail_garbage(jail);
     }
 }
 
 static void
-on_output(struct jail *jail)
+on_jail_output(struct jail *jail)
 {
     struct run *run = jail->owner;
 
-    events_on_output(&run->events);
+    if (run->handler->on_output)
+        run->handler->on_output(run);
     finish_if_quiet(run);
 }
 
 static void
-on_caller(struct jail *jail)
+on_jail_caller(struct jail *jail)
 {
     calls_accept(&((struct run *)jail->owner)->calls);
 }
 
 static void
-on_lost(struct jail *jail)
+on_jail_lost(struct jail *jail)
 {
     struct run *run = jail->owner;
 
@@ -403,11 +403,11 @@ on_lost(struct jail *jail)
 }
 
 static const struct jail_events run_events = {
-    .on_frame = on_frame,
-    .on_output = on_output,
-    .on_caller = on_caller,
-    .on_garbage = on_garbage,
-    .on_lost = on_lost,
+    .on_frame = on_jail_frame,
+    .on_output = on_jail_output,
+    .on_caller = on_jail_caller,
+    .on_garbage = on_jail_garbage,
+    .on_lost = on_jail_lost,
 };
 
 static uint64_t
@@ -417,30 +417,33 @@ held_outside(struct meter *meter)
 }
 
 static void
-on_answered(struct calls *calls, const char *name, bool ok)
+on_tool_call(struct calls *calls, uint32_t id, struct buffer *call)
 {
-    events_on_tool(&OWNER_OF(calls, struct run, calls)->events, name, ok);
+    struct run *run = OWNER_OF(calls, struct run, calls);
+
+    run->handler->on_tool_call(run, id, call);
 }
 
 static void
-send_job(struct request *request, const struct jail *jail, struct channel *runner)
+on_tool_answered(struct calls *calls, const char *name, bool ok)
 {
-    struct buffer text = {0};
-    struct span params = request_slice(request, "params");
-    const json_t *environment = json_object_get(request->run, "env");
+    struct run *run = OWNER_OF(calls, struct run, calls);
 
-    buffer_add_string(&text, "{\"tools\":");
-    buffer_add_json(&text, request->tools);
-    buffer_add_string(&text, ",\"env\":");
-    if (environment)
-        buffer_add_json(&text, environment);
-    else
-        buffer_add_string(&text, "{}");
-    buffer_printf(&text,
-                  ",\"sandbox\":%s,\"script\":", jail->image ? "\"" JAIL_SANDBOX "\"" : "null");
-    buffer_add_json(&text, json_object_get(request->run, "script"));
-    buffer_printf(&text, ",\"output\":%lld,\"session\":%s}", request->policy->limits.output,
-                  request->session ? "true" : "false");
+    run->handler->on_tool_answered(run, name, ok);
+}
+
+static void
+send_program(struct request *request, const struct jail *jail, struct channel *runner)
+{
+    const struct job_spec *spec = &request->spec;
+    struct span params = slice_at(request->body, spec->params);
+    struct buffer text = {0};
+
+    buffer_add_json_new(&text, json_pack("{s:O, s:O, s:s?, s:s?, s:I, s:b}", "tools", spec->tools,
+                                         "env", spec->env, "sandbox",
+                                         jail->image ? JAIL_SANDBOX : NULL, "script", spec->script,
+                                         "output", (json_int_t)request->policy->limits.output,
+                                         "session", spec->session != NULL));
 
     channel_queue_owned(runner, FRAME_CODE, 0, &request->code);
     if (params.size > 0)
@@ -449,17 +452,19 @@ send_job(struct request *request, const struct jail *jail, struct channel *runne
 }
 
 void
-run_start(struct run *run, struct connection *connection)
+run_start(struct run *run, struct request *request, struct jail *jail,
+          const struct run_handler *handler)
 {
-    struct jail *jail = run->jail;
-
+    run->request = request;
+    run->jail = jail;
+    run->handler = handler;
     run->started_us = now_us();
     run->result.is_fresh = !jail->has_run;
     run->calls = (struct calls){
-        .connection = connection,
-        .request = run->request,
-        .on_answered = on_answered,
+        .request = request,
         .jail = jail,
+        .ask = handler->on_tool_call ? on_tool_call : NULL,
+        .on_answered = on_tool_answered,
     };
     run->meter = (struct meter){
         .jail = jail,
@@ -472,19 +477,16 @@ run_start(struct run *run, struct connection *connection)
     jail->owner = run;
     jail_begin_run(jail, (size_t)limits_of(run)->output);
     proxy_begin_run(&jail->proxy, run->request);
-    send_job(run->request, jail, peer_out(&jail->runner));
+    send_program(run->request, jail, peer_out(&jail->runner));
 
-    if (events_is_wanted(run->request))
-        events_start(&run->events, connection, jail);
     calls_start(&run->calls);
     meter_start(&run->meter);
-    timer_start(&run->deadline, (uint64_t)run->request->time_ms, on_deadline);
+    timer_start(&run->deadline, request->spec.time_ms, on_deadline);
 }
 
 void
 run_abandon(struct run *run)
 {
-    events_stop(&run->events);
     calls_stop(&run->calls);
     if (set_stop_cause(run, RUN_KILLED))
         ask_to_stop(run);

@@ -4,19 +4,27 @@
 #define MINIAPP_HELPER_RUN_RUN_H
 
 #include "helper/run/calls.h"
-#include "helper/run/events.h"
 #include "helper/run/meter.h"
 #include "helper/run/result.h"
+
+struct run;
+
+/* Only the first is required. Without the last two, the run has no tools. */
+struct run_handler {
+    void (*on_finished)(struct run *run);
+    void (*on_output)(struct run *run);
+    void (*on_tool_call)(struct run *run, uint32_t id, struct buffer *call);
+    void (*on_tool_answered)(struct run *run, const char *name, bool ok);
+};
 
 /* All zeroes is a run that has not started. */
 struct run {
     struct request *request;
     struct jail *jail;
-    void (*on_finished)(struct run *run);
+    const struct run_handler *handler;
     struct result result;
 
     struct calls calls;
-    struct event_stream events;
     struct meter meter;
     struct timer deadline;
     struct timer lingering;
@@ -36,14 +44,9 @@ struct run {
     bool is_unusable; /* the jail is good for no other run */
 };
 
-/* The first three members must be set. Takes the jail's events; the caller still owns it. */
-void run_start(struct run *run, struct connection *connection);
-
-static inline bool
-run_is_going(const struct run *run)
-{
-    return list_holds(&run->meter.node);
-}
+/* Takes the jail's events; the caller still owns it. */
+void run_start(struct run *run, struct request *request, struct jail *jail,
+               const struct run_handler *handler);
 
 /* The client is gone. Interrupts a session's code, so that its state can be kept. */
 void run_abandon(struct run *run);

@@ -1,7 +1,6 @@
 #include "helper/sandboxes/catalogue.h"
 
-#include "helper/core/policy.h"
-#include "json/walk.h"
+#include "json/tree.h"
 
 /* How long a change that another machine made can go unseen. */
 #define MEMORY_MS      2000
@@ -46,34 +45,30 @@ catalogue_remember(const char *workspace, const char *name, json_t *set, uint64_
 }
 
 void
-catalogue_ask(struct question *question, const json_t *caller, json_t *operation,
+catalogue_ask(struct question *question, struct store_caller caller, json_t *operation,
               void (*on_answer)(struct question *, struct frame *))
 {
     struct buffer text = {0};
 
-    buffer_add_json(&text, operation);
-    json_decref(operation);
+    buffer_add_json_new(&text, operation);
     store_ask(question, caller, FRAME_SANDBOXES, &text, on_answer);
 }
 
-struct catalogue_answer
-catalogue_read(const struct frame *frame)
+struct refusal
+catalogue_refusal(const struct frame *answer)
 {
-    if (!frame || frame->type != FRAME_TOOL_JSON)
-        return (struct catalogue_answer){
-            .status = 503,
-            .reply = span_of("{\"ok\":false,\"errorCode\":\"store_unavailable\","
-                             "\"error\":\"The store of sandboxes cannot be reached.\"}"),
-        };
+    struct refusal refusal = {0};
 
-    struct span text = buffer_span(&frame->payload);
-    return (struct catalogue_answer){frame->id, text, jtext_member(text, "reply")};
+    if (answer && (answer->type == FRAME_REPLY || refusal_decode(&refusal, answer)))
+        return refusal;
+    return (struct refusal){503, "store_unavailable",
+                            span_of("The store of sandboxes cannot be reached.")};
 }
 
 json_t *
-catalogue_member(const struct catalogue_answer *answer, const char *name)
+catalogue_reply(const struct frame *answer)
 {
-    struct span text = answer->text.size > 0 ? jtext_member(answer->text, name) : NO_BYTES;
-
-    return text.size > 0 ? json_loadb(text.data, text.size, 0, NULL) : NULL;
+    return answer && answer->type == FRAME_REPLY
+               ? json_loadb(answer->payload.data, answer->payload.size, 0, NULL)
+               : NULL;
 }

@@ -4,22 +4,17 @@
 #define MINIAPP_HELPER_SANDBOXES_CATALOGUE_H
 
 #include "helper/clients/store.h"
-
-struct catalogue_answer {
-    uint32_t status;
-    struct span text;
-    struct span reply; /* for the client */
-};
+#include "protocol/refusal.h"
 
 /* Takes over `operation`. */
-void catalogue_ask(struct question *question, const json_t *caller, json_t *operation,
+void catalogue_ask(struct question *question, struct store_caller caller, json_t *operation,
                    void (*on_answer)(struct question *, struct frame *));
 
-/* A process that was lost reads as a store that is down. */
-struct catalogue_answer catalogue_read(const struct frame *frame);
+/* The refusal in an answer; its status is 0 if there is none. No answer is a store that is down. */
+struct refusal catalogue_refusal(const struct frame *answer);
 
-/* A member of the answer, as a new tree, or NULL. */
-json_t *catalogue_member(const struct catalogue_answer *answer, const char *name);
+/* The answer as a new tree; NULL for a refusal. */
+json_t *catalogue_reply(const struct frame *answer);
 
 /* What a name stood for a moment ago, or NULL. The tree lasts until the loop next turns. */
 json_t *catalogue_recall(const char *workspace, const char *name);

@@ -41,7 +41,7 @@ struct installer {
     struct jail *jail;
     struct image_name name;
     struct run run;
-    json_t *verdict;         /* the installer's */
+    json_t *answer;          /* the installer's */
     struct image_name draft; /* empty until staging */
     struct subtask staging;
 };
@@ -78,7 +78,7 @@ end(struct installer *installer, const char *failure)
     request_clear(&installer->request);
     json_decref(installer->set);
     json_decref(installer->runtime);
-    json_decref(installer->verdict);
+    json_decref(installer->answer);
     free(installer);
     timer_start(&dispatch_timer, 0, dispatch);
 }
@@ -93,10 +93,17 @@ report(const struct installer *installer, json_t *status)
         reporter(status);
 }
 
+/* This also takes the set's lease, or renews it. */
+static void
+report_building(const struct installer *installer)
+{
+    report(installer, json_pack("{s:s, s:s}", "key", installer->key, "buildStatus", "building"));
+}
+
 static void
 succeed(struct installer *installer)
 {
-    if (installer->verdict)
+    if (installer->answer)
         metrics_count(METRICS_BUILD_READY);
     report(installer, json_pack("{s:s, s:s}", "key", installer->key, "buildStatus", "ready"));
     end(installer, NULL);
@@ -144,7 +151,7 @@ stage(struct subtask *subtask, struct buffer *product)
     struct installer *installer = OWNER_OF(subtask, struct installer, staging);
 
     if (image_stage(&installer->draft, installer->jail->tmp, INSTALLED,
-                    json_object_get(installer->verdict, "provides")))
+                    json_object_get(installer->answer, "provides")))
         return;
 
     log_line(LEVEL_ERROR, "cannot keep the build %s: %s", installer->name.text, strerror(errno));
@@ -164,9 +171,9 @@ on_staged(struct subtask *subtask, int product)
              "The packages are too large, or the server's disk is full.");
 }
 
-/* An install script could have written the verdict, so only these codes pass. */
+/* An install script could have written the answer, so only these codes pass. */
 static const char *
-code_in(const json_t *verdict)
+code_in(const json_t *answer)
 {
     static const char *const codes[] = {
         "package_not_found", "version_not_found", "resolution_conflict",
@@ -174,7 +181,7 @@ code_in(const json_t *verdict)
     };
 
     for (size_t i = 0; i < COUNT_OF(codes); i++) {
-        if (strcmp(text_in(verdict, "errorCode"), codes[i]) == 0)
+        if (strcmp(text_in(answer, "errorCode"), codes[i]) == 0)
             return codes[i];
     }
     return "install_failed";
@@ -184,16 +191,16 @@ static void
 on_installed(struct run *run)
 {
     static const struct subtask_kind staging_kind = {stage, on_staged};
-    static const struct jail_events deaf;
+    static const struct jail_events ignored;
     struct installer *installer = OWNER_OF(run, struct installer, run);
     struct buffer *value = &run->result.value.text;
     const int kept[] = {installer->jail->tmp, host.state};
 
     installer->draft = image_new_draft();
-    installer->jail->events = &deaf;
+    installer->jail->events = &ignored;
     channel_queue(peer_out(&installer->jail->init), FRAME_PAUSE, 0, NO_BYTES);
     if (value->size <= FRAME_MAX_NOTE)
-        installer->verdict = json_loadb(value->data, value->size, 0, NULL);
+        installer->answer = json_loadb(value->data, value->size, 0, NULL);
 
     /* pip calls a refused login a missing package. */
     struct buffer *fault = &installer->jail->proxy.registry_fault;
@@ -204,11 +211,11 @@ on_installed(struct run *run)
         fail(installer, "build_timeout", "The build took longer than ten minutes.");
     else if (run->result.status == RUN_MEMORY)
         fail(installer, "install_failed", "The build ran out of memory.");
-    else if (*text_in(installer->verdict, "errorMessage") && fault->size > 0)
+    else if (*text_in(installer->answer, "errorMessage") && fault->size > 0)
         fail(installer, "install_failed", buffer_string(fault));
-    else if (*text_in(installer->verdict, "errorMessage"))
-        fail(installer, code_in(installer->verdict), text_in(installer->verdict, "errorMessage"));
-    else if (!json_is_array(json_object_get(installer->verdict, "provides")))
+    else if (*text_in(installer->answer, "errorMessage"))
+        fail(installer, code_in(installer->answer), text_in(installer->answer, "errorMessage"));
+    else if (!json_is_array(json_object_get(installer->answer, "provides")))
         fail(installer, "install_failed", "The installer ended without a result.");
     else if (!subtask_start(&installer->staging, &staging_kind, kept, COUNT_OF(kept)))
         on_staged(&installer->staging, -1);
@@ -217,6 +224,7 @@ on_installed(struct run *run)
 static void
 on_jail(struct waiter *waiter, struct jail *jail)
 {
+    static const struct run_handler handler = {on_installed};
     struct installer *installer = OWNER_OF(waiter, struct installer, waiter);
 
     installer->jail = jail;
@@ -232,11 +240,9 @@ on_jail(struct waiter *waiter, struct jail *jail)
         return;
     }
 
-    report(installer, json_pack("{s:s, s:s}", "key", installer->key, "buildStatus", "building"));
-    installer->run.request = &installer->request;
-    installer->run.jail = jail;
-    installer->run.on_finished = on_installed;
-    run_start(&installer->run, NULL);
+    log_debug("build %.12s: running in %s", installer->key, jail->name);
+    report_building(installer);
+    run_start(&installer->run, &installer->request, jail, &handler);
 }
 
 /* The catalogue names a registry, and only the configuration has its credentials. */
@@ -256,44 +262,42 @@ configured_for(const json_t *set)
     return NULL;
 }
 
-/* Takes over `tree`. */
-static bool
-add_frame(struct request *request, uint16_t type, json_t *tree)
-{
-    AUTO_FRAME struct frame frame = {.type = type};
-
-    buffer_add_json(&frame.payload, tree);
-    json_decref(tree);
-    return request_add(request, &frame);
-}
-
-/* A job like any other, with limits of its own and a way to the registry. */
+/* A run like any other, with limits of its own and a way to the registry. */
 static bool
 write_request(struct installer *installer, json_t *registry)
 {
+    AUTO_BUFFER struct buffer policy = {0};
     struct request *request = &installer->request;
-    json_t *limits = json_pack("{s:i, s:i, s:I, s:i, s:I, s:i, s:i, s:i}", "timeMs", BUILD_MS,
-                               "cpuMs", BUILD_MS, "memory", BUILD_MEMORY, "processes",
-                               BUILD_PROCESSES, "disk", 2 * (json_int_t)IMAGE_MAX_BYTES, "output",
-                               BUILD_OUTPUT, "artifacts", 0, "toolCalls", 0);
+    json_t *limits = json_pack("{s:i, s:i, s:I, s:i, s:I, s:i}", "timeMs", BUILD_MS, "cpuMs",
+                               BUILD_MS, "memory", BUILD_MEMORY, "processes", BUILD_PROCESSES,
+                               "disk", 2 * (json_int_t)IMAGE_MAX_BYTES, "output", BUILD_OUTPUT);
 
-    if (!add_frame(request, FRAME_POLICY,
-                   json_pack("{s:[O], s:o, s:[], s:[], s:O, s:O}", "runtimes", installer->runtime,
-                             "limits", limits, "tools", "mounts", "network",
-                             json_object_get(registry, "hosts"), "registry", registry)) ||
-        !add_frame(request, FRAME_BODY,
-                   json_pack("{s:O, s:o}", "dependencies",
-                             json_object_get(installer->set, "dependencies"), "registry",
-                             proxy_registry_url(registry))) ||
-        !add_frame(request, FRAME_RUN,
-                   json_pack("{s:s, s:s, s:[], s:[i, I]}", "user", "", "language",
-                             text_in(installer->set, "language"), "tools", "params", 0,
-                             (json_int_t)request->body.size)) ||
-        !request->runtime->language->installer)
+    buffer_add_json_new(&policy,
+                        json_pack("{s:[O], s:o, s:O, s:O}", "runtimes", installer->runtime,
+                                  "limits", limits, "network", json_object_get(registry, "hosts"),
+                                  "registry", registry));
+    request->policy = policy_get(buffer_span(&policy));
+    request->runtime = request->policy ? request->policy->runtimes : NULL;
+    if (!request->runtime || !request->runtime->language->installer)
         return false;
 
     buffer_add_string(&request->code, request->runtime->language->installer);
-    return true;
+    buffer_add_json_new(&request->body_bytes,
+                        json_pack("{s:O, s:o}", "dependencies",
+                                  json_object_get(installer->set, "dependencies"), "registry",
+                                  proxy_registry_url(registry)));
+    request->body = buffer_span(&request->body_bytes);
+
+    json_t *tree = json_pack("[[], {}]");
+    request->spec = (struct job_spec){
+        .user = "",
+        .time_ms = BUILD_MS,
+        .params.size = request->body.size,
+        .tools = json_array_get(tree, 0),
+        .env = json_array_get(tree, 1),
+        .tree = tree,
+    };
+    return tree && !request->body_bytes.failed;
 }
 
 static void
@@ -393,12 +397,15 @@ installer_start(json_t *set, const struct policy_runtime *runtime, struct instal
 }
 
 void
-installer_ensure(json_t *set)
+installer_ensure(json_t *set, bool renews_lease)
 {
     /* Another machine that shares the store may have the registry. */
     json_t *entry = configured_for(set);
+    const struct installer *under_way = find(set, NULL);
 
-    if (entry && !find(set, NULL))
+    if (under_way && under_way->jail && renews_lease)
+        report_building(under_way);
+    else if (entry && !under_way)
         add(set, json_object_get(entry, "runtime"));
 }
 

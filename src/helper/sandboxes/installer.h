@@ -20,9 +20,11 @@ struct install_watcher {
 void installer_start(json_t *set, const struct policy_runtime *runtime,
                      struct install_watcher *watcher);
 
-/* The same for the runtime that the configuration pairs with its registry, unless any is under way.
+/*
+ * The same for the runtime that the configuration pairs with its registry. If a build of the set
+ * is running already, that may report itself again.
  */
-void installer_ensure(json_t *set);
+void installer_ensure(json_t *set, bool renews_lease);
 
 /* `report` takes over each new status of a set. */
 void installers_set_reporter(void (*report)(json_t *status));

@@ -1,18 +1,21 @@
 #include "helper/sandboxes/reconcile.h"
 
+#include "helper/core/host.h"
 #include "helper/core/settings.h"
 #include "helper/sandboxes/catalogue.h"
 #include "helper/sandboxes/installer.h"
-#include "helper/sandboxes/lease.h"
-#include "json/walk.h"
+
+#include <limits.h>
+#include <unistd.h>
 
 #define RETRY_MS 2000
 
-/* Nothing tells this machine what others do to a shared store. */
+/* Nothing tells this machine what others do to a shared store. It also renews leases. */
 #define SURVEY_MS 10000
 
 static json_t *reports; /* by key: only the latest counts */
 static json_t *report_under_way;
+static json_t *failed_here; /* by key */
 static bool wants_sets;
 
 static struct question question;
@@ -31,24 +34,38 @@ go_on(bool succeeded)
 }
 
 static bool
-says(const json_t *report, const char *status)
+is_shared(void)
 {
-    return strcmp(text_in(report, "buildStatus"), status) == 0;
+    return settings.store &&
+           span_is(span_first(span_of_json(settings.store), strlen("postgres")), "postgres");
+}
+
+/* The name under which this machine holds leases. A helper that restarts has the same. */
+static json_t *
+holder(void)
+{
+    char name[HOST_NAME_MAX + 1] = "";
+
+    gethostname(name, sizeof name - 1);
+    return json_sprintf("%s:%jx", name, (uintmax_t)span_hash(span_of(host.state_path)));
+}
+
+static void
+ask(json_t *operation, void (*on_answer)(struct question *, struct frame *))
+{
+    is_asking = true;
+    if (is_shared())
+        json_object_set_new(operation, "holder", holder());
+    catalogue_ask(&question, (struct store_caller){0}, operation, on_answer);
 }
 
 static void
 on_reported(struct question *asked, struct frame *frame)
 {
     const char *key = json_string_value(json_object_get(report_under_way, "key"));
-    struct catalogue_answer answer = catalogue_read(frame);
-    bool succeeded = answer.status == 200;
+    bool succeeded = catalogue_refusal(frame).status == 0;
 
     (void)asked;
-    if (succeeded && !says(report_under_way, "building"))
-        lease_set_in_charge(key, false);
-    else if (succeeded && span_is(jtext_member(answer.text, "changed"), "true"))
-        lease_set_in_charge(key, true);
-
     if (succeeded && json_object_get(reports, key) == report_under_way)
         json_object_del(reports, key);
     json_decref(report_under_way);
@@ -59,11 +76,23 @@ on_reported(struct question *asked, struct frame *frame)
 }
 
 static void
+forget_failures_but(const json_t *keys)
+{
+    const char *key;
+    json_t *value;
+    void *next;
+
+    json_object_foreach_safe (failed_here, next, key, value) {
+        if (!json_object_get(keys, key))
+            json_object_del(failed_here, key);
+    }
+}
+
+static void
 on_sets(struct question *asked, struct frame *frame)
 {
-    struct catalogue_answer answer = catalogue_read(frame);
-    json_auto_t *keys = catalogue_member(&answer, "keys");
-    json_auto_t *unfinished = catalogue_member(&answer, "unfinished");
+    json_auto_t *reply = catalogue_reply(frame);
+    const json_t *keys = json_object_get(reply, "keys");
     size_t index;
     json_t *set;
 
@@ -75,12 +104,12 @@ on_sets(struct question *asked, struct frame *frame)
 
     images_keep_only(keys, asked_us);
     installers_keep_only(keys, asked_us);
-    lease_survey(keys, unfinished);
+    forget_failures_but(keys);
 
     /* One that has a report waiting has moved on since the question. */
-    json_array_foreach (unfinished, index, set) {
-        if (!json_object_get(reports, text_in(set, "key")) && lease_should_build(set))
-            installer_ensure(set);
+    json_array_foreach (json_object_get(reply, "unfinished"), index, set) {
+        if (!json_object_get(reports, text_in(set, "key")))
+            installer_ensure(set, is_shared());
     }
 }
 
@@ -91,27 +120,26 @@ ask_next(struct timer *due)
     if (is_asking || (json_object_size(reports) == 0 && !wants_sets))
         return;
 
-    is_asking = true;
     if (json_object_size(reports) > 0) {
         report_under_way = json_incref(json_object_iter_value(json_object_iter(reports)));
-        json_object_set_new(report_under_way, "inCharge",
-                            json_boolean(lease_is_in_charge(text_in(report_under_way, "key"))));
-        catalogue_ask(&question, NULL, json_incref(report_under_way), on_reported);
+        ask(json_incref(report_under_way), on_reported);
         return;
     }
 
     wants_sets = false;
     asked_us = now_us();
-    catalogue_ask(&question, NULL, json_pack("{s:s}", "operation", "sets"), on_sets);
+    ask(json_pack("{s:s}", "operation", "sets"), on_sets);
 }
 
 void
 reconcile_report(json_t *report)
 {
-    if (!reports)
+    if (!reports) {
         reports = json_object();
-    if (says(report, "failed"))
-        lease_note_failure(text_in(report, "key"));
+        failed_here = json_object();
+    }
+    if (strcmp(text_in(report, "buildStatus"), "failed") == 0)
+        json_object_set_new(failed_here, text_in(report, "key"), json_true());
 
     json_object_set_new(report, "operation", json_string("report"));
     json_object_set_new(reports, json_string_value(json_object_get(report, "key")), report);
@@ -134,6 +162,12 @@ reconcile_soon(void)
     images_open();
     wants_sets = true;
     timer_start(&timer, 0, ask_next);
-    if (lease_is_shared())
+    if (is_shared())
         timer_start(&survey_timer, SURVEY_MS, on_survey_due);
+}
+
+bool
+reconcile_is_untried(const char *key)
+{
+    return is_shared() && !json_object_get(failed_here, key);
 }

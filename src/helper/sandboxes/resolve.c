@@ -1,6 +1,6 @@
 #include "helper/sandboxes/resolve.h"
 
-#include "helper/sandboxes/lease.h"
+#include "helper/sandboxes/reconcile.h"
 #include "json/walk.h"
 
 static bool
@@ -13,9 +13,8 @@ has_language(const struct resolve *resolve, const json_t *set)
 static bool
 needs_no_image(const struct resolve *resolve, const json_t *set)
 {
-    return has_language(resolve, set)
-               ? !*text_in(set, "key")
-               : json_is_true(json_object_get(resolve->request->run, "sandboxIsDefault"));
+    return has_language(resolve, set) ? !*text_in(set, "key")
+                                      : resolve->request->spec.sandbox_is_default;
 }
 
 static bool
@@ -30,19 +29,30 @@ take_image(struct resolve *resolve, const json_t *set, const struct runtime *run
 bool
 resolve_at_once(struct resolve *resolve)
 {
-    const json_t *run = resolve->request->run;
-    const json_t *set = catalogue_recall(text_in(run, "workspace"), text_in(run, "sandbox"));
+    const struct job_spec *spec = &resolve->request->spec;
+    const json_t *set = catalogue_recall(spec->workspace, spec->sandbox);
     const struct runtime *runtime = runtime_find(resolve->request->runtime);
 
     return set && (needs_no_image(resolve, set) ||
                    (has_language(resolve, set) && runtime && take_image(resolve, set, runtime)));
 }
 
+__attribute__((format(printf, 3, 4))) static void
+refuse(struct resolve *resolve, const char *code, const char *format, ...)
+{
+    AUTO_BUFFER struct buffer message = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    buffer_vprintf(&message, format, arguments);
+    va_end(arguments);
+    resolve->on_resolved(resolve, &(struct refusal){409, code, buffer_span(&message)});
+}
+
 static void
 refuse_as_failed(struct resolve *resolve, const char *why)
 {
-    connection_refuse(resolve->connection, 409, "sandbox_failed", "The sandbox failed to build. %s",
-                      why);
+    refuse(resolve, "sandbox_failed", "The sandbox failed to build. %s", why);
 }
 
 static void learn_version(struct resolve *resolve);
@@ -62,9 +72,9 @@ static void
 find_image(struct resolve *resolve, const struct runtime *runtime)
 {
     if (take_image(resolve, resolve->set, runtime)) {
-        resolve->on_resolved(resolve);
+        resolve->on_resolved(resolve, NULL);
     } else if (strcmp(text_in(resolve->set, "buildStatus"), "failed") == 0 &&
-               !lease_is_untried(text_in(resolve->set, "key"))) {
+               !reconcile_is_untried(text_in(resolve->set, "key"))) {
         refuse_as_failed(resolve, text_in(resolve->set, "errorMessage"));
     } else if (resolve->watcher.on_built) {
         refuse_as_failed(resolve, "The interpreter has changed on disk; reload nginx.");
@@ -82,7 +92,7 @@ on_spare(struct waiter *waiter, struct jail *jail)
     if (jail)
         find_image(resolve, jail->runtime);
     else
-        connection_refuse_for_no_jail(resolve->connection);
+        resolve->on_resolved(resolve, &no_jail_refusal);
 }
 
 /* Only an interpreter that has started has told its version. */
@@ -104,26 +114,25 @@ static void
 on_answer(struct question *question, struct frame *frame)
 {
     struct resolve *resolve = OWNER_OF(question, struct resolve, question);
-    const json_t *run = resolve->request->run;
-    struct catalogue_answer answer = catalogue_read(frame);
-    struct buffer refusal = {0};
+    const struct job_spec *spec = &resolve->request->spec;
+    json_auto_t *reply = catalogue_reply(frame);
 
-    resolve->set = catalogue_member(&answer, "set");
+    resolve->set = json_incref(json_object_get(reply, "set"));
     if (!resolve->set) {
-        buffer_add(&refusal, answer.reply);
-        connection_reply(resolve->connection, answer.status, &refusal);
+        struct refusal refusal =
+            catalogue_refusal(frame && frame->type == FRAME_REFUSAL ? frame : NULL);
+
+        resolve->on_resolved(resolve, &refusal);
         return;
     }
 
-    catalogue_remember(text_in(run, "workspace"), text_in(run, "sandbox"), resolve->set,
-                       resolve->asked_us);
+    catalogue_remember(spec->workspace, spec->sandbox, resolve->set, resolve->asked_us);
 
     if (needs_no_image(resolve, resolve->set))
-        resolve->on_resolved(resolve);
+        resolve->on_resolved(resolve, NULL);
     else if (!has_language(resolve, resolve->set))
-        connection_refuse(resolve->connection, 409, "sandbox_language",
-                          "The sandbox is for %s, not for %s.", text_in(resolve->set, "language"),
-                          resolve->request->runtime->language->name);
+        refuse(resolve, "sandbox_language", "The sandbox is for %s, not for %s.",
+               text_in(resolve->set, "language"), resolve->request->runtime->language->name);
     else
         learn_version(resolve);
 }
@@ -131,12 +140,11 @@ on_answer(struct question *question, struct frame *frame)
 void
 resolve_start(struct resolve *resolve)
 {
-    const json_t *run = resolve->request->run;
+    const struct job_spec *spec = &resolve->request->spec;
 
     resolve->asked_us = now_us();
-    catalogue_ask(&resolve->question, run,
-                  json_pack("{s:s, s:s}", "operation", "find", "name", text_in(run, "sandbox")),
-                  on_answer);
+    catalogue_ask(&resolve->question, (struct store_caller){spec->user, spec->workspace},
+                  json_pack("{s:s, s:s}", "operation", "find", "name", spec->sandbox), on_answer);
 }
 
 static bool

@@ -9,7 +9,7 @@
 /* A call that follows at once is spared the stop and the restart. */
 #define PAUSE_MS 10
 
-/* A stopped guest can wake itself with a timer. The allowances cover the stopping itself. */
+/* A stopped guest can wake itself with a timer. One that then uses more than this is ended. */
 #define IDLE_GROWTH   ((uint64_t)32 << 20)
 #define IDLE_CHECK_MS 1000
 #define IDLE_CPU_NS   (UINT64_C(50) * 1000000)
@@ -39,8 +39,7 @@ struct session {
 
     struct jail *jail; /* NULL while a turn has it */
     struct buffer identity;
-    uint64_t idle_ms;
-    uint64_t per_user;
+    struct session_limits limits;
     uint64_t idle_since_us;
     uint64_t idle_cpu_ns;
     uint64_t idle_memory;
@@ -51,20 +50,20 @@ struct session {
 static struct list sessions = LIST_INIT(sessions); /* longest idle first */
 
 static struct address
-address_in(const json_t *message)
+address_in(const struct job_spec *spec)
 {
-    static const char *const parts[REACH_COUNT][2] = {
-        [SAME_OWNER] = {"scope", "user"},
-        [SAME_NAME] = {"app", "session"},
-        [SAME_SESSION] = {"language", "workspace"},
+    const char *const parts[REACH_COUNT][2] = {
+        [SAME_OWNER] = {spec->scope, spec->user},
+        [SAME_NAME] = {spec->app, spec->session},
+        [SAME_SESSION] = {spec->language, spec->workspace},
     };
     struct address address = {0};
 
     for (size_t reach = 0; reach < REACH_COUNT; reach++) {
         for (size_t i = 0; i < COUNT_OF(parts[reach]); i++) {
-            const char *part = json_string_value(json_object_get(message, parts[reach][i]));
+            const char *part = parts[reach][i] ? parts[reach][i] : "";
 
-            buffer_printf(&address.text, "%zu:%s", part ? strlen(part) : 0, part ? part : "");
+            buffer_printf(&address.text, "%zu:%s", strlen(part), part);
         }
         address.sizes[reach] = address.text.size;
     }
@@ -163,22 +162,22 @@ sessions_shed_memory(void)
 }
 
 static void
-on_lost(struct jail *jail)
+on_idle_lost(struct jail *jail)
 {
     end(jail->owner);
 }
 
 static void
-on_frame(struct jail *jail, struct frame *frame)
+on_idle_frame(struct jail *jail, struct frame *frame)
 {
     (void)frame;
     end(jail->owner);
 }
 
 static const struct jail_events idle_events = {
-    .on_frame = on_frame,
-    .on_garbage = on_lost,
-    .on_lost = on_lost,
+    .on_frame = on_idle_frame,
+    .on_garbage = on_idle_lost,
+    .on_lost = on_idle_lost,
 };
 
 static void check_idle(struct timer *timer);
@@ -187,7 +186,7 @@ static void
 check_idle_later(struct session *session)
 {
     uint64_t idle_ms = (now_us() - session->idle_since_us) / US_PER_MS;
-    uint64_t left_ms = idle_ms < session->idle_ms ? session->idle_ms - idle_ms : 0;
+    uint64_t left_ms = idle_ms < session->limits.idle_ms ? session->limits.idle_ms - idle_ms : 0;
     uint64_t next_ms = IDLE_CHECK_MS - now_us() / US_PER_MS % IDLE_CHECK_BEAT_MS;
 
     if (left_ms == 0 && is_idle(session))
@@ -224,6 +223,7 @@ pause_jail(struct timer *timer)
     jail_rest(jail, &usage);
     session->idle_cpu_ns = 0;
     session->idle_memory = usage.memory;
+    log_debug("%s: paused", jail->name);
     jail->needs_init = true;
     channel_queue(peer_out(&jail->init), FRAME_PAUSE, 0, NO_BYTES);
     check_idle_later(session);
@@ -234,6 +234,7 @@ session_keep_jail(struct turn *turn, struct jail *jail)
 {
     struct session *session = turn->session;
 
+    log_debug("%s: idle in its session", jail->name);
     turn->has_jail = false;
     session->jail = jail;
     session->idle_since_us = now_us();
@@ -299,11 +300,9 @@ session_at(struct address address)
 bool
 session_join(struct turn *turn, const struct request *request)
 {
-    struct session *session = turn->session = session_at(address_in(request->run));
-    const json_t *wanted = json_object_get(request->policy->tree, "sessions");
+    struct session *session = turn->session = session_at(address_in(&request->spec));
 
-    session->idle_ms = (uint64_t)json_integer_value(json_object_get(wanted, "idleMs"));
-    session->per_user = (uint64_t)json_integer_value(json_object_get(wanted, "perUser"));
+    session->limits = request->policy->sessions;
     list_append(&session->turns, &turn->node);
     return session->turns.next == &turn->node;
 }
@@ -319,7 +318,7 @@ session_leave(struct turn *turn)
     /* While its turn is here, this session is not idle, and is not the one to go. */
     if (session->is_new) {
         session->is_new = false;
-        trim(&session->address, session->per_user);
+        trim(&session->address, session->limits.per_user);
         trim(NULL, settings.sessions);
     }
 
@@ -347,9 +346,9 @@ find_alive(const struct address *address)
 
 /* One name may be in use for several languages. */
 bool
-sessions_delete(const json_t *message)
+sessions_delete(const struct job_spec *spec)
 {
-    struct address address = address_in(message);
+    struct address address = address_in(spec);
     bool found = false;
 
     for (struct session *session; (session = find_alive(&address)); found = true) {

@@ -30,8 +30,8 @@ void session_restart(struct turn *turn, struct span identity);
 
 void session_keep_jail(struct turn *turn, struct jail *jail);
 
-/* Takes the payload of FRAME_END_SESSION. False if no such session is alive. */
-bool sessions_delete(const json_t *message);
+/* Ends the spec's session in every language and workspace. False if none is alive. */
+bool sessions_delete(const struct job_spec *spec);
 
 /* Ends the longest idle until the pool's memory is within its limit. */
 void sessions_shed_memory(void);

@@ -27,7 +27,7 @@ ask_next(struct description *description)
 
     struct buffer body = {0};
     buffer_add_json(&body, description->languages);
-    connection_reply(connection, 200, &body);
+    connection_reply(connection, &body);
 }
 
 static json_t *
@@ -48,11 +48,11 @@ on_jail(struct waiter *waiter, struct jail *jail)
     if (jail && json_array_append_new(description->languages, entry_for(jail->runtime)) == 0)
         ask_next(description);
     else
-        connection_refuse_for_no_jail(description->rpc.connection);
+        connection_refuse(description->rpc.connection, &no_jail_refusal);
 }
 
 static void
-on_end(struct rpc *rpc)
+on_discovery_end(struct rpc *rpc)
 {
     struct description *description = OWNER_OF(rpc, struct description, rpc);
 
@@ -63,13 +63,13 @@ on_end(struct rpc *rpc)
 }
 
 void
-describe_start(struct connection *connection, struct policy *policy)
+discovery_start(struct connection *connection, struct policy *policy)
 {
     struct description *description = allocate(sizeof *description);
 
-    description->rpc = (struct rpc){.connection = connection, .on_end = on_end};
+    description->rpc = (struct rpc){.connection = connection, .on_end = on_discovery_end};
     description->waiter = (struct waiter){.only_looks = true, .on_jail = on_jail};
-    description->policy = policy_hold(policy);
+    description->policy = policy;
     description->languages = json_array();
     connection->rpc = &description->rpc;
     ask_next(description);

@@ -2,12 +2,12 @@
 
 #include "helper/core/log.h"
 #include "helper/core/settings.h"
-#include "helper/job/job.h"
 #include "helper/schedule/session.h"
 #include "helper/server/discovery.h"
 #include "helper/server/manage.h"
 #include "helper/server/reload.h"
 #include "helper/server/status.h"
+#include "helper/server/subscription.h"
 #include "protocol/version.h"
 
 #include <stdlib.h>
@@ -21,7 +21,7 @@ struct worker {
 static struct list connections = LIST_INIT(connections);
 
 static void
-on_end(struct peer *peer, bool broken)
+on_worker_end(struct peer *peer, bool broken)
 {
     struct worker *worker = OWNER_OF(peer, struct worker, connection.peer);
 
@@ -35,114 +35,134 @@ on_end(struct peer *peer, bool broken)
     free(worker);
 }
 
-static void
-on_hello(struct connection *connection, const struct frame *frame)
+/* Each of these is false if the frame is malformed, or out of order. */
+
+static bool
+take_hello(struct worker *worker, struct frame *frame)
 {
     AUTO_BUFFER struct buffer refusal = {0};
+    struct channel *out = peer_out(&worker->connection.peer);
 
     if (frame->id != PROTOCOL_VERSION) {
         buffer_printf(&refusal,
                       "the module speaks protocol %u and the helper %u (miniappd " MINIAPP_VERSION
-                      "); install both from one "
-                      "release, and restart nginx and the helper",
+                      "); install both from one release, and restart nginx and the helper",
                       frame->id, PROTOCOL_VERSION);
-        channel_queue(peer_out(&connection->peer), FRAME_REFUSED, 0, buffer_span(&refusal));
-        return;
-    }
-
-    connection_make_control(connection);
-    channel_queue(peer_out(&connection->peer), FRAME_WELCOME, status_welcome_id(), NO_BYTES);
-    if (!reload_apply(buffer_span(&frame->payload)))
-        on_end(&connection->peer, true);
-}
-
-static void
-end_session(struct connection *connection, struct span text)
-{
-    json_auto_t *address = json_loadb(text.data, text.size, 0, NULL);
-    struct buffer body = {0};
-
-    if (!sessions_delete(address)) {
-        connection_refuse(connection, 404, "session_not_found", "Session not found.");
-        return;
-    }
-    buffer_add_string(&body, "{\"ok\":true}");
-    connection_reply(connection, 200, &body);
-}
-
-/* False if the frame makes no sense here. */
-static bool
-take_job_frame(struct connection *connection, struct request *request, struct frame *frame)
-{
-    if (connection->rpc || connection->is_control || settings.generation == 0)
-        return false;
-
-    if (frame->type == FRAME_SANDBOXES)
-        return manage_sandboxes(connection, &frame->payload);
-
-    if (frame->type == FRAME_STATUS)
-        status_start(connection);
-    else if (frame->type == FRAME_DESCRIBE && request->policy)
-        describe_start(connection, request->policy);
-    else if (frame->type == FRAME_END_SESSION && request->policy)
-        end_session(connection, buffer_span(&frame->payload));
-    else if (!request_add(request, frame))
-        return false;
-    else if (frame->type == FRAME_RUN)
-        job_start(connection, request);
-    else
+        channel_queue(out, FRAME_REFUSED, 0, buffer_span(&refusal));
         return true;
+    }
 
-    request_clear(request);
+    connection_make_control(&worker->connection);
+    channel_queue(out, FRAME_WELCOME, status_welcome_id(), NO_BYTES);
+    return reload_apply(buffer_span(&frame->payload));
+}
+
+static bool
+take_part(struct worker *worker, struct frame *frame)
+{
+    return request_add(&worker->request, frame);
+}
+
+static bool
+take_job(struct worker *worker, struct frame *frame)
+{
+    return take_part(worker, frame) && subscription_start(&worker->connection, &worker->request);
+}
+
+static bool
+take_describe(struct worker *worker, struct frame *frame)
+{
+    struct policy *policy = policy_get(buffer_span(&frame->payload));
+
+    if (policy)
+        discovery_start(&worker->connection, policy);
+    return policy != NULL;
+}
+
+static bool
+take_end_session(struct worker *worker, struct frame *frame)
+{
+    static const struct refusal not_found = {404, "session_not_found",
+                                             SPAN_INIT("Session not found.")};
+    __attribute__((cleanup(spec_free))) struct job_spec spec = {0};
+    AUTO_BUFFER struct buffer body = {0};
+
+    if (!spec_decode(&spec, buffer_span(&frame->payload)))
+        return false;
+
+    buffer_add_string(&body, "{\"ok\":true}");
+    if (sessions_delete(&spec))
+        connection_reply(&worker->connection, &body);
+    else
+        connection_refuse(&worker->connection, &not_found);
     return true;
 }
 
-static void
-on_frame(struct peer *peer, struct frame *frame)
+static bool
+take_sandboxes(struct worker *worker, struct frame *frame)
 {
-    struct worker *worker = OWNER_OF(peer, struct worker, connection.peer);
-    struct connection *connection = &worker->connection;
-
-    switch (frame->type) {
-    case FRAME_HELLO:
-        on_hello(connection, frame);
-        break;
-
-    case FRAME_TOOL_PERMIT:
-    case FRAME_TOOL_JSON:
-    case FRAME_TOOL_TEXT:
-    case FRAME_TOOL_ERROR:
-        if (connection->rpc && connection->rpc->on_tool_answer)
-            connection->rpc->on_tool_answer(connection->rpc, frame);
-        break;
-
-    default:
-        if (!take_job_frame(connection, &worker->request, frame))
-            on_end(peer, true);
-    }
+    return manage_sandboxes(&worker->connection, &frame->payload);
 }
 
-static const struct peer_kind connection_kind = {
-    .rules =
-        (const struct frame_rule[]){
-            {FRAME_HELLO, FRAME_MAX_BULK, 0},
-            {FRAME_POLICY, FRAME_MAX_TOOL, 0},
-            {FRAME_BODY, FRAME_MAX_BULK, 1},
-            {FRAME_CODE, FRAME_MAX_BULK, 0},
-            {FRAME_RUN, FRAME_MAX_ENVELOPE, 0},
-            {FRAME_DESCRIBE, 0, 0},
-            {FRAME_STATUS, 0, 0},
-            {FRAME_SANDBOXES, FRAME_MAX_ENVELOPE, 0},
-            {FRAME_END_SESSION, FRAME_MAX_NOTE, 0},
-            {FRAME_TOOL_PERMIT, 0, 0},
-            {FRAME_TOOL_JSON, FRAME_MAX_TOOL, 0},
-            {FRAME_TOOL_TEXT, FRAME_MAX_TOOL, 0},
-            {FRAME_TOOL_ERROR, FRAME_MAX_NOTE, 0},
-            {0},
-        },
-    .on_frame = on_frame,
-    .on_end = on_end,
-};
+static bool
+take_status(struct worker *worker, struct frame *frame)
+{
+    (void)frame;
+    status_start(&worker->connection);
+    return true;
+}
+
+/* An answer that comes after its job has ended is dropped. */
+static bool
+take_tool_answer(struct worker *worker, struct frame *frame)
+{
+    struct rpc *rpc = worker->connection.rpc;
+
+    if (rpc && rpc->on_tool_answer)
+        rpc->on_tool_answer(rpc, frame);
+    return true;
+}
+
+/* The type, its largest size and most descriptors, whether it is a request, and its handler. */
+#define FRAMES(X)                                                                                  \
+    X(FRAME_HELLO, FRAME_MAX_BULK, 0, false, take_hello)                                           \
+    X(FRAME_POLICY, FRAME_MAX_TOOL, 0, true, take_part)                                            \
+    X(FRAME_BODY, FRAME_MAX_BULK, 1, true, take_part)                                              \
+    X(FRAME_CODE, FRAME_MAX_BULK, 0, true, take_part)                                              \
+    X(FRAME_JOB, FRAME_MAX_ENVELOPE, 0, true, take_job)                                            \
+    X(FRAME_DESCRIBE, FRAME_MAX_TOOL, 0, true, take_describe)                                      \
+    X(FRAME_END_SESSION, FRAME_MAX_NOTE, 0, true, take_end_session)                                \
+    X(FRAME_SANDBOXES, FRAME_MAX_ENVELOPE, 0, true, take_sandboxes)                                \
+    X(FRAME_STATUS, 0, 0, true, take_status)                                                       \
+    X(FRAME_TOOL_PERMIT, 0, 0, false, take_tool_answer)                                            \
+    X(FRAME_TOOL_JSON, FRAME_MAX_TOOL, 0, false, take_tool_answer)                                 \
+    X(FRAME_TOOL_TEXT, FRAME_MAX_TOOL, 0, false, take_tool_answer)                                 \
+    X(FRAME_TOOL_ERROR, FRAME_MAX_NOTE, 0, false, take_tool_answer)
+
+#define AS_RULE(type, size, fds, is_request, take)    {type, size, fds},
+#define AS_HANDLER(type, size, fds, is_request, take) [type] = {is_request, take},
+
+static const struct frame_rule rules[] = {FRAMES(AS_RULE){0}};
+
+static const struct {
+    bool is_request;
+    bool (*take)(struct worker *worker, struct frame *frame);
+} handlers[] = {FRAMES(AS_HANDLER)};
+
+/* A connection serves one request at a time, and none before some worker has said hello. */
+static void
+on_worker_frame(struct peer *peer, struct frame *frame)
+{
+    struct worker *worker = OWNER_OF(peer, struct worker, connection.peer);
+    bool takes_request =
+        !worker->connection.rpc && !worker->connection.is_control && settings.generation > 0;
+
+    if ((handlers[frame->type].is_request && !takes_request) ||
+        !handlers[frame->type].take(worker, frame))
+        on_worker_end(peer, true);
+}
+
+static const struct peer_kind connection_kind = {rules, on_worker_frame, on_worker_end};
 
 void
 dispatch_open(int fd, void (*on_deserted)(void))

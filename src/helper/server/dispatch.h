@@ -3,8 +3,7 @@
 #ifndef MINIAPP_HELPER_SERVER_DISPATCH_H
 #define MINIAPP_HELPER_SERVER_DISPATCH_H
 
-/* Takes over a worker's connection. `on_deserted` follows the end of the last control connection.
- */
+/* Takes over a worker's connection. `on_deserted` is called when the last worker has gone. */
 void dispatch_open(int fd, void (*on_deserted)(void));
 
 #endif

@@ -3,12 +3,13 @@
 #include "helper/sandboxes/catalogue.h"
 #include "helper/sandboxes/reconcile.h"
 #include "json/scan.h"
+#include "json/tree.h"
 #include "json/walk.h"
 
 #include <stdlib.h>
 
 struct operation {
-    struct rpc rpc; /* its link is NULL once the client is gone */
+    struct rpc rpc; /* its connection is NULL once the client is gone */
     json_t *caller;
     bool only_reads;
     struct question question;
@@ -26,27 +27,26 @@ static void
 on_answer(struct question *question, struct frame *frame)
 {
     struct operation *operation = OWNER_OF(question, struct operation, question);
-    struct catalogue_answer answer = catalogue_read(frame);
+    struct refusal refusal = catalogue_refusal(frame);
     struct connection *connection = operation->rpc.connection;
-    struct buffer reply = {0};
 
     /* A change may have been made although its answer was lost. */
-    if (!operation->only_reads && (answer.status == 200 || answer.status == 503)) {
+    if (!operation->only_reads && (refusal.status == 0 || refusal.status == 503)) {
         catalogue_forget();
         reconcile_soon();
     }
 
-    if (connection) {
-        buffer_add(&reply, answer.reply);
-        connection_reply(connection, answer.status, &reply);
-    } else {
+    if (!connection)
         destroy(operation);
-    }
+    else if (refusal.status)
+        connection_refuse(connection, &refusal);
+    else
+        connection_reply(connection, &frame->payload);
 }
 
 /* A change that may have been made must be seen through, or its build would never start. */
 static void
-on_end(struct rpc *rpc)
+on_operation_end(struct rpc *rpc)
 {
     struct operation *operation = OWNER_OF(rpc, struct operation, rpc);
 
@@ -66,10 +66,13 @@ manage_sandboxes(struct connection *connection, struct buffer *text)
     struct span name = jtext_member(buffer_span(text), "operation");
     struct operation *operation = allocate(sizeof *operation);
 
-    operation->rpc = (struct rpc){.connection = connection, .on_end = on_end};
+    operation->rpc = (struct rpc){.connection = connection, .on_end = on_operation_end};
     operation->caller = json_loadb(caller.data, caller.size, 0, NULL);
     operation->only_reads = span_is(name, "\"list\"") || span_is(name, "\"get\"");
     connection->rpc = &operation->rpc;
-    store_ask(&operation->question, operation->caller, FRAME_SANDBOXES, text, on_answer);
+    store_ask(&operation->question,
+              (struct store_caller){text_in(operation->caller, "user"),
+                                    text_in(operation->caller, "workspace")},
+              FRAME_SANDBOXES, text, on_answer);
     return true;
 }

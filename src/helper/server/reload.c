@@ -30,6 +30,8 @@ adopt(json_t *hello, const char *cgroup)
     size_t index;
     const json_t *text;
 
+    log_is_debugging = json_is_true(json_object_get(hello, "debug"));
+
     json_decref(settings.hidden);
     settings.hidden = json_pack("[s]", host.state_path);
     json_array_extend(settings.hidden, json_object_get(hello, "hidden"));
@@ -49,8 +51,7 @@ adopt(json_t *hello, const char *cgroup)
     catalogue_forget();
     reconcile_soon();
     json_array_foreach (json_object_get(hello, "policies"), index, text) {
-        struct policy *policy =
-            policy_get((struct span){json_string_value(text), json_string_length(text)});
+        struct policy *policy = policy_get(span_of_json(text));
 
         if (policy)
             pool_keep_warm(policy);

@@ -16,8 +16,8 @@
 #include <stdlib.h>
 
 /* How long the answer waits for a jail that will show whether a runtime works. */
-#define VERDICT_MS 800
-#define POLL_MS    20
+#define PROBE_MS 800
+#define POLL_MS  20
 
 struct inquiry {
     struct rpc rpc;
@@ -34,7 +34,7 @@ status_welcome_id(void)
         started_us = now_us();
 
     /* Unlike a pid, the time also tells apart helpers that each have a container. */
-    return (uint32_t)started_us << WELCOME_INSTANCE_SHIFT | WELCOME_KNOWS_STATUS;
+    return (uint32_t)started_us;
 }
 
 /* NULL if jails can be built. */
@@ -74,7 +74,7 @@ answer(struct connection *connection, const struct pool_survey *pool)
 
     json_object_update_new(figures, metrics_json());
     buffer_add_json(&body, figures);
-    connection_reply(connection, 200, &body);
+    connection_reply(connection, &body);
 }
 
 static void
@@ -83,14 +83,14 @@ answer_when_sure(struct timer *timer)
     struct inquiry *inquiry = OWNER_OF(timer, struct inquiry, poll);
     struct pool_survey pool = pool_survey();
 
-    if (pool.awaits_verdict && now_us() < inquiry->due_us)
+    if (pool.is_probing && now_us() < inquiry->due_us)
         timer_start(timer, POLL_MS, answer_when_sure);
     else
         answer(inquiry->rpc.connection, &pool);
 }
 
 static void
-on_end(struct rpc *rpc)
+on_inquiry_end(struct rpc *rpc)
 {
     struct inquiry *inquiry = OWNER_OF(rpc, struct inquiry, rpc);
 
@@ -98,7 +98,7 @@ on_end(struct rpc *rpc)
     free(inquiry);
 }
 
-/* A load balancer sends no runs to a server that is down, so none would find it mended. */
+/* A load balancer sends only status requests to a server that is down, so these must retry. */
 static void
 try_to_recover(void)
 {
@@ -115,8 +115,8 @@ status_start(struct connection *connection)
 {
     struct inquiry *inquiry = allocate(sizeof *inquiry);
 
-    inquiry->rpc = (struct rpc){.connection = connection, .on_end = on_end};
-    inquiry->due_us = now_us() + VERDICT_MS * US_PER_MS;
+    inquiry->rpc = (struct rpc){.connection = connection, .on_end = on_inquiry_end};
+    inquiry->due_us = now_us() + PROBE_MS * US_PER_MS;
     connection->rpc = &inquiry->rpc;
 
     try_to_recover();

@@ -5,7 +5,8 @@
 
 #include "helper/core/connection.h"
 
-/* The id of FRAME_WELCOME. The helper's uptime counts from the first call. */
+/* The id of FRAME_WELCOME, which tells helpers apart. The helper's uptime counts from the first
+ * call. */
 uint32_t status_welcome_id(void);
 
 /* Answers FRAME_STATUS. */

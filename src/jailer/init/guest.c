@@ -1,6 +1,6 @@
 /* How a guest gets into a jail: forked from the template, or executed by init. */
 
-#include "jailer/runtime/runtime.h"
+#include "jailer/init/init.h"
 
 #include "base/fdpass.h"
 #include "confine/failure.h"

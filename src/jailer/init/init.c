@@ -3,7 +3,7 @@
  * tools for the helper. It runs no guest code and reads nothing that a guest wrote.
  */
 
-#include "jailer/runtime/runtime.h"
+#include "jailer/init/init.h"
 
 #include "base/file.h"
 #include "confine/capability.h"
@@ -27,7 +27,7 @@
 
 static const struct frame_rule control_rules[] = {
     {FRAME_PROVISION, FRAME_MAX_TOOL, FRAME_MAX_FDS},
-    {FRAME_TOOL_CALL, 0, 1},
+    {FRAME_SERVE_TOOL, 0, 1},
     {FRAME_SIGNAL, 0, 0},
     {FRAME_PAUSE, 0, 0},
     {0},
@@ -137,7 +137,7 @@ static _Noreturn void
 serve_tool_call(int socket)
 {
     static const struct frame_rule rules[] = {
-        {FRAME_RUN, FRAME_MAX_ENVELOPE, 0},
+        {FRAME_TOOL_ENVIRONMENT, FRAME_MAX_ENVELOPE, 0},
         {FRAME_TOOL_CALL, FRAME_MAX_TOOL_CALL, 0},
         {0},
     };
@@ -195,7 +195,7 @@ on_frame(struct frame *frame)
         is_paused = true;
         break;
 
-    case FRAME_TOOL_CALL:
+    case FRAME_SERVE_TOOL:
         /* If there is no child, the helper sees the socket close. */
         if (frame->fd_count == 1 && fork() == 0)
             serve_tool_call(frame->fds[0]);

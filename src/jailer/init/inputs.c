@@ -4,12 +4,11 @@
  * moved in together, so that a refused call changes nothing.
  */
 
-#include "jailer/runtime/runtime.h"
+#include "jailer/init/init.h"
 
 #include "base/folder.h"
 #include "base/url.h"
 #include "confine/failure.h"
-#include "protocol/place.h"
 #include "json/quote.h"
 
 #include <errno.h>
@@ -67,24 +66,6 @@ input_write(int file, struct span string, enum encoding encoding)
     return PROVISION_DONE;
 }
 
-static const char *
-name_of(const json_t *file)
-{
-    const char *name = json_string_value(json_object_get(file, "name"));
-
-    return name ? name : "";
-}
-
-static enum encoding
-encoding_of(const json_t *file)
-{
-    const char *name = json_string_value(json_object_get(file, "encoding"));
-
-    if (!name || strcmp(name, "utf8") == 0)
-        return ENCODING_UTF8;
-    return strcmp(name, "base64") == 0 ? ENCODING_BASE64 : ENCODING_DATA_URL;
-}
-
 static void
 blame(struct buffer *refusal, const char *kind, const char *name, const char *fault)
 {
@@ -94,19 +75,16 @@ blame(struct buffer *refusal, const char *kind, const char *name, const char *fa
 }
 
 static bool
-is_given(const json_t *files, const char *name)
+is_given(input_files files, const char *name)
 {
-    size_t index;
-    const json_t *file;
-
-    json_array_foreach (files, index, file) {
-        if (strcmp(name_of(file), name) == 0)
+    for (size_t i = 0; i < files.count; i++) {
+        if (strcmp(files.items[i].name, name) == 0)
             return true;
     }
     return false;
 }
 
-static bool copy_samples(int from, int to, const json_t *given, unsigned depth,
+static bool copy_samples(int from, int to, input_files given, unsigned depth,
                          struct buffer *refusal);
 
 /* Passes over links, special files and what may not be read. */
@@ -127,7 +105,7 @@ copy_sample(int from, int to, const char *name, unsigned depth, struct buffer *r
     AUTO_FD int copy = is_folder ? folder_make_beneath(to, name) : file_create_beneath(to, name);
 
     if (copy >= 0 && is_folder)
-        return copy_samples(source, copy, NULL, depth + 1, refusal);
+        return copy_samples(source, copy, (input_files){0}, depth + 1, refusal);
     if (copy >= 0 && fd_copy(source, copy))
         return true;
 
@@ -137,7 +115,7 @@ copy_sample(int from, int to, const char *name, unsigned depth, struct buffer *r
 }
 
 static bool
-copy_samples(int from, int to, const json_t *given, unsigned depth, struct buffer *refusal)
+copy_samples(int from, int to, input_files given, unsigned depth, struct buffer *refusal)
 {
     AUTO_DIR DIR *folder = folder_open_beneath(from, "");
 
@@ -150,10 +128,10 @@ copy_samples(int from, int to, const json_t *given, unsigned depth, struct buffe
 }
 
 static enum provision_status
-stage_file(int stage, const json_t *file, struct span body, struct buffer *refusal)
+stage_file(int stage, const struct input_file *file, struct span body, struct buffer *refusal)
 {
-    const char *name = name_of(file);
-    enum encoding encoding = encoding_of(file);
+    const char *name = file->name;
+    enum encoding encoding = file->encoding;
     AUTO_FD int copy = file_open_beneath(stage, name, O_WRONLY | O_CREAT | O_EXCL);
 
     if (copy < 0 && errno != ENOSPC && errno != ENOMEM) {
@@ -161,7 +139,7 @@ stage_file(int stage, const json_t *file, struct span body, struct buffer *refus
         return PROVISION_BAD_FILE;
     }
 
-    struct span content = slice_at(body, json_object_get(file, "at"));
+    struct span content = slice_at(body, file->content);
     enum provision_status outcome = copy < 0 ? no_room() : input_write(copy, content, encoding);
 
     if (outcome == PROVISION_TOO_LARGE)
@@ -182,33 +160,31 @@ move_in(int stage, int inputs, const char *name)
 }
 
 static enum provision_status
-add_files(int stage, int inputs, const json_t *files, struct span body, struct buffer *refusal)
+add_files(int stage, int inputs, input_files files, struct span body, struct buffer *refusal)
 {
     enum provision_status outcome = PROVISION_DONE;
-    size_t index;
-    const json_t *file;
 
-    for (size_t i = 0; outcome == PROVISION_DONE && i < json_array_size(files); i++)
-        outcome = stage_file(stage, json_array_get(files, i), body, refusal);
+    for (size_t i = 0; outcome == PROVISION_DONE && i < files.count; i++)
+        outcome = stage_file(stage, &files.items[i], body, refusal);
 
-    json_array_foreach (files, index, file) {
+    for (size_t i = 0; i < files.count; i++) {
         if (outcome == PROVISION_DONE)
-            must(move_in(stage, inputs, name_of(file)), "move an input into place");
+            must(move_in(stage, inputs, files.items[i].name), "move an input into place");
         else
-            unlinkat(stage, name_of(file), 0);
+            unlinkat(stage, files.items[i].name, 0);
     }
     return outcome;
 }
 
 enum provision_status
-inputs_add(const struct jail_files *jail_files, int samples, const json_t *files, struct span body,
+inputs_add(const struct jail_files *jail, int samples, input_files files, struct span body,
            struct buffer *refusal)
 {
-    if (samples < 0 && json_array_size(files) == 0)
+    if (samples < 0 && files.count == 0)
         return PROVISION_DONE;
 
-    AUTO_FD int inputs = file_open_beneath(jail_files->files, &INPUTS_SOURCE[1], O_PATH);
-    AUTO_FD int stage = file_open_beneath(jail_files->files, &INPUTS_STAGE[1], O_PATH);
+    AUTO_FD int inputs = file_open_beneath(jail->files, &INPUTS_SOURCE[1], O_PATH);
+    AUTO_FD int stage = file_open_beneath(jail->files, &INPUTS_STAGE[1], O_PATH);
     must(inputs >= 0 && stage >= 0, "open the folders for inputs");
 
     /* Samples need no staging: they come with a jail's first call, whose refusal ends the jail. */

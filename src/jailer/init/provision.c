@@ -3,13 +3,12 @@
  * Init does this work, so that it holds up no event loop and counts against the jail's own limits.
  */
 
-#include "jailer/runtime/runtime.h"
+#include "jailer/init/init.h"
 
 #include "base/file.h"
 #include "confine/capability.h"
 #include "confine/failure.h"
 #include "confine/mount.h"
-#include "protocol/place.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,18 +24,17 @@ open_mount_point(const char *path)
 }
 
 static bool
-attach(const struct jail_files *jail_files, const json_t *mount, int tree)
+attach(const struct jail_files *jail, const json_t *mount, int tree)
 {
     const char *guest = json_string_value(json_object_get(mount, "guest"));
     const char *cover = json_string_value(json_object_get(mount, "cover"));
 
-    if (!folder_make(jail_files->files, guest + 1))
+    if (!folder_make(jail->files, guest + 1))
         return false;
 
     /* An ES module finds packages only in the folders above it, and this is above them all. */
     if (strcmp(guest, JAIL_SANDBOX) == 0 &&
-        symlinkat(JAIL_SANDBOX "/node_modules", jail_files->files, "node_modules") < 0 &&
-        errno != EEXIST)
+        symlinkat(JAIL_SANDBOX "/node_modules", jail->files, "node_modules") < 0 && errno != EEXIST)
         return false;
 
     AUTO_FD int target = open_mount_point(guest);
@@ -48,14 +46,14 @@ attach(const struct jail_files *jail_files, const json_t *mount, int tree)
 }
 
 static bool
-attach_all(const struct jail_files *jail_files, const json_t *mounts, const int *trees,
+attach_all(const struct jail_files *jail, const json_t *mounts, const int *trees,
            struct buffer *refusal)
 {
     size_t index;
     const json_t *mount;
 
     json_array_foreach (mounts, index, mount) {
-        if (!attach(jail_files, mount, trees[index])) {
+        if (!attach(jail, mount, trees[index])) {
             buffer_printf(refusal, "No folder can be mounted at %s: %s.",
                           json_string_value(json_object_get(mount, "guest")), strerror(errno));
             return false;
@@ -65,11 +63,11 @@ attach_all(const struct jail_files *jail_files, const json_t *mounts, const int 
 }
 
 static bool
-fill_stdin(const struct jail_files *jail_files, struct span string, struct buffer *refusal)
+fill_stdin(const struct jail_files *jail, struct span string, struct buffer *refusal)
 {
-    AUTO_FD int file = file_open_beneath(jail_files->files, &JAIL_STDIN[1], O_WRONLY | O_TRUNC);
+    AUTO_FD int file = file_open_beneath(jail->files, &JAIL_STDIN[1], O_WRONLY | O_TRUNC);
 
-    must(file >= 0 && lseek(jail_files->input, 0, SEEK_SET) == 0, "open standard input");
+    must(file >= 0 && lseek(jail->input, 0, SEEK_SET) == 0, "open standard input");
     if (input_write(file, string, ENCODING_UTF8) == PROVISION_DONE)
         return true;
 
@@ -79,45 +77,41 @@ fill_stdin(const struct jail_files *jail_files, struct span string, struct buffe
     return false;
 }
 
-/* The order names a descriptor by its place in the frame. -1 if it names none. */
-static int
-take_fd(struct frame *frame, const json_t *order, const char *name)
-{
-    const json_t *place = json_object_get(order, name);
-    size_t index = (size_t)json_integer_value(place);
-
-    return place && index < frame->fd_count ? fd_take(&frame->fds[index]) : -1;
-}
-
 /* Inputs come last, since nothing can take them back. No host folder is open on return. */
 static enum provision_status
-apply(const struct jail_files *jail_files, const json_t *order, struct frame *frame,
+apply(const struct jail_files *jail, const struct provisions *wanted, struct frame *frame,
       struct buffer *refusal)
 {
-    AUTO_FD int samples = take_fd(frame, order, "samples");
-    AUTO_FD int request = take_fd(frame, order, "body");
+    int *next = frame->fds + json_array_size(wanted->mounts);
+    AUTO_FD int request = wanted->has_body ? fd_take(next++) : -1;
+    AUTO_FD int samples = wanted->has_samples ? fd_take(next) : -1;
     __attribute__((cleanup(file_unmap))) struct span body = NO_BYTES;
 
-    if (!attach_all(jail_files, json_object_get(order, "mounts"), frame->fds, refusal))
+    if (!attach_all(jail, wanted->mounts, frame->fds, refusal))
         return PROVISION_BAD_MOUNT;
 
     must(request < 0 || file_map(request, &body), "read the request");
-    if (!fill_stdin(jail_files, slice_at(body, json_object_get(order, "stdin")), refusal))
+    if (!fill_stdin(jail, slice_at(body, wanted->input), refusal))
         return PROVISION_TOO_LARGE;
-    return inputs_add(jail_files, samples, json_object_get(order, "files"), body, refusal);
+    return inputs_add(jail, samples, wanted->files, body, refusal);
 }
 
 void
-provision(const struct jail_files *jail_files, struct frame *frame, struct channel *control)
+provision(const struct jail_files *jail, struct frame *frame, struct channel *control)
 {
     AUTO_BUFFER struct buffer refusal = {0};
-    json_t *order = json_loadb(frame->payload.data, frame->payload.size, 0, NULL);
+    json_t *tree = json_loadb(frame->payload.data, frame->payload.size, 0, NULL);
+    struct provisions wanted = {0};
 
     errno = 0;
-    must(order, "understand the helper");
+    must(codec_decode(provisions_members, &wanted, tree) &&
+             frame->fd_count ==
+                 json_array_size(wanted.mounts) + wanted.has_body + wanted.has_samples,
+         "understand the helper");
 
-    enum provision_status outcome = apply(jail_files, order, frame, &refusal);
-    json_decref(order);
+    enum provision_status outcome = apply(jail, &wanted, frame, &refusal);
+    codec_free(provisions_members, &wanted);
+    json_decref(tree);
 
     /* Before the answer, which lets the code run. */
     must(capability_drop_all(), "drop capabilities");

@@ -36,38 +36,6 @@ void etc_make(const struct language *language);
 void program_set_environment(const struct runtime *runtime);
 _Noreturn void program_exec(const struct runtime *runtime, uint64_t pass);
 
-/* guest.c: puts the guest in this init's jail, and returns its pid once it is sealed. */
-pid_t guest_start(const struct runtime *runtime, const struct seal *seal, const int *given,
-                  size_t fd_count, struct channel *control);
-
-/* init.c: becomes pid 1 of a new jail. */
-_Noreturn void init_run(const struct runtime *runtime, struct frame *build);
-
-/* furnish.c: what init adds when a job arrives. */
-struct jail_files {
-    int files; /* the jail's tmpfs, through a mount that is writable throughout */
-    int input; /* shares its offset with the guest's standard input */
-};
-
-void provision(const struct jail_files *jail_files, struct frame *frame, struct channel *control);
-
-/* inputs.c: the app's samples and the given files. */
-#define INPUTS_SOURCE "/run/miniapp/inputs"
-#define INPUTS_STAGE  "/run/miniapp/stage"
-
-enum encoding {
-    ENCODING_UTF8,
-    ENCODING_BASE64,
-    ENCODING_DATA_URL,
-};
-
-/* Writes what a JSON string holds. */
-enum provision_status input_write(int file, struct span string, enum encoding encoding);
-
-/* `samples` is a folder, or -1. `files` are as in FRAME_RUN, and point into `body`. */
-enum provision_status inputs_add(const struct jail_files *jail_files, int samples,
-                                 const json_t *files, struct span body, struct buffer *refusal);
-
 /* supervise.c: the life of a pid 1, until the helper closes the channel. */
 struct supervisor {
     struct channel control;

@@ -14,10 +14,4 @@ bool jail_tool_run(struct span name, struct span arguments, struct buffer *answe
 /* Adds the member "value", if `text` is JSON. `source` names the text in the message if not. */
 bool jail_add_parsed(struct tool_call *call, struct span text, const char *source);
 
-bool tool_read(struct tool_call *call);
-bool tool_read_json(struct tool_call *call);
-bool tool_exec(struct tool_call *call);
-bool tool_json_parse(struct tool_call *call);
-bool tool_json_stringify(struct tool_call *call);
-
 #endif

@@ -6,10 +6,6 @@
 #include "base/utf8.h"
 
 
-/* Fifteen digits give back any decimal that a person wrote in a schema. */
-#define NGX_HTTP_MINIAPP_DUMP (JSON_COMPACT | JSON_REAL_PRECISION(15))
-
-
 void
 ngx_http_miniapp_entry_init(ngx_conf_t *cf, ngx_http_miniapp_entry_t *entry,
                             ngx_str_t *name)
@@ -367,21 +363,39 @@ ngx_http_miniapp_conf_json(ngx_conf_t *cf, json_t *json)
 ngx_int_t
 ngx_http_miniapp_dump(ngx_conf_t *cf, json_t *json, ngx_str_t *text)
 {
-    text->len = json ? json_dumpb(json, NULL, 0, NGX_HTTP_MINIAPP_DUMP) : 0;
-    text->data = text->len ? ngx_pnalloc(cf->pool, text->len) : NULL;
+    AUTO_BUFFER struct buffer dumped = { 0 };
+
+    buffer_add_json_new(&dumped, json);
+
+    text->len = dumped.size;
+    text->data = dumped.failed ? NULL
+                               : (u_char *) ngx_http_miniapp_cstring(
+                                   cf->pool, buffer_span(&dumped));
 
     if (text->data == NULL) {
-        json_decref(json);
         ngx_http_miniapp_conf_error(
             cf, "could not encode the miniapp settings; are all paths UTF-8?");
         return NGX_ERROR;
     }
 
-    (void) json_dumpb(json, (char *) text->data, text->len,
-                      NGX_HTTP_MINIAPP_DUMP);
-    json_decref(json);
-
     return NGX_OK;
+}
+
+
+/* A null-terminated copy. */
+
+char *
+ngx_http_miniapp_cstring(ngx_pool_t *pool, struct span text)
+{
+    u_char *p;
+
+    p = ngx_pnalloc(pool, text.size + 1);
+
+    if (p) {
+        *(text.size ? ngx_cpymem(p, text.data, text.size) : p) = '\0';
+    }
+
+    return (char *) p;
 }
 
 

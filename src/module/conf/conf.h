@@ -9,9 +9,7 @@
 #include <ngx_core.h>
 #include <ngx_http.h>
 
-#include <jansson.h>
-
-#include "base/buffer.h"
+#include "json/tree.h"
 #include "protocol/language.h"
 
 
@@ -39,17 +37,6 @@ typedef struct {
     ngx_http_miniapp_entry_t entry; /* the language */
     ngx_array_t             *packages;
 } ngx_http_miniapp_preload_t;
-
-
-typedef struct {
-    ngx_http_miniapp_entry_t entry;
-    ngx_str_t                description;
-    json_t                  *schema;
-    ngx_str_t                uri; /* empty if the helper serves it */
-    ngx_str_t                args;
-    ngx_msec_t               timeout;
-    unsigned                 builtin : 1;
-} ngx_http_miniapp_tool_t;
 
 
 /* A folder of the host. */
@@ -108,7 +95,7 @@ typedef struct {
 } ngx_http_miniapp_setting_t;
 
 
-/* The rows of the tables in ngx_http_miniapp_conf_settings.c. */
+/* The rows of the tables in settings.c. */
 
 #define NGX_HTTP_MINIAPP_LIMIT_TIME        0
 #define NGX_HTTP_MINIAPP_LIMIT_OUTPUT      5
@@ -167,7 +154,7 @@ typedef struct {
 
     ngx_array_t *hidden; /* folders that no runtime may show to a jail */
     ngx_array_t *scopes;
-    ngx_array_t *policies; /* NULL if no location has a handler */
+    ngx_array_t *policies; /* NULL if no location has a surface */
     ngx_str_t    hello;
 
     ngx_shm_zone_t *counters;
@@ -180,8 +167,8 @@ struct ngx_http_miniapp_loc_conf_s {
     ngx_http_miniapp_loc_conf_t *parent;
     ngx_http_core_loc_conf_t    *core;
 
-    ngx_http_handler_pt      content_handler; /* not inherited */
-    ngx_http_miniapp_entry_t directive;       /* that set it */
+    const struct ngx_http_miniapp_surface_s *surface;   /* not inherited */
+    ngx_http_miniapp_entry_t                 directive; /* that set it */
 
     ngx_http_complex_value_t *user;
     ngx_http_complex_value_t *app;
@@ -199,10 +186,8 @@ struct ngx_http_miniapp_loc_conf_s {
     ngx_flag_t   inline_code;
 
     ngx_array_t *allowed_tools;
-    ngx_array_t *defined_tools;
+    ngx_array_t *definitions; /* what the providers of tools were told */
     ngx_array_t *databases;
-
-    ngx_http_miniapp_tool_t *search; /* its URI and timeout */
 
     ngx_array_t *mounts;
     ngx_array_t *network;
@@ -215,16 +200,15 @@ struct ngx_http_miniapp_loc_conf_s {
     off_t     *sessions; /* their settings; NULL if they are off */
     ngx_msec_t heartbeat;
 
-    /* only where there is a handler */
+    /* only where there is a surface */
 
     ngx_array_t tools; /* the allowlist, of ngx_http_miniapp_tool_t */
     ngx_str_t   policy;
-    ngx_str_t   discovery; /* the last members of the answer to GET */
-    ngx_str_t scope; /* a JSON string that names the server and the location */
-    ngx_str_t registry_urls; /* a JSON object */
+    json_t     *discovery; /* the members that never change */
+    ngx_str_t   scope; /* null-terminated; names the server and the location */
+    json_t     *registry_urls;
+    off_t       max_output; /* what the surface lowers the limit to, if not 0 */
 
-    unsigned is_mcp : 1;
-    unsigned is_status : 1;
     unsigned manages_sandboxes : 1;
 };
 
@@ -281,7 +265,7 @@ ngx_http_miniapp_item(const ngx_array_t *list, ngx_uint_t n)
 }
 
 
-/* ngx_http_miniapp_conf.c */
+/* conf.c */
 
 void ngx_http_miniapp_entry_init(ngx_conf_t               *cf,
                                  ngx_http_miniapp_entry_t *entry,
@@ -316,10 +300,12 @@ json_t *ngx_http_miniapp_conf_json(ngx_conf_t *cf, json_t *json);
 
 ngx_int_t ngx_http_miniapp_dump(ngx_conf_t *cf, json_t *json, ngx_str_t *text);
 
+char *ngx_http_miniapp_cstring(ngx_pool_t *pool, struct span text);
+
 json_t *ngx_http_miniapp_append(json_t *array, json_t *item);
 json_t *ngx_http_miniapp_names_json(ngx_array_t *list);
 
-/* ngx_http_miniapp_conf_settings.c */
+/* settings.c */
 
 extern ngx_http_miniapp_setting_t ngx_http_miniapp_limits[];
 extern ngx_http_miniapp_setting_t ngx_http_miniapp_pool[];
@@ -340,7 +326,7 @@ void ngx_http_miniapp_settings_merge(ngx_http_miniapp_setting_t *table,
 json_t *ngx_http_miniapp_settings_json(ngx_http_miniapp_setting_t *table,
                                        const off_t                *values);
 
-/* ngx_http_miniapp_conf_runtime.c */
+/* runtime.c */
 
 char *ngx_http_miniapp_languages(ngx_conf_t *cf, ngx_command_t *cmd,
                                  void *conf);
@@ -348,12 +334,13 @@ char *ngx_http_miniapp_runtime(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_http_miniapp_preload(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
 json_t *ngx_http_miniapp_runtimes_json(ngx_conf_t                  *cf,
-                                       ngx_http_miniapp_loc_conf_t *mlcf);
+                                       ngx_http_miniapp_loc_conf_t *mlcf,
+                                       ngx_flag_t                   has_exec);
 
 ngx_int_t ngx_http_miniapp_installed_runtime(ngx_http_miniapp_loc_conf_t *mlcf,
                                              ngx_str_t *name, json_t **json);
 
-/* ngx_http_miniapp_conf_sandbox.c */
+/* registry.c */
 
 char *ngx_http_miniapp_registry(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
@@ -362,19 +349,7 @@ ngx_int_t ngx_http_miniapp_configure_sandboxes(
 
 json_t *ngx_http_miniapp_installers_json(ngx_http_miniapp_main_conf_t *mmcf);
 
-/* ngx_http_miniapp_conf_tools.c */
-
-char *ngx_http_miniapp_tools(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
-char *ngx_http_miniapp_define_tool(ngx_conf_t *cf, ngx_command_t *cmd,
-                                   void *conf);
-char *ngx_http_miniapp_search(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
-
-ngx_int_t ngx_http_miniapp_resolve_tools(ngx_conf_t                  *cf,
-                                         ngx_http_miniapp_loc_conf_t *mlcf);
-ngx_int_t ngx_http_miniapp_check_tool_names(ngx_conf_t                   *cf,
-                                            ngx_http_miniapp_main_conf_t *mmcf);
-
-/* ngx_http_miniapp_conf_path.c */
+/* path.c */
 
 ngx_flag_t ngx_http_miniapp_is_abnormal(ngx_str_t *path);
 
@@ -388,26 +363,26 @@ char *ngx_http_miniapp_compile_path(ngx_conf_t *cf, ngx_str_t *text,
 char *ngx_http_miniapp_private_path(ngx_conf_t *cf, ngx_str_t *text,
                                     ngx_http_miniapp_path_t *path);
 
-/* ngx_http_miniapp_conf_files.c */
+/* files.c */
 
 char *ngx_http_miniapp_root(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_http_miniapp_artifacts(ngx_conf_t *cf, ngx_command_t *cmd,
                                  void *conf);
 
-/* ngx_http_miniapp_conf_sessions.c */
+/* sessions.c */
 
 char *ngx_http_miniapp_sessions(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
 ngx_int_t ngx_http_miniapp_build_scope(ngx_conf_t                  *cf,
                                        ngx_http_miniapp_loc_conf_t *mlcf);
 
-/* ngx_http_miniapp_conf_jail.c */
+/* jail.c */
 
 char *ngx_http_miniapp_mount(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_http_miniapp_env(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_http_miniapp_network(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
-/* ngx_http_miniapp_conf_database.c */
+/* database.c */
 
 char *ngx_http_miniapp_database(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_http_miniapp_store(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
@@ -415,7 +390,7 @@ char *ngx_http_miniapp_store(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 ngx_int_t ngx_http_miniapp_default_store(ngx_conf_t                   *cf,
                                          ngx_http_miniapp_main_conf_t *mmcf);
 
-/* ngx_http_miniapp_conf_helper.c */
+/* helper.c */
 
 extern ngx_conf_enum_t ngx_http_miniapp_cgroup_modes[];
 
@@ -426,11 +401,6 @@ char *ngx_http_miniapp_hide(ngx_conf_t *cf, ngx_str_t *folder);
 
 ngx_int_t ngx_http_miniapp_configure_helper(ngx_conf_t                   *cf,
                                             ngx_http_miniapp_main_conf_t *mmcf);
-
-/* ngx_http_miniapp_policy.c */
-
-ngx_int_t ngx_http_miniapp_build_policy(ngx_conf_t                  *cf,
-                                        ngx_http_miniapp_loc_conf_t *mlcf);
 
 
 extern ngx_module_t ngx_http_miniapp_module;

@@ -270,13 +270,14 @@ ngx_http_miniapp_build_hello(ngx_conf_t *cf, ngx_http_miniapp_main_conf_t *mmcf)
     tp = ngx_timeofday();
 
     hello = json_pack(
-        "{s:I, s:s, s:o, s:o, s:o, s:s*, s:o*}", "generation",
+        "{s:I, s:s, s:o, s:o, s:o, s:s*, s:o*, s:b}", "generation",
         (json_int_t) tp->sec * 1000 + (json_int_t) tp->msec, "cgroup",
         ngx_http_miniapp_cgroup_modes[mmcf->cgroup].name.data, "hidden",
         ngx_http_miniapp_names_json(mmcf->hidden), "pool",
         ngx_http_miniapp_settings_json(ngx_http_miniapp_pool, mmcf->pool),
         "policies", ngx_http_miniapp_names_json(&warm), "store",
-        mmcf->store.data, "builders", installers);
+        mmcf->store.data, "builders", installers, "debug",
+        (cf->cycle->new_log.log_level & NGX_LOG_DEBUG_HTTP) != 0);
 
     return ngx_http_miniapp_dump(cf, hello, &mmcf->hello);
 }

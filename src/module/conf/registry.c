@@ -359,8 +359,7 @@ ngx_http_miniapp_add_installer(ngx_conf_t                  *cf,
 }
 
 
-/* The catalogue knows a registry by its URL, so a build could get either login.
- */
+/* The catalogue knows only the URL, so a build could get either login. */
 
 static ngx_int_t
 ngx_http_miniapp_check_login(ngx_conf_t *cf, ngx_http_miniapp_main_conf_t *mmcf,
@@ -462,7 +461,9 @@ ngx_http_miniapp_configure_sandboxes(ngx_conf_t                  *cf,
         }
     }
 
-    return ngx_http_miniapp_dump(cf, json_incref(urls), &mlcf->registry_urls);
+    mlcf->registry_urls = urls;
+
+    return NGX_OK;
 }
 
 

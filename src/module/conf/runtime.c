@@ -208,27 +208,6 @@ ngx_http_miniapp_check_runtime(ngx_conf_t                 *cf,
 }
 
 
-/* A shell starts programs, which the allowlist has to own up to. */
-
-static ngx_int_t
-ngx_http_miniapp_check_shell(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
-                             ngx_http_miniapp_entry_t *listed)
-{
-    ngx_http_miniapp_tool_t *exec;
-
-    exec = ngx_http_miniapp_find(&mlcf->tools, span_of("exec"));
-
-    if (exec && exec->uri.len == 0) {
-        return NGX_OK;
-    }
-
-    return ngx_http_miniapp_entry_error(
-        cf, listed,
-        "the language \"%V\" starts programs, so \"miniapp_tools\" must have the built-in \"exec\" tool",
-        &listed->name);
-}
-
-
 /* A language's runtime, without preloads; NGX_DECLINED if it is missing. */
 
 ngx_int_t
@@ -271,12 +250,6 @@ ngx_http_miniapp_runtime_json(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
     runtime = ngx_http_miniapp_find(mlcf->runtimes, span_of(language->name));
     preload = ngx_http_miniapp_find(mlcf->preloads, span_of(language->name));
 
-    if (language->is_shell
-        && ngx_http_miniapp_check_shell(cf, mlcf, listed) != NGX_OK)
-    {
-        return NULL;
-    }
-
     if (runtime && ngx_http_miniapp_check_runtime(cf, runtime) != NGX_OK) {
         return NULL;
     }
@@ -308,7 +281,8 @@ ngx_http_miniapp_runtime_json(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
 
 json_t *
 ngx_http_miniapp_runtimes_json(ngx_conf_t                  *cf,
-                               ngx_http_miniapp_loc_conf_t *mlcf)
+                               ngx_http_miniapp_loc_conf_t *mlcf,
+                               ngx_flag_t                   has_exec)
 {
     json_t                   *runtimes;
     ngx_str_t                 python = ngx_string("python");
@@ -330,6 +304,17 @@ ngx_http_miniapp_runtimes_json(ngx_conf_t                  *cf,
 
     for (i = 0; runtimes && i < mlcf->languages->nelts; i++) {
         listed = ngx_http_miniapp_item(mlcf->languages, i);
+
+        if (language_find(ngx_http_miniapp_span(&listed->name))->is_shell
+            && !has_exec) {
+            json_decref(runtimes);
+            ngx_http_miniapp_entry_error(
+                cf, listed,
+                "the language \"%V\" starts programs, so \"miniapp_tools\" must have the built-in \"exec\" tool",
+                &listed->name);
+            return NULL;
+        }
+
         runtimes = ngx_http_miniapp_append(
             runtimes, ngx_http_miniapp_runtime_json(cf, mlcf, listed));
     }

@@ -7,7 +7,7 @@
 
 #include "module/conf/conf.h"
 
-#include "json/quote.h"
+#include "base/utf8.h"
 
 
 char *
@@ -77,8 +77,7 @@ ngx_http_miniapp_listens_at(ngx_http_core_srv_conf_t *cscf,
 }
 
 
-/* The lowest as text, since the order of nginx's list depends on all servers.
- */
+/* The lowest as text, since nginx's own order depends on other servers. */
 
 static ngx_str_t
 ngx_http_miniapp_server_address(ngx_conf_t *cf, ngx_http_core_srv_conf_t *cscf)
@@ -126,8 +125,7 @@ ngx_http_miniapp_location_mark(ngx_http_core_loc_conf_t *clcf)
 }
 
 
-/* The start of a JSON string: the locations, from the inside out, and server.
- */
+/* The locations, from the inside out, and then the server. */
 
 static void
 ngx_http_miniapp_name_location(ngx_conf_t                  *cf,
@@ -137,20 +135,18 @@ ngx_http_miniapp_name_location(ngx_conf_t                  *cf,
     ngx_str_t                 address;
     ngx_http_core_srv_conf_t *cscf;
 
-    buffer_add_byte(out, '"');
-
     for (/* void */; mlcf->core && mlcf->core->name.len; mlcf = mlcf->parent) {
         buffer_add_string(out, ngx_http_miniapp_location_mark(mlcf->core));
-        jtext_add_escaped(out, ngx_http_miniapp_span(&mlcf->core->name));
+        utf8_add_repaired(out, ngx_http_miniapp_span(&mlcf->core->name));
         buffer_add_string(out, " in ");
     }
 
     cscf = ngx_http_conf_get_module_srv_conf(cf, ngx_http_core_module);
     address = ngx_http_miniapp_server_address(cf, cscf);
 
-    jtext_add_escaped(out, ngx_http_miniapp_span(&cscf->server_name));
+    utf8_add_repaired(out, ngx_http_miniapp_span(&cscf->server_name));
     buffer_add_string(out, " at ");
-    jtext_add_escaped(out, ngx_http_miniapp_span(&address));
+    utf8_add_repaired(out, ngx_http_miniapp_span(&address));
 }
 
 
@@ -168,7 +164,7 @@ ngx_http_miniapp_build_scope(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf)
 
     p = name.failed
             ? NULL
-            : ngx_pnalloc(cf->pool, name.size + sizeof(" #\"") + NGX_INT_T_LEN);
+            : ngx_pnalloc(cf->pool, name.size + sizeof(" #") + NGX_INT_T_LEN);
 
     if (p == NULL) {
         buffer_free(&name);
@@ -182,7 +178,7 @@ ngx_http_miniapp_build_scope(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf)
 
     do {
         mlcf->scope.len =
-            ngx_sprintf(p, "%*s #%ui\"", name.size, name.data, ++n) - p;
+            ngx_sprintf(p, "%*s #%ui%Z", name.size, name.data, ++n) - p - 1;
     } while (ngx_http_miniapp_find(mmcf->scopes,
                                    ngx_http_miniapp_span(&mlcf->scope)));
 

@@ -1,11 +1,10 @@
 
 /*
- * A worker's view of the helper: the control link, which tells whether it is
- * there, and the links that jobs take turns to use.
+ * A worker's view of the helper: the control connection, which tells whether it
+ * is there, and the peers that jobs take turns to use.
  */
 
 #include "module/helper/helper.h"
-#include "surfaces/status/metrics.h"
 #include "protocol/version.h"
 
 
@@ -69,6 +68,7 @@ static const struct frame_rule ngx_http_miniapp_job_rules[] = {
     { FRAME_TOOL_CALL, FRAME_MAX_TOOL_CALL, 0 },
     { FRAME_EVENTS, FRAME_MAX_ENVELOPE, 0 },
     { FRAME_OUTCOME, sizeof(struct run_outcome), 0 },
+    { FRAME_REFUSAL, FRAME_MAX_TOOL, 0 },
     { FRAME_REPLY, FRAME_MAX_BULK, 1 },
     { 0, 0, 0 }
 };
@@ -92,7 +92,7 @@ ngx_http_miniapp_idle_frame(ngx_http_miniapp_peer_t *peer, struct frame *frame)
 }
 
 
-/* A link for one job, or NULL while the helper cannot take one. */
+/* A peer for one job, or NULL while the helper cannot take one. */
 
 ngx_http_miniapp_peer_t *
 ngx_http_miniapp_get_peer(void)
@@ -129,11 +129,11 @@ ngx_http_miniapp_get_peer(void)
 }
 
 
-/* Whether the log lacks this cause, which the caller will then add. */
+/* Whether this cause differs from the last that was logged. */
 
 static ngx_flag_t
-ngx_http_miniapp_is_news(ngx_http_miniapp_helper_t *helper,
-                         ngx_http_miniapp_outage_e  outage)
+ngx_http_miniapp_report_once(ngx_http_miniapp_helper_t *helper,
+                             ngx_http_miniapp_outage_e  outage)
 {
     if (helper->reported == outage) {
         return 0;
@@ -148,7 +148,7 @@ ngx_http_miniapp_is_news(ngx_http_miniapp_helper_t *helper,
 static void
 ngx_http_miniapp_report_silence(ngx_http_miniapp_helper_t *helper)
 {
-    if (ngx_http_miniapp_is_news(helper, NGX_HTTP_MINIAPP_SILENT)) {
+    if (ngx_http_miniapp_report_once(helper, NGX_HTTP_MINIAPP_SILENT)) {
         ngx_log_error(NGX_LOG_ERR, helper->retry.log, 0,
                       "the miniapp helper at \"%V\" did not answer the "
                       "worker's greeting; restart it",
@@ -157,7 +157,7 @@ ngx_http_miniapp_report_silence(ngx_http_miniapp_helper_t *helper)
 }
 
 
-/* Whether a job that has no link after so long should still wait for one. */
+/* Whether a job that has no peer after so long should still wait for one. */
 
 ngx_flag_t
 ngx_http_miniapp_await_helper(ngx_msec_t waited)
@@ -180,7 +180,7 @@ ngx_http_miniapp_await_helper(ngx_msec_t waited)
 }
 
 
-/* Takes back a link whose job has had its reply. */
+/* Takes back a peer whose job has had its reply. */
 
 void
 ngx_http_miniapp_keep_peer(ngx_http_miniapp_peer_t *peer)
@@ -270,6 +270,9 @@ ngx_http_miniapp_log_level(uint32_t level)
 {
     switch (level) {
 
+    case LEVEL_DEBUG:
+        return NGX_LOG_DEBUG;
+
     case LEVEL_INFO:
         return NGX_LOG_INFO;
 
@@ -322,7 +325,7 @@ ngx_http_miniapp_control_frame(ngx_http_miniapp_peer_t *peer,
         return NGX_OK;
 
     default: /* FRAME_REFUSED */
-        if (ngx_http_miniapp_is_news(helper, NGX_HTTP_MINIAPP_REFUSING)) {
+        if (ngx_http_miniapp_report_once(helper, NGX_HTTP_MINIAPP_REFUSING)) {
             ngx_log_error(NGX_LOG_ERR, c->log, 0,
                           "the miniapp helper refused this worker "
                           "(module " MINIAPP_VERSION "): %s",
@@ -385,8 +388,8 @@ ngx_http_miniapp_unreachable(ngx_http_miniapp_helper_t *helper, ngx_err_t err)
         ngx_http_miniapp_respawn(helper, err);
 
     } else if (err != NGX_EAGAIN
-               && ngx_http_miniapp_is_news(helper,
-                                           NGX_HTTP_MINIAPP_UNREACHABLE))
+               && ngx_http_miniapp_report_once(helper,
+                                               NGX_HTTP_MINIAPP_UNREACHABLE))
     {
         ngx_log_error(
             NGX_LOG_ERR, helper->retry.log, err,

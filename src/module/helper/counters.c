@@ -4,9 +4,7 @@
  * never reach it.  These are in shared memory, which outlives a reload.
  */
 
-#include "surfaces/status/metrics.h"
-
-#include "protocol/frame.h"
+#include "module/helper/helper.h"
 
 
 /* A worker that was held up may read the welcome of a helper long gone. */
@@ -40,10 +38,6 @@ typedef struct {
     ngx_uint_t nhelpers;
     uint32_t   helpers[NGX_HTTP_MINIAPP_KNOWN_HELPERS]; /* the latest */
 } ngx_http_miniapp_counters_t;
-
-
-/* The id of the last FRAME_WELCOME that this worker got. */
-static uint32_t ngx_http_miniapp_welcome;
 
 
 static ngx_int_t
@@ -117,8 +111,6 @@ ngx_http_miniapp_note_welcome(uint32_t id)
     ngx_shm_zone_t  *zone;
     ngx_slab_pool_t *shpool;
 
-    ngx_http_miniapp_welcome = id;
-
     zone = ngx_http_miniapp_zone();
     shpool = (ngx_slab_pool_t *) zone->shm.addr;
 
@@ -128,15 +120,8 @@ ngx_http_miniapp_note_welcome(uint32_t id)
 }
 
 
-ngx_flag_t
-ngx_http_miniapp_helper_knows_status(void)
-{
-    return (ngx_http_miniapp_welcome & WELCOME_KNOWS_STATUS) != 0;
-}
-
-
 void
-ngx_http_miniapp_count_refusal(ngx_uint_t status, struct span code)
+ngx_http_miniapp_count_refusal(const struct refusal *refusal)
 {
     ngx_uint_t                   i;
     ngx_http_miniapp_counters_t *counters;
@@ -146,34 +131,16 @@ ngx_http_miniapp_count_refusal(ngx_uint_t status, struct span code)
     for (i = 0; i < COUNT_OF(ngx_http_miniapp_causes); i++) {
 
         if (ngx_http_miniapp_causes[i].first_status
-                ? status >= ngx_http_miniapp_causes[i].first_status
-                      && status <= ngx_http_miniapp_causes[i].last_status
-                : span_is(code, ngx_http_miniapp_causes[i].name))
+                ? refusal->status >= ngx_http_miniapp_causes[i].first_status
+                      && refusal->status
+                             <= ngx_http_miniapp_causes[i].last_status
+                : span_is(span_of(refusal->code),
+                          ngx_http_miniapp_causes[i].name))
         {
             (void) ngx_atomic_fetch_add(&counters->refusals[i], 1);
             return;
         }
     }
-}
-
-
-/* Counts a reply of the helper's, if it is a refusal. */
-
-void
-ngx_http_miniapp_count_reply(ngx_uint_t status, struct span body)
-{
-    const char *quote;
-
-    if (status < NGX_HTTP_BAD_REQUEST) {
-        return;
-    }
-
-    quote = ngx_http_miniapp_take(&body, "{\"ok\":false,\"errorCode\":\"")
-                ? memchr(body.data, '"', body.size)
-                : NULL;
-
-    ngx_http_miniapp_count_refusal(
-        status, span_first(body, quote ? quote - body.data : 0));
 }
 
 

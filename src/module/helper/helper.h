@@ -1,14 +1,14 @@
 
 /* A worker's connections to the helper, and the helper's life cycle. */
 
-#ifndef NGX_HTTP_MINIAPP_PEER_H
-#define NGX_HTTP_MINIAPP_PEER_H
+#ifndef NGX_HTTP_MINIAPP_HELPER_H
+#define NGX_HTTP_MINIAPP_HELPER_H
 
 
 #include "module/conf/conf.h"
 
-#include "protocol/channel.h"
 #include "protocol/outcome.h"
+#include "protocol/refusal.h"
 
 
 typedef struct ngx_http_miniapp_peer_s ngx_http_miniapp_peer_t;
@@ -18,11 +18,11 @@ struct ngx_http_miniapp_peer_s {
     struct channel    channel;
     ngx_queue_t       queue;
 
-    /* returns NGX_DONE once it has closed the link or given it away */
+    /* returns NGX_DONE once it has closed the peer or given it away */
     ngx_int_t (*frame_handler)(ngx_http_miniapp_peer_t *peer,
                                struct frame            *frame);
 
-    /* must close the link; only ever called from the event loop */
+    /* must close the peer; only ever called from the event loop */
     void (*lost_handler)(ngx_http_miniapp_peer_t *peer);
 
     void *data;
@@ -33,7 +33,7 @@ struct ngx_http_miniapp_peer_s {
 };
 
 
-/* ngx_http_miniapp_peer.c */
+/* peer.c */
 
 ngx_http_miniapp_peer_t *ngx_http_miniapp_peer_open(
     ngx_str_t *path, const struct frame_rule *rules, ngx_err_t *err);
@@ -42,7 +42,7 @@ void ngx_http_miniapp_peer_flush(ngx_http_miniapp_peer_t *peer);
 void ngx_http_miniapp_peer_resume(ngx_http_miniapp_peer_t *peer);
 void ngx_http_miniapp_peer_close(ngx_http_miniapp_peer_t *peer);
 
-/* ngx_http_miniapp_helper.c */
+/* control.c */
 
 ngx_int_t ngx_http_miniapp_init_process(ngx_cycle_t *cycle);
 
@@ -53,7 +53,7 @@ ngx_http_miniapp_peer_t *ngx_http_miniapp_get_peer(void);
 
 void ngx_http_miniapp_keep_peer(ngx_http_miniapp_peer_t *peer);
 
-/* ngx_http_miniapp_spawn.c */
+/* spawn.c */
 
 ngx_int_t ngx_http_miniapp_init_module(ngx_cycle_t *cycle);
 
@@ -62,5 +62,14 @@ void ngx_http_miniapp_exit_master(ngx_cycle_t *cycle);
 ngx_int_t ngx_http_miniapp_spawn_helper(ngx_http_miniapp_main_conf_t *mmcf,
                                         ngx_log_t                    *log);
 
+/* counters.c */
 
-#endif /* NGX_HTTP_MINIAPP_PEER_H */
+ngx_int_t ngx_http_miniapp_add_counters(ngx_conf_t *cf);
+
+void ngx_http_miniapp_note_welcome(uint32_t id);
+void ngx_http_miniapp_count_refusal(const struct refusal *refusal);
+
+json_t *ngx_http_miniapp_counters_json(void);
+
+
+#endif /* NGX_HTTP_MINIAPP_HELPER_H */

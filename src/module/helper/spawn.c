@@ -206,7 +206,7 @@ ngx_http_miniapp_init_module(ngx_cycle_t *cycle)
 }
 
 
-/* Without a master process, exit_process has closed the links by now. */
+/* Without a master process, exit_process has closed the peers by now. */
 
 void
 ngx_http_miniapp_exit_master(ngx_cycle_t *cycle)

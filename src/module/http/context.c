@@ -26,7 +26,7 @@ ngx_http_miniapp_cancel(void *data)
 
     ngx_http_miniapp_clear_event(&ctx->step_event);
     ngx_http_miniapp_clear_event(&ctx->stream.heartbeat);
-    ngx_http_miniapp_cancel_job(ctx);
+    ngx_http_miniapp_cancel_rpc(ctx);
 }
 
 
@@ -37,13 +37,9 @@ ngx_http_miniapp_free(void *data)
 {
     ngx_http_miniapp_ctx_t *ctx = data;
 
-    ngx_http_miniapp_free_files(&ctx->run.files);
     jtext_slicer_free(&ctx->body.slicer);
 
-    EVP_MD_CTX_free(ctx->run.digest);
-
-    buffer_free(&ctx->run.code);
-    buffer_free(&ctx->job.payload);
+    buffer_free(&ctx->rpc.payload);
     buffer_free(&ctx->reply.memory);
     buffer_free(&ctx->stream.memory);
 
@@ -51,31 +47,46 @@ ngx_http_miniapp_free(void *data)
 }
 
 
+/* Zeroed memory, which "cleanup" is called for when the pool is destroyed. */
+
+void *
+ngx_http_miniapp_alloc(ngx_pool_t *pool, size_t size,
+                       ngx_pool_cleanup_pt cleanup)
+{
+    ngx_pool_cleanup_t *cln;
+
+    cln = ngx_pool_cleanup_add(pool, size);
+    if (cln == NULL) {
+        return NULL;
+    }
+
+    cln->handler = cleanup;
+
+    ngx_memzero(cln->data, size);
+
+    return cln->data;
+}
+
+
 ngx_http_miniapp_ctx_t *
 ngx_http_miniapp_create_ctx(ngx_http_request_t *r)
 {
     ngx_http_cleanup_t     *cancel;
-    ngx_pool_cleanup_t     *cln;
     ngx_http_miniapp_ctx_t *ctx;
 
-    ctx = ngx_pcalloc(r->pool, sizeof(ngx_http_miniapp_ctx_t));
+    ctx = ngx_http_miniapp_alloc(r->pool, sizeof(ngx_http_miniapp_ctx_t),
+                                 ngx_http_miniapp_free);
     cancel = ngx_http_cleanup_add(r, 0);
-    cln = ngx_pool_cleanup_add(r->pool, 0);
 
-    if (ctx == NULL || cancel == NULL || cln == NULL) {
+    if (ctx == NULL || cancel == NULL) {
         return NULL;
     }
 
     ctx->request = r;
     ctx->conf = ngx_http_get_module_loc_conf(r, ngx_http_miniapp_module);
 
-    ngx_queue_init(&ctx->job.calls);
-
     cancel->handler = ngx_http_miniapp_cancel;
     cancel->data = ctx;
-
-    cln->handler = ngx_http_miniapp_free;
-    cln->data = ctx;
 
     ngx_http_set_ctx(r, ctx, ngx_http_miniapp_module);
 

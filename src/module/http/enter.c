@@ -1,18 +1,19 @@
 
-/* What content handlers share: the first checks, and reading the body. */
+/* The content handler: the first checks, and reading the body. */
 
 #include "module/http/http.h"
 
 
 ngx_int_t
-ngx_http_miniapp_refuse_method(ngx_http_miniapp_ctx_t *ctx, struct span allowed,
+ngx_http_miniapp_refuse_method(ngx_http_miniapp_ctx_t *ctx, const char *allowed,
                                const char *hint)
 {
     ngx_http_request_t *r;
 
     r = ctx->request;
 
-    if (!ngx_http_miniapp_add_header(&r->headers_out.headers, "Allow", allowed))
+    if (!ngx_http_miniapp_add_header(&r->headers_out.headers, "Allow",
+                                     span_of(allowed)))
     {
         return NGX_ERROR;
     }
@@ -37,15 +38,12 @@ ngx_http_miniapp_body_handler(ngx_http_request_t *r)
         return;
     }
 
-    ctx->begin(ctx);
+    ctx->conf->surface->begin(ctx);
 }
 
 
-/* "admit" may refuse before the body is read; "begin" follows the reading. */
-
 ngx_int_t
-ngx_http_miniapp_enter(ngx_http_request_t *r, ngx_http_miniapp_step_pt admit,
-                       ngx_http_miniapp_begin_pt begin)
+ngx_http_miniapp_handler(ngx_http_request_t *r)
 {
     ngx_int_t               rc;
     ngx_http_miniapp_ctx_t *ctx;
@@ -65,7 +63,7 @@ ngx_http_miniapp_enter(ngx_http_request_t *r, ngx_http_miniapp_step_pt admit,
     }
 
     if (rc == NGX_OK) {
-        rc = admit(ctx);
+        rc = ctx->conf->surface->admit(ctx);
     }
 
     if (rc != NGX_OK) {
@@ -82,7 +80,6 @@ ngx_http_miniapp_enter(ngx_http_request_t *r, ngx_http_miniapp_step_pt admit,
 
     r->error_page = 1;
     ctx->body.reading = 1;
-    ctx->begin = begin;
 
     rc = ngx_http_read_client_request_body(r, ngx_http_miniapp_body_handler);
 

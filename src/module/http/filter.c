@@ -1,8 +1,7 @@
 
 /*
- * The output filters.  They capture the answers of location tools; and in a
- * handler's location they add the CORS headers, and reword as JSON what nginx
- * itself has to say about a request's body.
+ * The output filters of a surface's location.  They add the CORS headers, and
+ * have the surface print what nginx itself has to say about a request's body.
  */
 
 #include "module/http/http.h"
@@ -10,63 +9,6 @@
 
 static ngx_http_output_header_filter_pt ngx_http_next_header_filter;
 static ngx_http_output_body_filter_pt   ngx_http_next_body_filter;
-
-
-static void
-ngx_http_miniapp_capture_header(ngx_http_miniapp_subrequest_t *s,
-                                ngx_http_request_t            *r)
-{
-    s->status = r->headers_out.status;
-
-    /* see ngx_http_miniapp_parent_woken() */
-
-    r->keepalive = 1;
-
-    if (ngx_http_miniapp_is_success(s->status)
-        && r->headers_out.content_length_n > FRAME_MAX_TOOL)
-    {
-        ngx_http_miniapp_subrequest_end(s, NGX_HTTP_MINIAPP_TOO_LARGE);
-    }
-}
-
-
-static ngx_int_t
-ngx_http_miniapp_capture_body(ngx_http_miniapp_subrequest_t *s, ngx_chain_t *in)
-{
-    size_t      room, limit;
-    ngx_buf_t  *b;
-    struct span piece;
-
-    limit = ngx_http_miniapp_is_success(s->status)
-                ? FRAME_MAX_TOOL
-                : NGX_HTTP_MINIAPP_ERROR_BODY;
-
-    for (/* void */; in && s->state == NGX_HTTP_MINIAPP_RUNNING; in = in->next)
-    {
-        b = in->buf;
-
-        /* the copy filter has read what was in a file */
-
-        if (ngx_buf_in_memory(b)) {
-            piece = (struct span){ (char *) b->pos, b->last - b->pos };
-            room = limit - s->answer.size;
-
-            buffer_add(&s->answer, span_first(piece, room));
-
-            if (s->answer.failed) {
-                ngx_http_miniapp_subrequest_end(s, NGX_HTTP_MINIAPP_BROKE_OFF);
-
-            } else if (piece.size > room) {
-                ngx_http_miniapp_subrequest_end(s, NGX_HTTP_MINIAPP_TOO_LARGE);
-            }
-        }
-
-        b->pos = b->last;
-        b->file_pos = b->file_last;
-    }
-
-    return s->state == NGX_HTTP_MINIAPP_RUNNING ? NGX_OK : NGX_ERROR;
-}
 
 
 static ngx_int_t
@@ -114,7 +56,7 @@ ngx_http_miniapp_replace_page(ngx_http_request_t     *r,
         return NGX_ERROR;
     }
 
-    page = ngx_http_miniapp_refusal_body(ctx);
+    page = ngx_http_miniapp_response_body(ctx, NGX_DECLINED);
     if (page == NULL) {
         return NGX_ERROR;
     }
@@ -122,7 +64,8 @@ ngx_http_miniapp_replace_page(ngx_http_request_t     *r,
     page->last_buf = 1;
     ctx->reply.page = page;
 
-    return ngx_http_miniapp_set_headers(r, r->err_status, ngx_buf_size(page));
+    return ngx_http_miniapp_set_headers(r, ctx->reply.status,
+                                        ngx_buf_size(page));
 }
 
 
@@ -134,13 +77,9 @@ ngx_http_miniapp_header_filter(ngx_http_request_t *r)
 
     ctx = ngx_http_get_module_ctx(r->main, ngx_http_miniapp_module);
 
-    if (ctx && ctx->subrequest && ctx->subrequest->request == r) {
-        ngx_http_miniapp_capture_header(ctx->subrequest, r);
-    }
-
     mlcf = ngx_http_get_module_loc_conf(r, ngx_http_miniapp_module);
 
-    if (mlcf->content_handler == NULL || r != r->main) {
+    if (mlcf->surface == NULL || r != r->main) {
         return ngx_http_next_header_filter(r);
     }
 
@@ -163,10 +102,6 @@ ngx_http_miniapp_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
     ngx_http_miniapp_ctx_t *ctx;
 
     ctx = ngx_http_get_module_ctx(r->main, ngx_http_miniapp_module);
-
-    if (ctx && ctx->subrequest) {
-        return ngx_http_miniapp_capture_body(ctx->subrequest, in);
-    }
 
     if (ctx == NULL || ctx->reply.page == NULL) {
         return ngx_http_next_body_filter(r, in);

@@ -1,5 +1,5 @@
 
-/* The "Accept" header (RFC 9110, 12.5.1), as far as it asks for events. */
+/* Finding and adding headers, and reading "Accept" (RFC 9110, 12.5.1). */
 
 #include "module/http/http.h"
 
@@ -69,29 +69,67 @@ ngx_http_miniapp_weight(struct span ranges, const char *type)
 }
 
 
+/* The value of the next request header of that name, or NULL. */
+
+ngx_str_t *
+ngx_http_miniapp_next_header(ngx_http_request_t               *r,
+                             ngx_http_miniapp_header_cursor_t *cursor,
+                             const char                       *name)
+{
+    ngx_table_elt_t *h;
+
+    if (cursor->part == NULL) {
+        cursor->part = &r->headers_in.headers.part;
+    }
+
+    for (;;) {
+        if (cursor->next < cursor->part->nelts) {
+            h = (ngx_table_elt_t *) cursor->part->elts + cursor->next++;
+
+            if (ngx_http_miniapp_is_token(ngx_http_miniapp_span(&h->key), name))
+            {
+                return &h->value;
+            }
+
+        } else if (cursor->part->next) {
+            *cursor =
+                (ngx_http_miniapp_header_cursor_t){ cursor->part->next, 0 };
+
+        } else {
+            return NULL;
+        }
+    }
+}
+
+
+/* The value of a request header, or NULL; an empty one if it is repeated. */
+
+ngx_str_t *
+ngx_http_miniapp_header(ngx_http_request_t *r, const char *name)
+{
+    static ngx_str_t repeated = ngx_string("");
+
+    ngx_str_t                       *value;
+    ngx_http_miniapp_header_cursor_t cursor = { 0 };
+
+    value = ngx_http_miniapp_next_header(r, &cursor, name);
+
+    return ngx_http_miniapp_next_header(r, &cursor, name) ? &repeated : value;
+}
+
+
 static ngx_int_t
 ngx_http_miniapp_accepts(ngx_http_request_t *r, const char *type)
 {
-    ngx_int_t        weight;
-    ngx_uint_t       i;
-    ngx_list_part_t *part;
-    ngx_table_elt_t *h;
+    ngx_int_t                        weight;
+    ngx_str_t                       *value;
+    ngx_http_miniapp_header_cursor_t cursor = { 0 };
 
-    for (part = &r->headers_in.headers.part; part; part = part->next) {
-        h = part->elts;
+    while ((value = ngx_http_miniapp_next_header(r, &cursor, "Accept"))) {
+        weight = ngx_http_miniapp_weight(ngx_http_miniapp_span(value), type);
 
-        for (i = 0; i < part->nelts; i++) {
-
-            if (!ngx_http_miniapp_is_token(ngx_http_miniapp_span(&h[i].key),
-                                           "Accept")) {
-                continue;
-            }
-
-            weight = ngx_http_miniapp_weight(ngx_http_miniapp_span(&h[i].value),
-                                             type);
-            if (weight > 0) {
-                return weight;
-            }
+        if (weight > 0) {
+            return weight;
         }
     }
 
@@ -108,4 +146,26 @@ ngx_http_miniapp_accepts_events(ngx_http_request_t *r)
 
     return weight > 0
            && weight >= ngx_http_miniapp_accepts(r, "application/json");
+}
+
+
+/* The name and the value must outlive the request. */
+
+ngx_table_elt_t *
+ngx_http_miniapp_add_header(ngx_list_t *headers, const char *name,
+                            struct span value)
+{
+    ngx_table_elt_t *h;
+
+    h = ngx_list_push(headers);
+
+    if (h) {
+        ngx_memzero(h, sizeof(ngx_table_elt_t));
+
+        h->hash = 1;
+        h->key = ngx_http_miniapp_str(span_of(name));
+        h->value = ngx_http_miniapp_str(value);
+    }
+
+    return h;
 }

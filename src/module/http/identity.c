@@ -61,6 +61,34 @@ ngx_http_miniapp_name_fault(ngx_str_t *name)
 }
 
 
+ngx_int_t
+ngx_http_miniapp_require_user(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf)
+{
+    if (mlcf->user) {
+        return NGX_OK;
+    }
+
+    return ngx_http_miniapp_entry_error(
+        cf, &mlcf->directive, "no \"miniapp_user\" is defined for \"%V\"",
+        &mlcf->directive.name);
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_evaluate(ngx_http_request_t *r, ngx_http_complex_value_t *cv,
+                          ngx_str_t *name)
+{
+    if (ngx_http_complex_value(r, cv, name) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    name->data = (u_char *) ngx_http_miniapp_cstring(
+        r->pool, ngx_http_miniapp_span(name));
+
+    return name->data ? NGX_OK : NGX_ERROR;
+}
+
+
 /* Sets ctx->user and ctx->workspace. */
 
 ngx_int_t
@@ -68,8 +96,9 @@ ngx_http_miniapp_identify_caller(ngx_http_miniapp_ctx_t *ctx)
 {
     const char *fault;
 
-    if (ngx_http_complex_value(ctx->request, ctx->conf->user, &ctx->user)
-        != NGX_OK) {
+    if (ngx_http_miniapp_evaluate(ctx->request, ctx->conf->user, &ctx->user)
+        != NGX_OK)
+    {
         return NGX_ERROR;
     }
 
@@ -91,8 +120,8 @@ ngx_http_miniapp_identify_caller(ngx_http_miniapp_ctx_t *ctx)
         return NGX_OK;
     }
 
-    if (ngx_http_complex_value(ctx->request, ctx->conf->workspace,
-                               &ctx->workspace)
+    if (ngx_http_miniapp_evaluate(ctx->request, ctx->conf->workspace,
+                                  &ctx->workspace)
         != NGX_OK)
     {
         return NGX_ERROR;
@@ -212,7 +241,7 @@ ngx_http_miniapp_identify_app(ngx_http_miniapp_ctx_t *ctx)
     }
 
     ctx->app.len = name.len;
-    ctx->app.data = ngx_pnalloc(r->pool, name.len);
+    ctx->app.data = ngx_pcalloc(r->pool, name.len + 1);
     if (ctx->app.data == NULL) {
         return NGX_ERROR;
     }

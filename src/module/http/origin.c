@@ -125,35 +125,6 @@ ngx_http_miniapp_origins(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 }
 
 
-/* The value of a request header, or NULL; an empty one if it is repeated. */
-
-static ngx_str_t *
-ngx_http_miniapp_header(ngx_http_request_t *r, const char *name)
-{
-    static ngx_str_t repeated = ngx_string("");
-
-    ngx_str_t       *value, key;
-    ngx_uint_t       i;
-    ngx_list_part_t *part;
-    ngx_table_elt_t *h;
-
-    key = ngx_http_miniapp_str(span_of(name));
-    value = NULL;
-
-    for (part = &r->headers_in.headers.part; part; part = part->next) {
-        h = part->elts;
-
-        for (i = 0; i < part->nelts; i++) {
-            if (ngx_http_miniapp_same_text(&h[i].key, &key)) {
-                value = value ? &repeated : &h[i].value;
-            }
-        }
-    }
-
-    return value;
-}
-
-
 static ngx_flag_t
 ngx_http_miniapp_is_listed(ngx_http_miniapp_loc_conf_t *mlcf, ngx_str_t origin)
 {
@@ -208,10 +179,8 @@ ngx_http_miniapp_check_origin(ngx_http_miniapp_ctx_t *ctx)
 
     origin = ngx_http_miniapp_header(ctx->request, "Origin");
 
-    /* MCP servers must resist DNS rebinding, which makes any origin "own" */
-
     if (origin == NULL
-        || (!ctx->conf->is_mcp
+        || (!ctx->conf->surface->needs_listed_origin
             && ngx_http_miniapp_is_own(ctx->request, *origin))
         || ngx_http_miniapp_is_listed(ctx->conf, *origin))
     {
@@ -245,7 +214,7 @@ ngx_http_miniapp_preflight_handler(ngx_http_request_t *r)
     mlcf = ngx_http_get_module_loc_conf(r, ngx_http_miniapp_module);
     origin = ngx_http_miniapp_header(r, "Origin");
 
-    if (mlcf->content_handler == NULL || origin == NULL
+    if (mlcf->surface == NULL || origin == NULL
         || !ngx_http_miniapp_is_listed(mlcf, *origin))
     {
         return NGX_DECLINED;
@@ -261,10 +230,8 @@ ngx_http_miniapp_preflight_handler(ngx_http_request_t *r)
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
     }
 
-    if (!ngx_http_miniapp_add_header(
-            headers, "Access-Control-Allow-Methods",
-            ngx_http_miniapp_methods(
-                ngx_http_get_module_loc_conf(r, ngx_http_miniapp_module)))
+    if (!ngx_http_miniapp_add_header(headers, "Access-Control-Allow-Methods",
+                                     span_of(mlcf->surface->methods(mlcf)))
         || !ngx_http_miniapp_add_header(headers, "Access-Control-Max-Age",
                                         span_of("600")))
     {

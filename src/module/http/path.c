@@ -4,7 +4,6 @@
 #include "module/http/http.h"
 
 #include "base/utf8.h"
-#include "json/quote.h"
 
 
 ngx_flag_t
@@ -77,42 +76,33 @@ ngx_http_miniapp_join_pieces(ngx_http_request_t *r, ngx_array_t *pieces,
 }
 
 
-/*
- * Writes the part of a path that variables shape to beneath->data, which has
- * room for NGX_MAX_PATH bytes.  "purpose" completes "The folder for".
- */
+/* "purpose" completes "The folder for". */
 
 ngx_int_t
-ngx_http_miniapp_path_beneath(ngx_http_miniapp_ctx_t  *ctx,
+ngx_http_miniapp_resolve_path(ngx_http_miniapp_ctx_t  *ctx,
                               ngx_http_miniapp_path_t *path,
-                              const char *purpose, ngx_str_t *beneath)
+                              const char *purpose, struct host_folder *folder)
 {
     ngx_int_t rc;
+    ngx_str_t beneath;
+    u_char    text[NGX_MAX_PATH];
 
-    beneath->len = 0;
+    beneath.data = text;
+    beneath.len = 0;
 
-    rc = ngx_http_miniapp_join_pieces(ctx->request, &path->beneath, beneath);
+    rc = ngx_http_miniapp_join_pieces(ctx->request, &path->beneath, &beneath);
 
-    if (rc != NGX_DECLINED) {
-        return rc;
+    if (rc == NGX_DECLINED) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_FORBIDDEN, "invalid_path",
+            "The folder for %s is chosen by a value, such as the "
+            "user name, that is not one valid path segment.",
+            purpose);
     }
 
-    return ngx_http_miniapp_refuse(
-        ctx, NGX_HTTP_FORBIDDEN, "invalid_path",
-        "The folder for %s is chosen by a value, such as the "
-        "user name, that is not one valid path segment.",
-        purpose);
-}
+    folder->base = (char *) path->base.data;
+    folder->beneath = ngx_http_miniapp_cstring(ctx->request->pool,
+                                               ngx_http_miniapp_span(&beneath));
 
-
-/* The members of the object that tells the helper of a folder. */
-
-void
-ngx_http_miniapp_add_path(struct buffer *out, ngx_http_miniapp_path_t *path,
-                          ngx_str_t *beneath)
-{
-    buffer_add_string(out, "\"base\":");
-    jtext_add_quoted(out, ngx_http_miniapp_span(&path->base));
-    buffer_add_string(out, ",\"beneath\":");
-    jtext_add_quoted(out, ngx_http_miniapp_span(beneath));
+    return folder->beneath ? rc : NGX_ERROR;
 }

@@ -10,6 +10,8 @@
 
 #include <pthread.h>
 
+#include "base/file.h"
+
 
 #define NGX_HTTP_MINIAPP_LARGE_FILES (4 * 1024 * 1024)
 
@@ -23,13 +25,8 @@ typedef struct {
 static void
 ngx_http_miniapp_release_now(ngx_http_miniapp_remains_t *remains)
 {
-    if (remains->mapping.size) {
-        (void) munmap((void *) remains->mapping.data, remains->mapping.size);
-    }
-
-    if (remains->fd != NGX_INVALID_FILE) {
-        (void) ngx_close_file(remains->fd);
-    }
+    file_unmap(&remains->mapping);
+    fd_close(&remains->fd);
 }
 
 

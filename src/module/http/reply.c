@@ -1,76 +1,7 @@
 
-/* Refusals, and JSON responses. */
+/* Responses that are sent whole. */
 
 #include "module/http/http.h"
-
-#include "base/utf8.h"
-#include "json/quote.h"
-
-
-#define NGX_HTTP_MINIAPP_MAX_ERROR   512
-#define NGX_HTTP_MINIAPP_MAX_EXCERPT 80
-
-
-/* Records why a request is refused; returns NGX_DECLINED if it could. */
-
-ngx_int_t
-ngx_http_miniapp_refuse(ngx_http_miniapp_ctx_t *ctx, ngx_uint_t status,
-                        const char *code, const char *fmt, ...)
-{
-    u_char    *p;
-    va_list    args;
-    ngx_log_t *log;
-
-    p = ngx_pnalloc(ctx->request->pool, NGX_HTTP_MINIAPP_MAX_ERROR);
-    if (p == NULL) {
-        return NGX_ERROR;
-    }
-
-    ngx_http_miniapp_count_refusal(status, span_of(code));
-
-    ctx->reply.status = status;
-    ctx->reply.error_code = code;
-    ctx->reply.error.data = p;
-
-    va_start(args, fmt);
-    ctx->reply.error.len =
-        ngx_vsnprintf(p, NGX_HTTP_MINIAPP_MAX_ERROR, fmt, args) - p;
-    va_end(args);
-
-    /* only the messages of server errors hold none of the caller's text */
-
-    log = ctx->request->connection->log;
-
-    if (status >= NGX_HTTP_INTERNAL_SERVER_ERROR) {
-        ngx_log_error(NGX_LOG_ERR, log, 0, "miniapp request failed: %s (%V)",
-                      code, &ctx->reply.error);
-
-    } else {
-        ngx_log_error(NGX_LOG_INFO, log, 0, "miniapp request refused: %s",
-                      code);
-    }
-
-    return NGX_DECLINED;
-}
-
-
-ngx_int_t
-ngx_http_miniapp_refuse_size(ngx_http_miniapp_ctx_t *ctx, off_t limit)
-{
-    return ngx_http_miniapp_refuse(
-        ctx, NGX_HTTP_REQUEST_ENTITY_TOO_LARGE, "body_too_large",
-        "The request body is larger than the limit of %O bytes.", limit);
-}
-
-
-/* As much of a caller's text as a message should repeat. */
-
-ngx_str_t
-ngx_http_miniapp_excerpt(struct span text)
-{
-    return ngx_http_miniapp_str(
-        utf8_whole(span_first(text, NGX_HTTP_MINIAPP_MAX_EXCERPT)));
-}
 
 
 /* A buffer that refers to "text", which must outlive the request. */
@@ -134,47 +65,56 @@ ngx_http_miniapp_enclose(ngx_pool_t *pool, struct span before, ngx_buf_t *b,
 }
 
 
-ngx_buf_t *
-ngx_http_miniapp_refusal_body(ngx_http_miniapp_ctx_t *ctx)
+/* Takes over "text" as the body.  It may not be empty. */
+
+void
+ngx_http_miniapp_set_reply(ngx_http_miniapp_ctx_t *ctx, ngx_uint_t status,
+                           struct buffer *text)
 {
-    struct buffer *out;
+    ngx_buf_t                *b;
+    ngx_http_miniapp_reply_t *reply;
 
-    out = &ctx->reply.memory;
+    reply = &ctx->reply;
+    reply->status = status;
 
-    buffer_free(out);
+    buffer_free(&reply->memory);
+    reply->memory = buffer_take(text);
 
-    buffer_printf(out, "{\"ok\":false,\"errorCode\":\"%s\",\"error\":",
-                  ctx->reply.error_code);
-    jtext_add_quoted(out, ngx_http_miniapp_span(&ctx->reply.error));
-    buffer_add_byte(out, '}');
+    b = &reply->body;
 
-    if (out->failed) {
-        return NULL;
-    }
-
-    return ngx_http_miniapp_text_buf(ctx->request->pool, buffer_span(out));
+    b->start = (u_char *) reply->memory.data;
+    b->end = b->start + reply->memory.size;
+    b->pos = b->start;
+    b->last = b->end;
+    b->in_file = 0;
+    b->temporary = 1;
 }
 
 
-/* The name and the value must outlive the request. */
+/* The reply after NGX_OK, else the refusal as the surface prints it. */
 
-ngx_table_elt_t *
-ngx_http_miniapp_add_header(ngx_list_t *headers, const char *name,
-                            struct span value)
+ngx_buf_t *
+ngx_http_miniapp_response_body(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 {
-    ngx_table_elt_t *h;
+    struct buffer text = { 0 };
 
-    h = ngx_list_push(headers);
-
-    if (h) {
-        ngx_memzero(h, sizeof(ngx_table_elt_t));
-
-        h->hash = 1;
-        h->key = ngx_http_miniapp_str(span_of(name));
-        h->value = ngx_http_miniapp_str(value);
+    if (rc == NGX_ERROR
+        && ngx_http_miniapp_refuse(ctx, NGX_HTTP_INTERNAL_SERVER_ERROR,
+                                   "internal_error",
+                                   "The server ran short of a resource.")
+               == NGX_ERROR)
+    {
+        return NULL;
     }
 
-    return h;
+    if (rc != NGX_OK) {
+        ctx->reply.status = ctx->refusal.status;
+        ctx->conf->surface->print_refusal(ctx, &text);
+
+        ngx_http_miniapp_set_reply(ctx, ctx->reply.status, &text);
+    }
+
+    return ctx->reply.memory.failed ? NULL : &ctx->reply.body;
 }
 
 
@@ -255,25 +195,12 @@ ngx_http_miniapp_send(ngx_http_miniapp_ctx_t *ctx, ngx_chain_t *body)
 }
 
 
-/* Sends the helper's reply after NGX_OK, and a refusal otherwise. */
-
 ngx_int_t
 ngx_http_miniapp_send_reply(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 {
     ngx_chain_t out;
 
-    if (rc == NGX_ERROR) {
-        rc = ngx_http_miniapp_refuse(ctx, NGX_HTTP_INTERNAL_SERVER_ERROR,
-                                     "internal_error",
-                                     "The server ran short of a resource.");
-    }
-
-    if (rc == NGX_ERROR) {
-        return NGX_ERROR;
-    }
-
-    out.buf =
-        rc == NGX_OK ? &ctx->reply.body : ngx_http_miniapp_refusal_body(ctx);
+    out.buf = ngx_http_miniapp_response_body(ctx, rc);
     out.next = NULL;
 
     return out.buf ? ngx_http_miniapp_send(ctx, &out) : NGX_ERROR;

@@ -26,7 +26,7 @@ ngx_http_miniapp_stream_wait(ngx_http_miniapp_ctx_t *ctx)
     stream->behind = (stream->buf.pos != stream->buf.last || r->out
                       || (r->connection->buffered & NGX_LOWLEVEL_BUFFERED));
 
-    ngx_http_miniapp_pause_job(ctx, stream->behind);
+    ngx_http_miniapp_pause_rpc(ctx, stream->behind);
 
     /* the timer of a delayed event belongs to "limit_rate" */
 
@@ -186,36 +186,23 @@ ngx_http_miniapp_send_events(ngx_http_miniapp_ctx_t *ctx, struct buffer *events)
 }
 
 
-/* It is too late for a status, so a refusal becomes the result. */
+/* It is too late for a status, so the surface prints a refusal as an event. */
 
 static ngx_int_t
 ngx_http_miniapp_send_last_events(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 {
-    ngx_buf_t  *b;
-    ngx_chain_t events, *out, *last;
+    ngx_chain_t out;
 
-    b = (rc == NGX_OK) ? &ctx->reply.body : ngx_http_miniapp_refusal_body(ctx);
+    out.buf = ngx_http_miniapp_response_body(ctx, rc);
+    out.next = NULL;
 
-    events.buf = b;
-    events.next = NULL;
-    out = &events;
-
-    if (ctx->reply.status != NGX_HTTP_OK) {
-        out = ngx_http_miniapp_enclose(ctx->request->pool,
-                                       span_of("event: result\ndata: "), b,
-                                       span_of("\n\n"));
-    }
-
-    if (b == NULL || out == NULL) {
+    if (out.buf == NULL) {
         return NGX_ERROR;
     }
 
-    for (last = out; last->next; last = last->next) { /* void */
-    }
+    out.buf->last_buf = 1;
 
-    last->buf->last_buf = 1;
-
-    return ngx_http_output_filter(ctx->request, out);
+    return ngx_http_output_filter(ctx->request, &out);
 }
 
 
@@ -226,7 +213,7 @@ ngx_http_miniapp_finish_stream(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 {
     if (!ctx->stream.started) {
 
-        if (rc != NGX_OK || ctx->reply.status != NGX_HTTP_OK) {
+        if (rc != NGX_OK) {
             ngx_http_miniapp_finish(ctx, rc);
             return;
         }

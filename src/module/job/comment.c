@@ -1,7 +1,7 @@
 
 /* The "description:" line among the comments that open a script. */
 
-#include "module/http/http.h"
+#include "module/job/job.h"
 
 #include "base/utf8.h"
 

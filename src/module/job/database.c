@@ -1,9 +1,7 @@
 
 /* A run's databases, with the request's values for their variables. */
 
-#include "module/http/http.h"
-
-#include "json/quote.h"
+#include "module/job/job.h"
 
 
 /* PostgreSQL cuts longer names, which would make two users one. */
@@ -97,15 +95,12 @@ ngx_http_miniapp_option_value(ngx_http_request_t        *r,
 
 static ngx_int_t
 ngx_http_miniapp_add_options(ngx_http_request_t          *r,
-                             ngx_http_miniapp_database_t *db,
-                             struct buffer               *out)
+                             ngx_http_miniapp_database_t *db, json_t *options)
 {
     ngx_int_t                  rc;
     ngx_uint_t                 i;
     ngx_http_miniapp_option_t *option;
     AUTO_BUFFER struct buffer  text = { 0 };
-
-    buffer_add_string(out, "\"options\":{");
 
     for (i = 0; i < ngx_http_miniapp_count(db->options); i++) {
         option = ngx_http_miniapp_item(db->options, i);
@@ -125,55 +120,44 @@ ngx_http_miniapp_add_options(ngx_http_request_t          *r,
             return rc;
         }
 
-        buffer_printf(out, "%s\"%s\":", i ? "," : "",
-                      (char *) option->entry.name.data);
-        jtext_add_quoted(out, buffer_span(&text));
+        if (json_object_set_new(options, (char *) option->entry.name.data,
+                                json_of_span(buffer_span(&text)))
+            != 0)
+        {
+            return NGX_ERROR;
+        }
     }
-
-    buffer_add_byte(out, '}');
 
     return NGX_OK;
 }
 
 
-static ngx_int_t
-ngx_http_miniapp_add_database(ngx_http_request_t          *r,
-                              ngx_http_miniapp_database_t *db,
-                              struct buffer               *out)
+static json_t *
+ngx_http_miniapp_database_json(ngx_http_request_t          *r,
+                               ngx_http_miniapp_database_t *db)
 {
-    size_t     start;
-    ngx_int_t  rc;
-    ngx_str_t  name;
-    ngx_uint_t i;
+    ngx_int_t    rc;
+    ngx_str_t    name;
+    json_auto_t *json = NULL;
+    json_auto_t *options = json_object();
 
-    if (ngx_http_complex_value(r, &db->name, &name) != NGX_OK) {
-        return NGX_ERROR;
+    rc = ngx_http_miniapp_add_options(r, db, options);
+
+    if (rc == NGX_ERROR
+        || ngx_http_complex_value(r, &db->name, &name) != NGX_OK) {
+        return NULL;
     }
 
-    buffer_add_string(out, "{\"id\":");
-    jtext_add_quoted(out, ngx_http_miniapp_span(&db->entry.name));
-    buffer_add_string(out, ",\"name\":");
-    jtext_add_quoted(out, ngx_http_miniapp_span(&name));
-    buffer_add_byte(out, ',');
+    json = json_pack("{s:s, s:o, s:O}", "id", db->entry.name.data, "name",
+                     json_of_span(ngx_http_miniapp_span(&name)),
+                     rc == NGX_OK ? "options" : "unavailable",
+                     rc == NGX_OK ? options : json_true());
 
-    for (i = 0; i < NGX_HTTP_MINIAPP_DATABASE_SETTINGS; i++) {
-        buffer_printf(out, "\"%s\":%jd,",
-                      ngx_http_miniapp_database_settings[i].key,
-                      (intmax_t) db->settings[i]);
-    }
+    rc = json_object_update_new(
+        json, ngx_http_miniapp_settings_json(ngx_http_miniapp_database_settings,
+                                             db->settings));
 
-    start = out->size;
-
-    rc = ngx_http_miniapp_add_options(r, db, out);
-
-    if (rc == NGX_DECLINED) {
-        out->size = start;
-        buffer_add_string(out, "\"unavailable\":true");
-    }
-
-    buffer_add_byte(out, '}');
-
-    return rc == NGX_ERROR ? NGX_ERROR : NGX_OK;
+    return rc == 0 ? json_incref(json) : NULL;
 }
 
 
@@ -182,7 +166,7 @@ ngx_http_miniapp_allows_builtin(ngx_http_miniapp_ctx_t *ctx, const char *name)
 {
     ngx_http_miniapp_tool_t *tool;
 
-    tool = ngx_http_miniapp_allowed_tool(ctx, span_of(name));
+    tool = ngx_http_miniapp_allowed_tool(&ctx->job->calls, span_of(name));
 
     return tool && tool->builtin;
 }
@@ -191,8 +175,9 @@ ngx_http_miniapp_allows_builtin(ngx_http_miniapp_ctx_t *ctx, const char *name)
 /* Credentials leave the worker only with a run that can use them. */
 
 ngx_int_t
-ngx_http_miniapp_add_databases(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
+ngx_http_miniapp_add_databases(ngx_http_miniapp_ctx_t *ctx)
 {
+    json_t      *json;
     ngx_uint_t   i;
     ngx_array_t *list;
 
@@ -203,21 +188,15 @@ ngx_http_miniapp_add_databases(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
     }
 
     list = ctx->conf->databases;
-
-    buffer_add_string(out, ",\"databases\":[");
+    json = json_array();
 
     for (i = 0; i < ngx_http_miniapp_count(list); i++) {
-        buffer_add_string(out, i ? "," : "");
-
-        if (ngx_http_miniapp_add_database(ctx->request,
-                                          ngx_http_miniapp_item(list, i), out)
-            != NGX_OK)
-        {
-            return NGX_ERROR;
-        }
+        json = ngx_http_miniapp_append(
+            json, ngx_http_miniapp_database_json(
+                      ctx->request, ngx_http_miniapp_item(list, i)));
     }
 
-    buffer_add_byte(out, ']');
+    ctx->job->spec.databases = json;
 
-    return NGX_OK;
+    return json ? NGX_OK : NGX_ERROR;
 }

@@ -1,7 +1,7 @@
 
-/* The fields of a request to run code, from a sliced object to ctx->run. */
+/* The fields of a request to run code, from a sliced object to ctx->job. */
 
-#include "module/http/http.h"
+#include "module/job/job.h"
 
 #include <math.h>
 
@@ -46,8 +46,8 @@ ngx_http_miniapp_parse_code(ngx_http_miniapp_ctx_t *ctx, json_t *value)
         return ngx_http_miniapp_invalid_field(ctx, "code", "a string");
     }
 
-    ctx->run.quoted = jtext_string_inside(code);
-    ctx->run.is_inline = 1;
+    ctx->job->quoted = jtext_string_inside(code);
+    ctx->job->is_inline = 1;
 
     return NGX_OK;
 }
@@ -56,12 +56,12 @@ ngx_http_miniapp_parse_code(ngx_http_miniapp_ctx_t *ctx, json_t *value)
 static ngx_int_t
 ngx_http_miniapp_parse_script(ngx_http_miniapp_ctx_t *ctx, json_t *value)
 {
-    if (!ngx_http_miniapp_is_script_name(ngx_http_miniapp_string(value))) {
+    if (!ngx_http_miniapp_is_script_name(span_of_json(value))) {
         return ngx_http_miniapp_invalid_field(ctx, "script",
                                               "a file name, without folders");
     }
 
-    ctx->run.script = ngx_http_miniapp_str(ngx_http_miniapp_string(value));
+    ctx->job->spec.script = json_string_value(value);
 
     return NGX_OK;
 }
@@ -82,7 +82,7 @@ ngx_http_miniapp_choose_language(ngx_http_miniapp_ctx_t *ctx, struct span name)
     if (language
         && ngx_http_miniapp_find(ctx->conf->languages, span_of(language->name)))
     {
-        ctx->run.language = language;
+        ctx->job->language = language;
         return NGX_OK;
     }
 
@@ -110,15 +110,15 @@ ngx_http_miniapp_parse_language(ngx_http_miniapp_ctx_t *ctx, json_t *value)
         return ngx_http_miniapp_invalid_field(ctx, "language", "a string");
     }
 
-    return ngx_http_miniapp_choose_language(ctx,
-                                            ngx_http_miniapp_string(value));
+    return ngx_http_miniapp_choose_language(ctx, span_of_json(value));
 }
 
 
 static ngx_int_t
 ngx_http_miniapp_parse_params(ngx_http_miniapp_ctx_t *ctx, json_t *value)
 {
-    ctx->run.params = jtext_slice(&ctx->body.slicer, value);
+    ctx->job->spec.params =
+        ngx_http_miniapp_place(ctx, jtext_slice(&ctx->body.slicer, value));
 
     return NGX_OK;
 }
@@ -127,9 +127,12 @@ ngx_http_miniapp_parse_params(ngx_http_miniapp_ctx_t *ctx, json_t *value)
 static ngx_int_t
 ngx_http_miniapp_parse_stdin(ngx_http_miniapp_ctx_t *ctx, json_t *value)
 {
-    ctx->run.input = jtext_slice(&ctx->body.slicer, value);
+    struct span text;
 
-    if (jtext_type_of(ctx->run.input) != JTEXT_STRING) {
+    text = jtext_slice(&ctx->body.slicer, value);
+    ctx->job->spec.input = ngx_http_miniapp_place(ctx, text);
+
+    if (jtext_type_of(text) != JTEXT_STRING) {
         return ngx_http_miniapp_invalid_field(ctx, "stdin", "a string");
     }
 
@@ -150,9 +153,9 @@ ngx_http_miniapp_parse_tools(ngx_http_miniapp_ctx_t *ctx, json_t *value)
                                               "an array of strings");
     }
 
-    ctx->run.tools =
+    ctx->job->calls.allowed =
         ngx_pcalloc(ctx->request->pool, ctx->conf->tools.nelts + 1);
-    if (ctx->run.tools == NULL) {
+    if (ctx->job->calls.allowed == NULL) {
         return NGX_ERROR;
     }
 
@@ -165,18 +168,17 @@ ngx_http_miniapp_parse_tools(ngx_http_miniapp_ctx_t *ctx, json_t *value)
                                                   "an array of strings");
         }
 
-        tool = ngx_http_miniapp_find(&ctx->conf->tools,
-                                     ngx_http_miniapp_string(name));
+        tool = ngx_http_miniapp_find(&ctx->conf->tools, span_of_json(name));
 
         if (tool == NULL) {
-            shown = ngx_http_miniapp_excerpt(ngx_http_miniapp_string(name));
+            shown = ngx_http_miniapp_excerpt(span_of_json(name));
 
             return ngx_http_miniapp_refuse(ctx, NGX_HTTP_FORBIDDEN,
                                            "tool_not_allowed",
                                            "Tool not allowed: %V", &shown);
         }
 
-        ctx->run.tools[tool - first] = 1;
+        ctx->job->calls.allowed[tool - first] = 1;
     }
 
     return NGX_OK;
@@ -203,8 +205,8 @@ ngx_http_miniapp_parse_timeout(ngx_http_miniapp_ctx_t *ctx, json_t *value)
                                               "a positive integer");
     }
 
-    if (ms < (double) ctx->run.time) {
-        ctx->run.time = (ngx_msec_t) ms;
+    if (ms < (double) ctx->job->spec.time_ms) {
+        ctx->job->spec.time_ms = (uint64_t) ms;
     }
 
     return NGX_OK;
@@ -226,9 +228,11 @@ ngx_http_miniapp_parse_files(ngx_http_miniapp_ctx_t *ctx, json_t *value)
             json_array_size(value), NGX_HTTP_MINIAPP_MAX_FILES);
     }
 
-    ctx->run.files.list = value;
+    ctx->job->files.list = value;
+    ctx->job->spec.files.items = ngx_palloc(
+        ctx->request->pool, json_array_size(value) * sizeof(struct input_file));
 
-    return NGX_OK;
+    return ctx->job->spec.files.items ? NGX_OK : NGX_ERROR;
 }
 
 
@@ -239,20 +243,22 @@ ngx_http_miniapp_parse_session(ngx_http_miniapp_ctx_t *ctx, json_t *value)
         return ngx_http_miniapp_invalid_field(ctx, "session", "a string");
     }
 
-    return ngx_http_miniapp_name_session(ctx, ngx_http_miniapp_string(value));
+    return ngx_http_miniapp_name_session(ctx, span_of_json(value));
 }
 
 
 static ngx_int_t
 ngx_http_miniapp_parse_format(ngx_http_miniapp_ctx_t *ctx, json_t *value)
 {
-    static const char *const formats[] = { "json", "csv", "markdown" };
+    static const char *const formats[] = { [TABLE_JSON] = "json",
+                                           [TABLE_CSV] = "csv",
+                                           [TABLE_MARKDOWN] = "markdown" };
 
     ngx_uint_t i;
 
     for (i = 0; i < COUNT_OF(formats); i++) {
-        if (span_is(ngx_http_miniapp_string(value), formats[i])) {
-            ctx->run.format = formats[i];
+        if (span_is(span_of_json(value), formats[i])) {
+            ctx->job->spec.format = i;
             return NGX_OK;
         }
     }
@@ -303,13 +309,13 @@ ngx_http_miniapp_choose_program(ngx_http_miniapp_ctx_t *ctx)
 {
     ngx_http_miniapp_entry_t *first;
 
-    if (ctx->run.script.len && ctx->run.is_inline) {
+    if (ctx->job->spec.script && ctx->job->is_inline) {
         return ngx_http_miniapp_refuse(
             ctx, NGX_HTTP_BAD_REQUEST, "invalid_field",
             "The fields \"code\" and \"script\" cannot both be given.");
     }
 
-    if (ctx->run.script.len) {
+    if (ctx->job->spec.script) {
         return ngx_http_miniapp_load_script(ctx);
     }
 
@@ -319,9 +325,9 @@ ngx_http_miniapp_choose_program(ngx_http_miniapp_ctx_t *ctx)
             "The field \"script\" is required, since this location runs only stored scripts.");
     }
 
-    if (ctx->run.language == NULL) {
+    if (ctx->job->language == NULL) {
         first = ctx->conf->languages->elts;
-        ctx->run.language = language_find(ngx_http_miniapp_span(&first->name));
+        ctx->job->language = language_find(ngx_http_miniapp_span(&first->name));
     }
 
     return NGX_OK;
@@ -343,7 +349,9 @@ ngx_http_miniapp_parse_fields(ngx_http_miniapp_ctx_t *ctx, json_t *fields)
             "The request body must be a JSON object.");
     }
 
-    ctx->run.time = ctx->conf->limits[NGX_HTTP_MINIAPP_LIMIT_TIME];
+    if (ngx_http_miniapp_create_job(ctx) != NGX_OK) {
+        return NGX_ERROR;
+    }
 
     json_object_foreach (fields, name, value) {
         rc = ngx_http_miniapp_parse_field(ctx, name, value);

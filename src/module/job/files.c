@@ -4,7 +4,7 @@
  * count against the body's envelope.  Contents are decoded only in the jail.
  */
 
-#include "module/http/http.h"
+#include "module/job/job.h"
 
 #include "json/quote.h"
 #include "json/walk.h"
@@ -14,14 +14,17 @@
 /* What a file takes from a step, beside its bytes. */
 #define NGX_HTTP_MINIAPP_FILE_COST 512
 
-/* Leaves the rest of FRAME_RUN to the environment. */
+/* The least that it takes in the spec, beside its name. */
+#define NGX_HTTP_MINIAPP_FILE_ENTRY 39
+
+/* Leaves the rest of the spec to the environment. */
 #define NGX_HTTP_MINIAPP_MAX_FILE_LIST (FRAME_MAX_ENVELOPE / 4 * 3)
 
 
 typedef struct {
-    ngx_str_t   shown; /* its name as it was given, for messages */
-    const char *encoding;
-    struct span content; /* a JSON string in the body */
+    ngx_str_t     shown; /* its name as it was given, for messages */
+    enum encoding encoding;
+    struct span   content; /* a JSON string in the body */
 } ngx_http_miniapp_file_t;
 
 
@@ -42,7 +45,7 @@ ngx_http_miniapp_refuse_file(ngx_http_miniapp_ctx_t  *ctx,
 {
     return ngx_http_miniapp_refuse(ctx, NGX_HTTP_BAD_REQUEST, "invalid_file",
                                    "The file \"%V\" (files[%uz]) %s.",
-                                   &file->shown, ctx->run.files.next, fault);
+                                   &file->shown, ctx->job->files.next, fault);
 }
 
 
@@ -51,7 +54,7 @@ ngx_http_miniapp_refuse_element(ngx_http_miniapp_ctx_t *ctx, const char *fault)
 {
     return ngx_http_miniapp_refuse(ctx, NGX_HTTP_BAD_REQUEST, "invalid_file",
                                    "The file at files[%uz] is invalid: %s.",
-                                   ctx->run.files.next, fault);
+                                   ctx->job->files.next, fault);
 }
 
 
@@ -111,7 +114,7 @@ ngx_http_miniapp_find_content(ngx_http_miniapp_file_t *file,
     }
 
     if (encoding == NULL || json_is_null(encoding)) {
-        file->encoding = url.size ? "dataUrl" : "utf8";
+        file->encoding = url.size ? ENCODING_DATA_URL : ENCODING_UTF8;
         return NULL;
     }
 
@@ -119,13 +122,14 @@ ngx_http_miniapp_find_content(ngx_http_miniapp_file_t *file,
         return "cannot have an \"encoding\" beside its \"dataUrl\"";
     }
 
-    if (!span_is(ngx_http_miniapp_string(encoding), "utf8")
-        && !span_is(ngx_http_miniapp_string(encoding), "base64"))
+    if (!span_is(span_of_json(encoding), "utf8")
+        && !span_is(span_of_json(encoding), "base64"))
     {
         return "must have \"utf8\" or \"base64\" as its \"encoding\"";
     }
 
-    file->encoding = json_string_value(encoding);
+    file->encoding = span_is(span_of_json(encoding), "utf8") ? ENCODING_UTF8
+                                                             : ENCODING_BASE64;
 
     return NULL;
 }
@@ -135,11 +139,11 @@ static ngx_int_t
 ngx_http_miniapp_list_file(ngx_http_miniapp_ctx_t  *ctx,
                            ngx_http_miniapp_file_t *file, const char *name)
 {
-    struct buffer            *out;
+    struct input_file        *item;
     ngx_http_miniapp_files_t *files;
+    AUTO_BUFFER struct buffer quoted = { 0 };
 
-    files = &ctx->run.files;
-    out = &files->text;
+    files = &ctx->job->files;
 
     if (json_object_get(files->names, name)) {
         return ngx_http_miniapp_refuse(
@@ -148,12 +152,16 @@ ngx_http_miniapp_list_file(ngx_http_miniapp_ctx_t  *ctx,
             &file->shown, files->next, name);
     }
 
-    buffer_add_string(out, out->size ? ",{\"name\":" : "{\"name\":");
-    jtext_add_quoted(out, span_of(name));
-    buffer_printf(out, ",\"encoding\":\"%s\",\"at\":[%td,%zu]}", file->encoding,
-                  file->content.data - ctx->body.text.data, file->content.size);
+    item = &ctx->job->spec.files.items[ctx->job->spec.files.count++];
 
-    if (out->size > NGX_HTTP_MINIAPP_MAX_FILE_LIST) {
+    item->name = ngx_http_miniapp_cstring(ctx->request->pool, span_of(name));
+    item->encoding = file->encoding;
+    item->content = ngx_http_miniapp_place(ctx, file->content);
+
+    jtext_add_quoted(&quoted, span_of(name));
+    files->size += quoted.size + NGX_HTTP_MINIAPP_FILE_ENTRY;
+
+    if (files->size > NGX_HTTP_MINIAPP_MAX_FILE_LIST) {
         return ngx_http_miniapp_refuse(
             ctx, NGX_HTTP_REQUEST_ENTITY_TOO_LARGE, "too_many_files",
             "With names this long, the limit is %uz files.", files->next);
@@ -163,7 +171,7 @@ ngx_http_miniapp_list_file(ngx_http_miniapp_ctx_t  *ctx,
         files->names = json_object();
     }
 
-    return (out->failed
+    return (item->name == NULL
             || json_object_set_new(files->names, name, json_null()) != 0)
                ? NGX_ERROR
                : NGX_OK;
@@ -187,14 +195,14 @@ ngx_http_miniapp_take_file(ngx_http_miniapp_ctx_t *ctx,
                                                "its \"name\" must be a string");
     }
 
-    file.shown = ngx_http_miniapp_excerpt(ngx_http_miniapp_string(given));
+    file.shown = ngx_http_miniapp_excerpt(span_of_json(given));
 
     rc = ngx_http_miniapp_check_members(ctx, &file, slicer->envelope);
     if (rc != NGX_OK) {
         return rc;
     }
 
-    fault = file_name_clean(ngx_http_miniapp_string(given), name);
+    fault = file_name_clean(span_of_json(given), name);
 
     if (fault == NULL) {
         fault = ngx_http_miniapp_find_content(&file, slicer);
@@ -210,7 +218,7 @@ ngx_http_miniapp_file_step(ngx_http_miniapp_ctx_t *ctx, struct span text)
 {
     ngx_http_miniapp_files_t *files;
 
-    files = &ctx->run.files;
+    files = &ctx->job->files;
 
     if (jtext_type_of(text) != JTEXT_OBJECT) {
         return ngx_http_miniapp_refuse_element(ctx, "it must be an object");
@@ -241,7 +249,7 @@ ngx_http_miniapp_file_step(ngx_http_miniapp_ctx_t *ctx, struct span text)
 }
 
 
-/* Checks some of ctx->run.files.list, and adds them to ctx->run.files.text. */
+/* Checks some of ctx->job->files.list, and adds them to the spec. */
 
 ngx_int_t
 ngx_http_miniapp_files_step(ngx_http_miniapp_ctx_t *ctx)
@@ -251,7 +259,7 @@ ngx_http_miniapp_files_step(ngx_http_miniapp_ctx_t *ctx)
     struct span               text;
     ngx_http_miniapp_files_t *files;
 
-    files = &ctx->run.files;
+    files = &ctx->job->files;
 
     for (spent = 0; files->next < json_array_size(files->list); files->next++) {
 
@@ -271,13 +279,4 @@ ngx_http_miniapp_files_step(ngx_http_miniapp_ctx_t *ctx)
     }
 
     return NGX_OK;
-}
-
-
-void
-ngx_http_miniapp_free_files(ngx_http_miniapp_files_t *files)
-{
-    jtext_slicer_free(&files->slicer);
-    json_decref(files->names);
-    buffer_free(&files->text);
 }

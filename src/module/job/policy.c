@@ -1,19 +1,14 @@
 
 /*
- * The texts that never change for a handler's location: the policy that its
- * jobs carry, and its own part of discovery.
+ * The texts that never change for a location that runs code: the policy that
+ * its jobs carry, and its own part of discovery.
  */
 
-#include "module/conf/conf.h"
-
-#include "protocol/frame.h"
+#include "module/job/job.h"
 
 
 /* The helper passes the mounts, the body and the samples in one frame. */
 #define NGX_HTTP_MINIAPP_MAX_MOUNTS (FRAME_MAX_FDS - 2)
-
-/* Of each field of a result that a model is to read. */
-#define NGX_HTTP_MINIAPP_MCP_OUTPUT 32768
 
 
 static json_t *
@@ -25,10 +20,10 @@ ngx_http_miniapp_limits_json(ngx_http_miniapp_loc_conf_t *mlcf)
 
     ngx_memcpy(limits, mlcf->limits, sizeof(limits));
 
-    if (mlcf->is_mcp
-        && limits[NGX_HTTP_MINIAPP_LIMIT_OUTPUT] > NGX_HTTP_MINIAPP_MCP_OUTPUT)
+    if (mlcf->max_output
+        && limits[NGX_HTTP_MINIAPP_LIMIT_OUTPUT] > mlcf->max_output)
     {
-        limits[NGX_HTTP_MINIAPP_LIMIT_OUTPUT] = NGX_HTTP_MINIAPP_MCP_OUTPUT;
+        limits[NGX_HTTP_MINIAPP_LIMIT_OUTPUT] = mlcf->max_output;
     }
 
     return ngx_http_miniapp_settings_json(ngx_http_miniapp_limits, limits);
@@ -114,31 +109,10 @@ ngx_http_miniapp_mounts_json(ngx_http_miniapp_loc_conf_t *mlcf)
 
 
 static ngx_int_t
-ngx_http_miniapp_build_discovery(ngx_conf_t                  *cf,
-                                 ngx_http_miniapp_loc_conf_t *mlcf)
-{
-    json_t *json;
-
-    json =
-        json_pack("{s:o, s:o}", "tools", ngx_http_miniapp_tools_json(mlcf, 0),
-                  "limits", ngx_http_miniapp_limits_json(mlcf));
-
-    if (ngx_http_miniapp_dump(cf, json, &mlcf->discovery) != NGX_OK) {
-        return NGX_ERROR;
-    }
-
-    /* these members continue an object that is already open */
-
-    mlcf->discovery.data[0] = ',';
-
-    return NGX_OK;
-}
-
-
-ngx_int_t
 ngx_http_miniapp_build_policy(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf)
 {
     json_t                       *runtimes, *policy;
+    ngx_http_miniapp_tool_t      *exec;
     ngx_http_miniapp_main_conf_t *mmcf;
 
     if (ngx_http_miniapp_count(mlcf->mounts) + (mlcf->root != NULL)
@@ -154,7 +128,9 @@ ngx_http_miniapp_build_policy(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf)
         return NGX_ERROR;
     }
 
-    runtimes = ngx_http_miniapp_runtimes_json(cf, mlcf);
+    exec = ngx_http_miniapp_find(&mlcf->tools, span_of("exec"));
+
+    runtimes = ngx_http_miniapp_runtimes_json(cf, mlcf, exec && exec->builtin);
     if (runtimes == NULL) {
         return NGX_ERROR;
     }
@@ -185,10 +161,28 @@ ngx_http_miniapp_build_policy(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf)
 
     mmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_miniapp_module);
 
-    if (ngx_http_miniapp_add_name(cf, &mmcf->policies, &mlcf->policy) != NGX_OK)
+    return ngx_http_miniapp_add_name(cf, &mmcf->policies, &mlcf->policy);
+}
+
+
+/* The "init" of a surface that runs code. */
+
+ngx_int_t
+ngx_http_miniapp_configure_jobs(ngx_conf_t                  *cf,
+                                ngx_http_miniapp_loc_conf_t *mlcf)
+{
+    if (ngx_http_miniapp_require_user(cf, mlcf) != NGX_OK
+        || ngx_http_miniapp_build_policy(cf, mlcf) != NGX_OK
+        || ngx_http_miniapp_build_scope(cf, mlcf) != NGX_OK)
     {
         return NGX_ERROR;
     }
 
-    return ngx_http_miniapp_build_discovery(cf, mlcf);
+    mlcf->discovery = ngx_http_miniapp_conf_json(
+        cf,
+        json_pack("{s:o, s:o}", "tools", ngx_http_miniapp_tools_json(mlcf, 0),
+                  "limits", ngx_http_miniapp_limits_json(mlcf)));
+
+    return mlcf->discovery ? ngx_http_miniapp_configure_sandboxes(cf, mlcf)
+                           : NGX_ERROR;
 }

@@ -1,13 +1,7 @@
 
-/*
- * Sandboxes: the one that a run uses, operations on the catalogue, and the
- * content handler of "miniapp_sandboxes".  The catalogue has the rules.
- */
+/* The sandbox that a run uses, and operations on the catalogue. */
 
-#include "module/http/http.h"
-
-#include "base/utf8.h"
-#include "json/quote.h"
+#include "module/job/job.h"
 
 
 /* In bytes; no role, id or name of 64 characters is longer. */
@@ -64,9 +58,9 @@ ngx_http_miniapp_has_sandboxes(ngx_http_miniapp_ctx_t *ctx)
 ngx_int_t
 ngx_http_miniapp_parse_sandbox(ngx_http_miniapp_ctx_t *ctx, json_t *value)
 {
-    ctx->run.sandbox = ngx_http_miniapp_trim(ngx_http_miniapp_string(value));
+    ctx->job->sandbox = ngx_http_miniapp_trim(span_of_json(value));
 
-    if (ctx->run.sandbox.size == 0) {
+    if (ctx->job->sandbox.size == 0) {
         return ngx_http_miniapp_refuse(
             ctx, NGX_HTTP_BAD_REQUEST, "invalid_field",
             "The field \"sandbox\" must be a string: the id or the name of a sandbox.");
@@ -111,16 +105,16 @@ ngx_http_miniapp_may_use(ngx_http_miniapp_ctx_t *ctx, struct span name)
 }
 
 
-/* The members of FRAME_RUN that name a sandbox, if the run has one. */
+/* Names the run's sandbox in its spec, if it has one. */
 
 ngx_int_t
-ngx_http_miniapp_add_sandbox(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
+ngx_http_miniapp_add_sandbox(ngx_http_miniapp_ctx_t *ctx)
 {
     struct span name;
 
-    name = ctx->run.sandbox;
+    name = ctx->job->sandbox;
 
-    if (name.size == 0 && ctx->run.language->installer) {
+    if (name.size == 0 && ctx->job->language->installer) {
         if (ngx_http_miniapp_value_or(ctx, ctx->conf->default_sandbox, "",
                                       &name)
             != NGX_OK)
@@ -135,19 +129,16 @@ ngx_http_miniapp_add_sandbox(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
         return NGX_OK;
     }
 
-    buffer_add_string(out, ",\"sandbox\":");
-    jtext_add_quoted(out, name);
+    ctx->job->spec.sandbox = ngx_http_miniapp_cstring(ctx->request->pool, name);
+    ctx->job->spec.sandbox_is_default = (ctx->job->sandbox.size == 0);
 
-    if (ctx->run.sandbox.size == 0) {
-        buffer_add_string(out, ",\"sandboxIsDefault\":true");
-    }
-
-    return ngx_http_miniapp_may_use(ctx, name);
+    return ctx->job->spec.sandbox ? ngx_http_miniapp_may_use(ctx, name)
+                                  : NGX_ERROR;
 }
 
 
-static ngx_int_t
-ngx_http_miniapp_add_manager(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
+static json_t *
+ngx_http_miniapp_caller_json(ngx_http_miniapp_ctx_t *ctx, const char *surface)
 {
     struct span role, entitled;
 
@@ -155,7 +146,7 @@ ngx_http_miniapp_add_manager(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
         || ngx_http_miniapp_value_or(ctx, ctx->conf->entitled, "1", &entitled)
                != NGX_OK)
     {
-        return NGX_ERROR;
+        return NULL;
     }
 
     /* a NUL would end the role early for whoever compares it */
@@ -165,187 +156,54 @@ ngx_http_miniapp_add_manager(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
         role = NO_BYTES;
     }
 
-    buffer_add_string(out, ",\"caller\":{\"user\":");
-    jtext_add_quoted(out, ngx_http_miniapp_span(&ctx->user));
-    buffer_add_string(out, ",\"workspace\":");
-    jtext_add_quoted(out, ngx_http_miniapp_span(&ctx->workspace));
-    buffer_add_string(out, ",\"role\":");
-    jtext_add_quoted(out, role);
-
-    buffer_printf(out, ",\"entitled\":%s,\"surface\":\"%s\"}",
-                  entitled.size && !span_is(entitled, "0") ? "true" : "false",
-                  ctx->conf->is_mcp ? "mcp" : "rest");
-
-    return NGX_OK;
+    return json_pack(
+        "{s:s, s:s, s:o, s:b, s:s}", "user", ctx->user.data, "workspace",
+        ctx->workspace.data, "role", json_of_span(role), "entitled",
+        entitled.size && !span_is(entitled, "0"), "surface", surface);
 }
 
 
-/*
- * "id" is plain text and "fields" is JSON; either may be NO_BYTES.  After
- * NGX_OK, ctx->reply is what the catalogue answered.
- */
+/* After NGX_OK, ctx->reply is what the catalogue answered. */
 
 void
-ngx_http_miniapp_manage_sandbox(ngx_http_miniapp_ctx_t *ctx,
-                                const char *operation, struct span id,
-                                struct span                 fields,
-                                ngx_http_miniapp_handler_pt handler)
+ngx_http_miniapp_manage_sandbox(ngx_http_miniapp_ctx_t              *ctx,
+                                ngx_http_miniapp_sandbox_operation_t operation,
+                                ngx_http_miniapp_handler_pt          handler)
 {
-    ngx_int_t      rc;
+    static const ngx_http_miniapp_rpc_kind_t kind = {
+        .type = FRAME_SANDBOXES,
+        .risk = "a change may have been made",
+    };
+
+    json_t        *id;
     struct buffer *out;
 
-    if (fields.size > JTEXT_MAX_ENVELOPE) {
+    if (operation.fields.size > JTEXT_MAX_ENVELOPE) {
         handler(ctx, ngx_http_miniapp_refuse_size(ctx, JTEXT_MAX_ENVELOPE));
         return;
     }
 
-    out = &ctx->job.payload;
+    out = &ctx->rpc.payload;
+    id = operation.id.size
+             ? json_of_span(span_first(operation.id, NGX_HTTP_MINIAPP_MAX_NAME))
+             : NULL;
 
-    buffer_printf(out, "{\"operation\":\"%s\",\"registries\":", operation);
-    buffer_add(out, ngx_http_miniapp_span(&ctx->conf->registry_urls));
+    buffer_add_json_new(
+        out,
+        json_pack("{s:s, s:O, s:o*, s:o}", "operation", operation.name,
+                  "registries", ctx->conf->registry_urls, "id", id, "caller",
+                  ngx_http_miniapp_caller_json(ctx, operation.surface)));
 
-    if (id.size) {
-        buffer_add_string(out, ",\"id\":");
-        jtext_add_quoted(out, span_first(id, NGX_HTTP_MINIAPP_MAX_NAME));
-    }
+    /* the catalogue judges the fields as they came, in place of the last brace
+     */
 
-    rc = ngx_http_miniapp_add_manager(ctx, out);
+    if (operation.fields.size && !out->failed) {
+        out->size--;
 
-    if (fields.size) {
         buffer_add_string(out, ",\"fields\":");
-        buffer_add(out, fields);
+        buffer_add(out, operation.fields);
+        buffer_add_byte(out, '}');
     }
 
-    buffer_add_byte(out, '}');
-
-    if (rc != NGX_OK || out->failed) {
-        handler(ctx, NGX_ERROR);
-        return;
-    }
-
-    ngx_http_miniapp_start_job(ctx, FRAME_SANDBOXES, handler);
-}
-
-
-/* Whether the URI is a route; "id" is NO_BYTES for that of the whole list. */
-
-static ngx_flag_t
-ngx_http_miniapp_sandbox_route(ngx_http_request_t *r, struct span *id)
-{
-    struct span path, last;
-
-    path = ngx_http_miniapp_span(&r->uri);
-    last = ngx_http_miniapp_pop_segment(&path);
-
-    if (span_is(ngx_http_miniapp_pop_segment(&path), "sandboxes")) {
-        *id = last;
-        return last.size != 0;
-    }
-
-    *id = NO_BYTES;
-
-    return span_is(last, "sandboxes");
-}
-
-
-/* NULL if the route has no such method. */
-
-static const char *
-ngx_http_miniapp_sandbox_operation(ngx_http_request_t *r, struct span id)
-{
-    switch (r->method) {
-
-    case NGX_HTTP_GET:
-    case NGX_HTTP_HEAD:
-        return id.size ? "get" : "list";
-
-    case NGX_HTTP_POST:
-        return id.size ? NULL : "add";
-
-    case NGX_HTTP_PATCH:
-        return id.size ? "edit" : NULL;
-
-    case NGX_HTTP_DELETE:
-        return id.size ? "delete" : NULL;
-
-    default:
-        return NULL;
-    }
-}
-
-
-static void
-ngx_http_miniapp_sandboxes_ask(ngx_http_miniapp_ctx_t *ctx, struct span fields)
-{
-    struct span id;
-
-    (void) ngx_http_miniapp_sandbox_route(ctx->request, &id);
-
-    ngx_http_miniapp_manage_sandbox(
-        ctx, ngx_http_miniapp_sandbox_operation(ctx->request, id), id, fields,
-        ngx_http_miniapp_finish);
-}
-
-
-static void
-ngx_http_miniapp_sandboxes_sliced(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
-{
-    if (ctx->body.text.size > JTEXT_MAX_ENVELOPE) {
-        rc = ngx_http_miniapp_refuse_size(ctx, JTEXT_MAX_ENVELOPE);
-
-    } else if (rc == NGX_OK && !json_is_object(ctx->body.slicer.envelope)) {
-        rc = ngx_http_miniapp_refuse(ctx, NGX_HTTP_BAD_REQUEST, "invalid_body",
-                                     "The request body must be a JSON object.");
-    }
-
-    if (rc != NGX_OK) {
-        ngx_http_miniapp_finish(ctx, rc);
-        return;
-    }
-
-    ngx_http_miniapp_sandboxes_ask(ctx, utf8_skip_bom(ctx->body.text));
-}
-
-
-static void
-ngx_http_miniapp_sandboxes_begin(ngx_http_miniapp_ctx_t *ctx)
-{
-    static const char *const no_bulk[] = { NULL };
-
-    if (ctx->request->method & (NGX_HTTP_POST | NGX_HTTP_PATCH)) {
-        ngx_http_miniapp_slice_body(ctx, no_bulk,
-                                    ngx_http_miniapp_sandboxes_sliced);
-
-    } else {
-        ngx_http_miniapp_sandboxes_ask(ctx, NO_BYTES);
-    }
-}
-
-
-static ngx_int_t
-ngx_http_miniapp_sandboxes_admit(ngx_http_miniapp_ctx_t *ctx)
-{
-    struct span id;
-
-    if (!ngx_http_miniapp_sandbox_route(ctx->request, &id)) {
-        return ngx_http_miniapp_refuse(
-            ctx, NGX_HTTP_NOT_FOUND, "not_found",
-            "The URI must end in \"/sandboxes\" or \"/sandboxes/<id>\".");
-    }
-
-    if (ngx_http_miniapp_sandbox_operation(ctx->request, id)) {
-        return ngx_http_miniapp_identify_caller(ctx);
-    }
-
-    return ngx_http_miniapp_refuse_method(
-        ctx, span_of(id.size ? "GET, HEAD, PATCH, DELETE" : "GET, HEAD, POST"),
-        id.size ? "PATCH changes a sandbox" : "POST adds a sandbox");
-}
-
-
-ngx_int_t
-ngx_http_miniapp_sandboxes_handler(ngx_http_request_t *r)
-{
-    return ngx_http_miniapp_enter(r, ngx_http_miniapp_sandboxes_admit,
-                                  ngx_http_miniapp_sandboxes_begin);
+    ngx_http_miniapp_start_rpc(ctx, &kind, handler);
 }

@@ -1,11 +1,10 @@
 
 /* Stored scripts: the files in an app's "scripts" folder. */
 
-#include "module/http/http.h"
+#include "module/job/job.h"
 
 #include "base/file.h"
 #include "base/utf8.h"
-#include "json/quote.h"
 
 
 /* A script is read, and discovery lists the folder, in one go. */
@@ -119,12 +118,12 @@ ngx_http_miniapp_unfit_script(ngx_http_miniapp_ctx_t *ctx, ngx_err_t err,
                               const char *fault)
 {
     ngx_log_error(NGX_LOG_ERR, ctx->request->connection->log, err,
-                  "the script \"%V\" of the mini app \"%V\" %s",
-                  &ctx->run.script, &ctx->app, fault);
+                  "the script \"%s\" of the mini app \"%V\" %s",
+                  ctx->job->spec.script, &ctx->app, fault);
 
     return ngx_http_miniapp_refuse(
         ctx, NGX_HTTP_INTERNAL_SERVER_ERROR, "script_unavailable",
-        "The script \"%V\" %s.", &ctx->run.script, fault);
+        "The script \"%s\" %s.", ctx->job->spec.script, fault);
 }
 
 
@@ -137,7 +136,7 @@ ngx_http_miniapp_no_script(ngx_http_miniapp_ctx_t *ctx, ngx_err_t err)
 
     return ngx_http_miniapp_refuse(
         ctx, NGX_HTTP_NOT_FOUND, "script_not_found",
-        "Script not found: \"%V\"%s.", &ctx->run.script,
+        "Script not found: \"%s\"%s.", ctx->job->spec.script,
         err == NGX_ELOOP ? ", since links are not followed" : "");
 }
 
@@ -145,24 +144,24 @@ ngx_http_miniapp_no_script(ngx_http_miniapp_ctx_t *ctx, ngx_err_t err)
 static ngx_int_t
 ngx_http_miniapp_choose_script_language(ngx_http_miniapp_ctx_t *ctx)
 {
-    ngx_str_t             *name;
+    const char            *name;
     const struct language *language;
 
-    name = &ctx->run.script;
-    language = ngx_http_miniapp_script_language((char *) name->data);
+    name = ctx->job->spec.script;
+    language = ngx_http_miniapp_script_language(name);
 
     if (language == NULL) {
         return ngx_http_miniapp_refuse(
             ctx, NGX_HTTP_BAD_REQUEST, "invalid_script",
-            "The script \"%V\" has no language's extension, such as .py, .js, .R or .sh.",
+            "The script \"%s\" has no language's extension, such as .py, .js, .R or .sh.",
             name);
     }
 
-    if (ctx->run.language && ctx->run.language != language) {
+    if (ctx->job->language && ctx->job->language != language) {
         return ngx_http_miniapp_refuse(
             ctx, NGX_HTTP_BAD_REQUEST, "invalid_script",
-            "The script \"%V\" is in %s, but the field \"language\" says %s.",
-            name, language->name, ctx->run.language->name);
+            "The script \"%s\" is in %s, but the field \"language\" says %s.",
+            name, language->name, ctx->job->language->name);
     }
 
     return ngx_http_miniapp_choose_language(ctx, span_of(language->name));
@@ -175,10 +174,10 @@ static ngx_int_t
 ngx_http_miniapp_read_script(ngx_http_miniapp_ctx_t *ctx, ngx_fd_t fd,
                              off_t size)
 {
-    ngx_http_miniapp_run_t   *run;
+    ngx_http_miniapp_job_t   *job;
     AUTO_BUFFER struct buffer text = { 0 };
 
-    run = &ctx->run;
+    job = ctx->job;
 
     if (size > NGX_HTTP_MINIAPP_MAX_SCRIPT) {
         return ngx_http_miniapp_unfit_script(ctx, 0, "is larger than 1m");
@@ -192,17 +191,17 @@ ngx_http_miniapp_read_script(ngx_http_miniapp_ctx_t *ctx, ngx_fd_t fd,
         return ngx_http_miniapp_unfit_script(ctx, 0, "is not UTF-8 text");
     }
 
-    buffer_add(&run->code, utf8_skip_bom(buffer_span(&text)));
+    buffer_add(&job->code, utf8_skip_bom(buffer_span(&text)));
 
-    run->hashed =
-        (EVP_Digest(text.data, text.size, run->sha256, NULL, EVP_sha256(), NULL)
+    job->hashed =
+        (EVP_Digest(text.data, text.size, job->sha256, NULL, EVP_sha256(), NULL)
          == 1);
 
-    return (run->hashed && !run->code.failed) ? NGX_OK : NGX_ERROR;
+    return (job->hashed && !job->code.failed) ? NGX_OK : NGX_ERROR;
 }
 
 
-/* Sets the code and the language of ctx->run from its script. */
+/* Sets the code and the language of ctx->job from its script. */
 
 ngx_int_t
 ngx_http_miniapp_load_script(ngx_http_miniapp_ctx_t *ctx)
@@ -215,8 +214,7 @@ ngx_http_miniapp_load_script(ngx_http_miniapp_ctx_t *ctx)
     folder = ngx_http_miniapp_open_scripts(ctx, O_PATH);
 
     if (folder != -1) {
-        fd = ngx_http_miniapp_open_script(folder, (char *) ctx->run.script.data,
-                                          &size);
+        fd = ngx_http_miniapp_open_script(folder, ctx->job->spec.script, &size);
     }
 
     if (fd == -1) {
@@ -231,17 +229,16 @@ ngx_http_miniapp_load_script(ngx_http_miniapp_ctx_t *ctx)
 
 /* The folder to mount at /opt/scripts.  An empty base is a missing folder. */
 
-void
-ngx_http_miniapp_add_scripts_mount(ngx_http_miniapp_ctx_t *ctx,
-                                   struct buffer          *out)
+ngx_int_t
+ngx_http_miniapp_scripts_folder(ngx_http_miniapp_ctx_t *ctx,
+                                struct host_folder     *folder)
 {
-    ngx_str_t        beneath;
-    u_char           text[NGX_MAX_PATH];
-    AUTO_FD ngx_fd_t folder = -1;
+    AUTO_FD ngx_fd_t          fd = -1;
+    AUTO_BUFFER struct buffer beneath = { 0 };
 
-    folder = ngx_http_miniapp_open_scripts(ctx, O_PATH);
+    fd = ngx_http_miniapp_open_scripts(ctx, O_PATH);
 
-    if (folder == -1) {
+    if (fd == -1) {
         if (ngx_errno == NGX_ELOOP) {
             ngx_log_error(
                 NGX_LOG_WARN, ctx->request->connection->log, 0,
@@ -249,18 +246,18 @@ ngx_http_miniapp_add_scripts_mount(ngx_http_miniapp_ctx_t *ctx,
                 &ctx->app);
         }
 
-        buffer_add_string(out, "{\"base\":\"\"}");
-        return;
+        *folder = (struct host_folder){ "", "" };
+        return NGX_OK;
     }
 
-    beneath.data = text;
-    beneath.len = ngx_snprintf(text, sizeof(text),
-                               "%V/" NGX_HTTP_MINIAPP_SCRIPTS, &ctx->app_folder)
-                  - text;
+    buffer_printf(&beneath, "%s/" NGX_HTTP_MINIAPP_SCRIPTS,
+                  (char *) ctx->app_folder.data);
 
-    buffer_add_byte(out, '{');
-    ngx_http_miniapp_add_path(out, ctx->conf->root, &beneath);
-    buffer_add_byte(out, '}');
+    folder->base = (char *) ctx->conf->root->base.data;
+    folder->beneath =
+        ngx_http_miniapp_cstring(ctx->request->pool, buffer_span(&beneath));
+
+    return folder->beneath && !beneath.failed ? NGX_OK : NGX_ERROR;
 }
 
 
@@ -302,12 +299,11 @@ ngx_http_miniapp_script_names(ngx_http_miniapp_ctx_t *ctx, DIR *dir)
         }
 
         name->len = ngx_strlen(entry->d_name);
-        name->data = ngx_pnalloc(names->pool, name->len + 1);
+        name->data = (u_char *) ngx_http_miniapp_cstring(
+            names->pool, span_of(entry->d_name));
         if (name->data == NULL) {
             return NULL;
         }
-
-        ngx_memcpy(name->data, entry->d_name, name->len + 1);
     }
 
     ngx_qsort(names->elts, names->nelts, names->size,
@@ -317,9 +313,8 @@ ngx_http_miniapp_script_names(ngx_http_miniapp_ctx_t *ctx, DIR *dir)
 }
 
 
-static void
-ngx_http_miniapp_list_script(struct buffer *list, ngx_fd_t folder,
-                             ngx_str_t *name)
+static json_t *
+ngx_http_miniapp_list_script(json_t *list, ngx_fd_t folder, ngx_str_t *name)
 {
     off_t                     size;
     AUTO_FD ngx_fd_t          fd = -1;
@@ -332,52 +327,49 @@ ngx_http_miniapp_list_script(struct buffer *list, ngx_fd_t folder,
                                        &text)
                != NGX_OK)
     {
-        return;
+        return list;
     }
 
-    buffer_add_string(list, list->size ? ",{\"name\":" : "{\"name\":");
-    jtext_add_quoted(list, ngx_http_miniapp_span(name));
-    buffer_add_string(list, ",\"description\":");
-    jtext_add_quoted(list,
-                     ngx_http_miniapp_script_description(buffer_span(&text)));
-    buffer_add_byte(list, '}');
+    return ngx_http_miniapp_append(
+        list, json_pack("{s:s, s:o}", "name", name->data, "description",
+                        json_of_span(ngx_http_miniapp_script_description(
+                            buffer_span(&text)))));
 }
 
 
-/* Adds a JSON array of the app's scripts, each with its description. */
+/* The app's scripts, each with its description. */
 
-ngx_int_t
-ngx_http_miniapp_add_scripts(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
+json_t *
+ngx_http_miniapp_scripts_json(ngx_http_miniapp_ctx_t *ctx)
 {
-    ngx_fd_t                  fd;
-    ngx_uint_t                i;
-    ngx_array_t              *names;
-    AUTO_DIR DIR             *dir = NULL;
-    AUTO_BUFFER struct buffer list = { 0 };
+    json_t       *list;
+    ngx_fd_t      fd;
+    ngx_uint_t    i;
+    ngx_array_t  *names;
+    AUTO_DIR DIR *dir = NULL;
 
     fd = ngx_http_miniapp_open_scripts(ctx, O_RDONLY);
     dir = (fd == -1) ? NULL : fdopendir(fd);
 
     if (dir == NULL) {
         fd_close(&fd);
-        buffer_add_string(out, "[]");
-        return NGX_OK;
+        return json_array();
     }
 
     names = ngx_http_miniapp_script_names(ctx, dir);
     if (names == NULL) {
-        return NGX_ERROR;
+        return NULL;
     }
+
+    list = json_array();
 
     for (i = 0; i < ngx_min(names->nelts, NGX_HTTP_MINIAPP_LISTED_SCRIPTS); i++)
     {
-        ngx_http_miniapp_list_script(&list, fd,
-                                     ngx_http_miniapp_item(names, i));
+        list = ngx_http_miniapp_list_script(list, fd,
+                                            ngx_http_miniapp_item(names, i));
     }
 
-    buffer_printf(out, "[%s]", buffer_string(&list));
-
-    return list.failed ? NGX_ERROR : NGX_OK;
+    return list;
 }
 
 

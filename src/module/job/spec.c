@@ -1,84 +1,43 @@
 
-/* From a parsed request to a job: the code, and the payload of FRAME_RUN. */
+/* The part of a job's spec that the configuration gives, with its variables. */
 
-#include "module/http/http.h"
-
-#include "json/quote.h"
+#include "module/job/job.h"
 
 
 /* The kernel's limit on one environment string. */
 #define NGX_HTTP_MINIAPP_MAX_ENV ((size_t) 128 * 1024 - 2)
 
 
-/* The tool of that name, if this run may call it. */
-
-ngx_http_miniapp_tool_t *
-ngx_http_miniapp_allowed_tool(ngx_http_miniapp_ctx_t *ctx, struct span name)
-{
-    ngx_http_miniapp_tool_t *tool, *first;
-
-    first = ctx->conf->tools.elts;
-    tool = ngx_http_miniapp_find(&ctx->conf->tools, name);
-
-    if (tool && ctx->run.tools && !ctx->run.tools[tool - first]) {
-        return NULL;
-    }
-
-    return tool;
-}
-
-
 static ngx_int_t
-ngx_http_miniapp_add_folder(ngx_http_miniapp_ctx_t *ctx, struct buffer *out,
-                            ngx_http_miniapp_path_t *path, const char *purpose)
-{
-    ngx_int_t rc;
-    ngx_str_t beneath;
-    u_char    text[NGX_MAX_PATH];
-
-    beneath.data = text;
-
-    rc = ngx_http_miniapp_path_beneath(ctx, path, purpose, &beneath);
-
-    if (rc == NGX_OK) {
-        ngx_http_miniapp_add_path(out, path, &beneath);
-    }
-
-    return rc;
-}
-
-
-static ngx_int_t
-ngx_http_miniapp_add_mounts(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
+ngx_http_miniapp_add_mounts(ngx_http_miniapp_ctx_t *ctx)
 {
     ngx_int_t                 rc;
-    ngx_uint_t                i;
+    ngx_uint_t                i, n;
+    struct host_folder       *folders;
     ngx_http_miniapp_mount_t *mount;
 
-    buffer_add_string(out, ",\"mounts\":[");
+    n = ngx_http_miniapp_count(ctx->conf->mounts);
 
-    for (i = 0; i < ngx_http_miniapp_count(ctx->conf->mounts); i++) {
+    folders = ngx_palloc(ctx->request->pool, (n + 1) * sizeof(*folders));
+    if (folders == NULL) {
+        return NGX_ERROR;
+    }
+
+    ctx->job->spec.mounts.items = folders;
+    ctx->job->spec.mounts.count = n + (ctx->conf->root != NULL);
+
+    for (i = 0; i < n; i++) {
         mount = ngx_http_miniapp_item(ctx->conf->mounts, i);
 
-        buffer_add_string(out, i ? ",{" : "{");
-
-        rc = ngx_http_miniapp_add_folder(ctx, out, &mount->host,
-                                         (char *) mount->entry.name.data);
+        rc = ngx_http_miniapp_resolve_path(
+            ctx, &mount->host, (char *) mount->entry.name.data, &folders[i]);
         if (rc != NGX_OK) {
             return rc;
         }
-
-        buffer_add_byte(out, '}');
     }
 
-    if (ctx->conf->root) {
-        buffer_add_string(out, i ? "," : "");
-        ngx_http_miniapp_add_scripts_mount(ctx, out);
-    }
-
-    buffer_add_byte(out, ']');
-
-    return NGX_OK;
+    return ctx->conf->root ? ngx_http_miniapp_scripts_folder(ctx, &folders[n])
+                           : NGX_OK;
 }
 
 
@@ -114,41 +73,13 @@ ngx_http_miniapp_url_piece(ngx_http_request_t       *r,
 
 
 static ngx_int_t
-ngx_http_miniapp_add_url(ngx_http_miniapp_ctx_t *ctx, struct buffer *out,
-                         ngx_array_t *pieces)
+ngx_http_miniapp_add_artifacts(ngx_http_miniapp_ctx_t *ctx)
 {
-    u_char     last;
-    ngx_str_t  text;
-    ngx_uint_t i;
-
-    buffer_add_string(out, ",\"url\":\"");
-
-    last = '/';
-
-    for (i = 0; i < pieces->nelts; i++) {
-
-        if (ngx_http_miniapp_url_piece(ctx->request,
-                                       ngx_http_miniapp_item(pieces, i), &text)
-            != NGX_OK)
-        {
-            return NGX_ERROR;
-        }
-
-        jtext_add_escaped(out, ngx_http_miniapp_span(&text));
-        last = text.len ? text.data[text.len - 1] : last;
-    }
-
-    buffer_add_string(out, last == '/' ? "\"" : "/\"");
-
-    return NGX_OK;
-}
-
-
-static ngx_int_t
-ngx_http_miniapp_add_artifacts(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
-{
-    ngx_int_t                     rc;
+    ngx_str_t                     text;
+    ngx_uint_t                    i;
+    struct artifact_dir          *dir;
     ngx_http_miniapp_artifacts_t *artifacts;
+    AUTO_BUFFER struct buffer     url = { 0 };
 
     artifacts = ctx->conf->artifacts;
 
@@ -156,28 +87,42 @@ ngx_http_miniapp_add_artifacts(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
         return NGX_OK;
     }
 
-    buffer_add_string(out, ",\"artifacts\":{");
+    for (i = 0; i < artifacts->url.nelts; i++) {
+        if (ngx_http_miniapp_url_piece(
+                ctx->request, ngx_http_miniapp_item(&artifacts->url, i), &text)
+            != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
 
-    rc = ngx_http_miniapp_add_folder(ctx, out, &artifacts->folder, "artifacts");
-
-    if (rc == NGX_OK) {
-        rc = ngx_http_miniapp_add_url(ctx, out, &artifacts->url);
+        buffer_add(&url, ngx_http_miniapp_span(&text));
     }
 
-    buffer_printf(out, ",\"keepMs\":%jd}", (intmax_t) artifacts->keep);
+    if (url.size && url.data[url.size - 1] != '/') {
+        buffer_add_byte(&url, '/');
+    }
 
-    return rc;
+    dir = &ctx->job->spec.artifacts;
+    dir->keep_ms = artifacts->keep;
+    dir->url = ngx_http_miniapp_cstring(ctx->request->pool, buffer_span(&url));
+
+    if (url.failed || dir->url == NULL) {
+        return NGX_ERROR;
+    }
+
+    return ngx_http_miniapp_resolve_path(ctx, &artifacts->folder, "artifacts",
+                                         &dir->folder);
 }
 
 
 static ngx_int_t
-ngx_http_miniapp_add_env(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
+ngx_http_miniapp_add_env(ngx_http_miniapp_ctx_t *ctx)
 {
     ngx_str_t               value;
     ngx_uint_t              i;
     ngx_http_miniapp_env_t *env;
 
-    buffer_add_string(out, ",\"env\":{");
+    ctx->job->spec.env = json_object();
 
     for (i = 0; i < ngx_http_miniapp_count(ctx->conf->env); i++) {
         env = ngx_http_miniapp_item(ctx->conf->env, i);
@@ -197,217 +142,70 @@ ngx_http_miniapp_add_env(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
                 &env->entry.name);
         }
 
-        buffer_add_string(out, i ? "," : "");
-        jtext_add_quoted(out, ngx_http_miniapp_span(&env->entry.name));
-        buffer_add_byte(out, ':');
-        jtext_add_quoted(out, ngx_http_miniapp_span(&value));
-    }
-
-    buffer_add_byte(out, '}');
-
-    return NGX_OK;
-}
-
-
-static void
-ngx_http_miniapp_add_tools(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
-{
-    ngx_uint_t               i, n;
-    ngx_http_miniapp_tool_t *tool;
-
-    buffer_add_string(out, ",\"tools\":[");
-
-    tool = ctx->conf->tools.elts;
-
-    for (i = 0, n = 0; i < ctx->conf->tools.nelts; i++) {
-        if (ctx->run.tools == NULL || ctx->run.tools[i]) {
-            buffer_add_string(out, n++ ? "," : "");
-            jtext_add_quoted(out, ngx_http_miniapp_span(&tool[i].entry.name));
+        if (json_object_set_new(ctx->job->spec.env,
+                                (char *) env->entry.name.data,
+                                json_of_span(ngx_http_miniapp_span(&value)))
+            != 0)
+        {
+            return NGX_ERROR;
         }
     }
 
-    buffer_add_byte(out, ']');
+    return ctx->job->spec.env ? NGX_OK : NGX_ERROR;
 }
 
 
-static void
-ngx_http_miniapp_add_place(ngx_http_miniapp_ctx_t *ctx, struct buffer *out,
-                           const char *name, struct span value)
+static ngx_int_t
+ngx_http_miniapp_add_tools(ngx_http_miniapp_ctx_t *ctx)
 {
-    if (value.size) {
-        buffer_printf(out, ",\"%s\":[%td,%zu]", name,
-                      value.data - ctx->body.text.data, value.size);
+    u_char                  *allowed;
+    json_t                  *names;
+    ngx_uint_t               i;
+    ngx_http_miniapp_tool_t *tool;
+
+    names = json_array();
+    tool = ctx->conf->tools.elts;
+    allowed = ctx->job->calls.allowed;
+
+    for (i = 0; i < ctx->conf->tools.nelts; i++) {
+        if (allowed == NULL || allowed[i]) {
+            names = ngx_http_miniapp_append(
+                names,
+                json_of_span(ngx_http_miniapp_span(&tool[i].entry.name)));
+        }
     }
+
+    ctx->job->spec.tools = names;
+
+    return names ? NGX_OK : NGX_ERROR;
 }
 
 
-static void
-ngx_http_miniapp_add_inputs(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
+ngx_int_t
+ngx_http_miniapp_complete_spec(ngx_http_miniapp_ctx_t *ctx)
 {
-    ngx_http_miniapp_add_place(ctx, out, "params", ctx->run.params);
-    ngx_http_miniapp_add_place(ctx, out, "stdin", ctx->run.input);
+    static const ngx_http_miniapp_step_pt parts[] = {
+        ngx_http_miniapp_add_tools,     ngx_http_miniapp_add_sandbox,
+        ngx_http_miniapp_add_mounts,    ngx_http_miniapp_add_artifacts,
+        ngx_http_miniapp_add_databases, ngx_http_miniapp_add_env,
+    };
 
-    if (ctx->run.files.text.size) {
-        buffer_add_string(out, ",\"files\":[");
-        buffer_add(out, buffer_span(&ctx->run.files.text));
-        buffer_add_byte(out, ']');
-    }
+    ngx_int_t        rc;
+    ngx_uint_t       i;
+    struct job_spec *spec;
 
-    if (ctx->run.script.len) {
-        buffer_add_string(out, ",\"script\":");
-        jtext_add_quoted(out, ngx_http_miniapp_span(&ctx->run.script));
-    }
+    spec = &ctx->job->spec;
+    spec->language = ctx->job->language->name;
+    spec->stream = ctx->stream.wanted;
 
     if (ctx->app_folder.len) {
-        buffer_add_string(out, ",\"appFolder\":{");
-        ngx_http_miniapp_add_path(out, ctx->conf->root, &ctx->app_folder);
-        buffer_add_byte(out, '}');
-    }
-}
-
-
-static ngx_int_t
-ngx_http_miniapp_describe_run(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
-{
-    ngx_int_t rc;
-
-    buffer_printf(out, "{\"language\":\"%s\",\"timeMs\":%ju,",
-                  ctx->run.language->name, (uintmax_t) ctx->run.time);
-
-    ngx_http_miniapp_add_caller(ctx, out);
-    ngx_http_miniapp_add_tools(ctx, out);
-    ngx_http_miniapp_add_inputs(ctx, out);
-
-    buffer_add_string(out, ",\"workspace\":");
-    jtext_add_quoted(out, ngx_http_miniapp_span(&ctx->workspace));
-
-    if (ctx->run.format) {
-        buffer_printf(out, ",\"format\":\"%s\"", ctx->run.format);
+        spec->app_folder.base = (char *) ctx->conf->root->base.data;
+        spec->app_folder.beneath = (char *) ctx->app_folder.data;
     }
 
-    if (ctx->stream.wanted) {
-        buffer_add_string(out, ",\"stream\":true");
+    for (rc = NGX_OK, i = 0; rc == NGX_OK && i < COUNT_OF(parts); i++) {
+        rc = parts[i](ctx);
     }
 
-    if (ctx->conf->is_mcp) {
-        buffer_add_string(out, ",\"surface\":\"mcp\"");
-    }
-
-    rc = ngx_http_miniapp_add_sandbox(ctx, out);
-
-    if (rc == NGX_OK) {
-        rc = ngx_http_miniapp_add_mounts(ctx, out);
-    }
-
-    if (rc == NGX_OK) {
-        rc = ngx_http_miniapp_add_artifacts(ctx, out);
-    }
-
-    if (rc == NGX_OK) {
-        rc = ngx_http_miniapp_add_databases(ctx, out);
-    }
-
-    if (rc == NGX_OK) {
-        rc = ngx_http_miniapp_add_env(ctx, out);
-    }
-
-    buffer_add_byte(out, '}');
-
-    if (rc == NGX_OK && out->size > FRAME_MAX_ENVELOPE) {
-        return ngx_http_miniapp_refuse(
-            ctx, NGX_HTTP_BAD_REQUEST, "invalid_environment",
-            "The environment is larger than %uD bytes.", FRAME_MAX_ENVELOPE);
-    }
-
-    return out->failed ? NGX_ERROR : rc;
-}
-
-
-/* Unquotes and hashes a part of the code. */
-
-static ngx_int_t
-ngx_http_miniapp_code_step(ngx_http_miniapp_ctx_t *ctx)
-{
-    size_t                  i, done;
-    struct span             part;
-    ngx_http_miniapp_run_t *run;
-
-    run = &ctx->run;
-    done = run->code.size;
-
-    if (run->quoted.size) {
-        jtext_unquote_step(&run->code, &run->quoted, NGX_HTTP_MINIAPP_STEP);
-    }
-
-    part = span_after(buffer_span(&run->code), done);
-
-    if (run->code.failed
-        || !EVP_DigestUpdate(run->digest, part.data, part.size)) {
-        return NGX_ERROR;
-    }
-
-    for (i = 0; i < part.size && !run->has_code; i++) {
-        run->has_code = !isspace((u_char) part.data[i]);
-    }
-
-    if (run->quoted.size) {
-        return NGX_AGAIN;
-    }
-
-    if (!run->has_code) {
-        return ngx_http_miniapp_refuse(ctx, NGX_HTTP_BAD_REQUEST,
-                                       "code_required", "Code is required.");
-    }
-
-    run->hashed = (EVP_DigestFinal_ex(run->digest, run->sha256, NULL) == 1);
-
-    return run->hashed ? NGX_OK : NGX_ERROR;
-}
-
-
-static ngx_int_t
-ngx_http_miniapp_prepare_step(ngx_http_miniapp_ctx_t *ctx)
-{
-    ngx_int_t rc;
-
-    rc = ctx->run.hashed ? NGX_OK : ngx_http_miniapp_code_step(ctx);
-
-    return rc == NGX_OK ? ngx_http_miniapp_files_step(ctx) : rc;
-}
-
-
-static void
-ngx_http_miniapp_prepared(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
-{
-    if (rc == NGX_OK) {
-        rc = ngx_http_miniapp_describe_run(ctx, &ctx->job.payload);
-    }
-
-    if (rc != NGX_OK) {
-        ctx->run.handler(ctx, rc);
-        return;
-    }
-
-    ngx_http_miniapp_start_job(ctx, FRAME_RUN, ctx->run.handler);
-}
-
-
-/* Runs ctx->run.  After NGX_OK, ctx->reply is what the helper answered. */
-
-void
-ngx_http_miniapp_run(ngx_http_miniapp_ctx_t     *ctx,
-                     ngx_http_miniapp_handler_pt handler)
-{
-    ctx->run.handler = handler;
-    ctx->run.digest = EVP_MD_CTX_new();
-
-    if (ctx->run.digest == NULL
-        || !EVP_DigestInit_ex(ctx->run.digest, EVP_sha256(), NULL))
-    {
-        handler(ctx, NGX_ERROR);
-        return;
-    }
-
-    ngx_http_miniapp_in_steps(ctx, ngx_http_miniapp_prepare_step,
-                              ngx_http_miniapp_prepared);
+    return rc;
 }

@@ -1,32 +1,23 @@
 
-/*
- * A run's tool calls: the allowlist, and the answers of location tools.  The
- * one built-in tool that has a location is "exa_search".
+/* A run's tool calls: checked against the allowlist, then given to a provider.
  */
 
-#include "module/http/http.h"
+#include "module/tools/tools.h"
 
-#include "base/utf8.h"
 #include "json/quote.h"
 
 
-/* The helper keeps 16 open; those that a guest gave up on may still run here.
- */
+/* The helper keeps 16 open; those that a guest gave up on go on here. */
 #define NGX_HTTP_MINIAPP_MAX_CALLS 64
 
 
 typedef struct {
-    ngx_queue_t             queue;
-    ngx_http_miniapp_ctx_t *ctx;
-    uint32_t                id;
+    ngx_queue_t               queue;
+    ngx_http_miniapp_calls_t *calls;
+    uint32_t                  id;
 
     ngx_http_miniapp_subrequest_t *subrequest;
     ngx_event_t event; /* the timeout, then the steps through the answer */
-
-    struct jtext_scanner scanner;
-    size_t               scanned;
-
-    ngx_http_miniapp_search_t search;
 } ngx_http_miniapp_call_t;
 
 
@@ -54,31 +45,36 @@ ngx_http_miniapp_tool_error(ngx_http_miniapp_ctx_t *ctx, uint32_t id,
 
     buffer_add_byte(&error, '}');
 
-    channel_queue_owned(&ctx->job.peer->channel, FRAME_TOOL_ERROR, id, &error);
+    channel_queue_owned(&ctx->rpc.peer->channel, FRAME_TOOL_ERROR, id, &error);
 }
 
 
 static void
 ngx_http_miniapp_close_call(ngx_http_miniapp_call_t *call)
 {
+    ngx_http_miniapp_subrequest_t *s = call->subrequest;
+
     ngx_http_miniapp_clear_event(&call->event);
 
     ngx_queue_remove(&call->queue);
-    call->ctx->job.ncalls--;
+    call->calls->nopen--;
 
-    ngx_http_miniapp_free_search(&call->search);
-    ngx_http_miniapp_subrequest_close(call->subrequest);
+    if (s->data && s->tool->provider->finalize) {
+        s->tool->provider->finalize(s);
+    }
+
+    ngx_http_miniapp_subrequest_close(s);
     ngx_free(call);
 }
 
 
 void
-ngx_http_miniapp_cancel_calls(ngx_http_miniapp_ctx_t *ctx)
+ngx_http_miniapp_cancel_calls(ngx_http_miniapp_calls_t *calls)
 {
     ngx_queue_t *q, *next;
 
-    for (q = ngx_queue_head(&ctx->job.calls);
-         q != ngx_queue_sentinel(&ctx->job.calls); q = next)
+    for (q = ngx_queue_head(&calls->open);
+         q != ngx_queue_sentinel(&calls->open); q = next)
     {
         next = ngx_queue_next(q);
 
@@ -89,63 +85,28 @@ ngx_http_miniapp_cancel_calls(ngx_http_miniapp_ctx_t *ctx)
 
 
 static ngx_int_t
-ngx_http_miniapp_queue_search(ngx_http_miniapp_call_t *call)
-{
-    ngx_int_t rc;
-
-    rc = ngx_http_miniapp_search_step(&call->search, call->subrequest);
-
-    if (rc == NGX_OK) {
-        channel_queue_owned(&call->ctx->job.peer->channel, FRAME_TOOL_JSON,
-                            call->id, &call->search.result);
-
-    } else if (rc == NGX_DECLINED) {
-        ngx_http_miniapp_tool_error(
-            call->ctx, call->id, NGX_HTTP_BAD_GATEWAY, "Tool %V failed: %s",
-            &call->subrequest->tool->entry.name, call->search.fault);
-    }
-
-    return rc;
-}
-
-
-/* Finds out in steps whether the answer is JSON, then queues it. */
-
-static ngx_int_t
 ngx_http_miniapp_queue_result(ngx_http_miniapp_call_t *call)
 {
-    ngx_flag_t     json;
-    struct span    text, piece;
-    struct buffer *answer;
+    ngx_int_t                      rc;
+    ngx_http_miniapp_tool_t       *tool;
+    ngx_http_miniapp_tool_result_t result = { 0 };
 
-    if (call->subrequest->tool->builtin) {
-        return ngx_http_miniapp_queue_search(call);
+    tool = call->subrequest->tool;
+    rc = tool->provider->process_answer(call->subrequest, &result);
+
+    if (rc == NGX_OK) {
+        channel_queue_owned(&call->calls->ctx->rpc.peer->channel, result.type,
+                            call->id, &result.body);
+
+    } else if (rc == NGX_DECLINED) {
+        ngx_http_miniapp_tool_error(call->calls->ctx, call->id,
+                                    NGX_HTTP_BAD_GATEWAY, "Tool %V failed: %s",
+                                    &tool->entry.name, result.fault);
     }
 
-    answer = &call->subrequest->answer;
+    buffer_free(&result.body);
 
-    text = utf8_skip_bom(buffer_span(answer));
-    piece = span_first(span_after(text, call->scanned), NGX_HTTP_MINIAPP_STEP);
-
-    json = jtext_scan(&call->scanner, piece);
-    call->scanned += piece.size;
-
-    if (json && call->scanned < text.size) {
-        return NGX_AGAIN;
-    }
-
-    json = json && jtext_scan_end(&call->scanner);
-
-    if (json && text.size < answer->size) {
-        ngx_memmove(answer->data, text.data, text.size);
-        answer->size = text.size;
-    }
-
-    channel_queue_owned(&call->ctx->job.peer->channel,
-                        json ? FRAME_TOOL_JSON : FRAME_TOOL_TEXT, call->id,
-                        answer);
-
-    return NGX_OK;
+    return rc;
 }
 
 
@@ -158,16 +119,11 @@ ngx_http_miniapp_queue_status(ngx_http_miniapp_call_t *call)
 
     s = call->subrequest;
 
-    if (s->tool->builtin) {
-        ngx_http_miniapp_explain_search(&text, s);
-
-    } else {
-        buffer_add(&text, utf8_whole(buffer_span(&s->answer)));
-    }
+    s->tool->provider->explain_status(s, &text);
 
     detail = ngx_http_miniapp_str(buffer_span(&text));
 
-    ngx_http_miniapp_tool_error(call->ctx, call->id, s->status,
+    ngx_http_miniapp_tool_error(call->calls->ctx, call->id, s->status,
                                 detail.len
                                     ? "Tool %V failed with status %ui: %V"
                                     : "Tool %V failed with status %ui",
@@ -182,7 +138,7 @@ ngx_http_miniapp_queue_failure(ngx_http_miniapp_call_t *call)
     ngx_http_miniapp_ctx_t        *ctx;
     ngx_http_miniapp_subrequest_t *s;
 
-    ctx = call->ctx;
+    ctx = call->calls->ctx;
     s = call->subrequest;
     name = &s->tool->entry.name;
 
@@ -230,7 +186,7 @@ ngx_http_miniapp_call_handler(ngx_event_t *ev)
         return;
     }
 
-    peer = call->ctx->job.peer;
+    peer = call->calls->ctx->rpc.peer;
 
     ngx_http_miniapp_close_call(call);
     ngx_http_miniapp_peer_flush(peer);
@@ -238,26 +194,7 @@ ngx_http_miniapp_call_handler(ngx_event_t *ev)
 
 
 static ngx_int_t
-ngx_http_miniapp_take_arguments(ngx_http_miniapp_subrequest_t *s,
-                                struct frame                  *frame)
-{
-    s->arguments =
-        span_after(buffer_span(&frame->payload), s->tool->entry.name.len + 1);
-
-    if (s->tool->builtin) {
-        ngx_http_miniapp_search_request(&s->storage, s->arguments);
-        s->arguments = buffer_span(&s->storage);
-
-    } else {
-        s->storage = buffer_take(&frame->payload);
-    }
-
-    return s->storage.failed ? NGX_ERROR : NGX_OK;
-}
-
-
-static ngx_int_t
-ngx_http_miniapp_open_call(ngx_http_miniapp_ctx_t  *ctx,
+ngx_http_miniapp_open_call(ngx_http_miniapp_calls_t *calls,
                            ngx_http_miniapp_tool_t *tool, struct frame *frame)
 {
     ngx_log_t                     *log;
@@ -266,17 +203,17 @@ ngx_http_miniapp_open_call(ngx_http_miniapp_ctx_t  *ctx,
 
     /* the request's pool would grow with every call */
 
-    log = ctx->request->connection->log;
+    log = calls->ctx->request->connection->log;
 
     call = ngx_calloc(sizeof(ngx_http_miniapp_call_t), log);
-    s = call ? ngx_http_miniapp_subrequest_create(ctx) : NULL;
+    s = call ? ngx_http_miniapp_subrequest_create(calls->ctx) : NULL;
 
     if (s == NULL) {
         ngx_free(call);
         return NGX_ERROR;
     }
 
-    call->ctx = ctx;
+    call->calls = calls;
     call->id = frame->id;
     call->subrequest = s;
 
@@ -286,14 +223,23 @@ ngx_http_miniapp_open_call(ngx_http_miniapp_ctx_t  *ctx,
 
     ngx_add_timer(&call->event, tool->timeout);
 
-    ngx_queue_insert_tail(&ctx->job.calls, &call->queue);
-    ctx->job.ncalls++;
+    ngx_queue_insert_tail(&calls->open, &call->queue);
+    calls->nopen++;
 
     s->tool = tool;
     s->done = &call->event;
 
-    if (ngx_http_miniapp_take_arguments(s, frame) != NGX_OK
-        || ngx_http_miniapp_subrequest_run(s, ctx) != NGX_OK)
+    s->data = ngx_pcalloc(s->connection.pool, tool->provider->size);
+    s->storage = buffer_take(&frame->payload);
+    s->arguments =
+        span_after(buffer_span(&s->storage), tool->entry.name.len + 1);
+
+    if (s->data && tool->provider->create_request) {
+        tool->provider->create_request(s);
+    }
+
+    if (s->data == NULL || s->storage.failed
+        || ngx_http_miniapp_subrequest_run(s, calls->ctx) != NGX_OK)
     {
         ngx_http_miniapp_close_call(call);
         return NGX_ERROR;
@@ -303,11 +249,31 @@ ngx_http_miniapp_open_call(ngx_http_miniapp_ctx_t  *ctx,
 }
 
 
+/* The tool of that name, if this run may call it. */
+
+ngx_http_miniapp_tool_t *
+ngx_http_miniapp_allowed_tool(ngx_http_miniapp_calls_t *calls, struct span name)
+{
+    ngx_http_miniapp_tool_t *tool, *first;
+
+    first = calls->ctx->conf->tools.elts;
+    tool = ngx_http_miniapp_find(&calls->ctx->conf->tools, name);
+
+    if (tool && calls->allowed && !calls->allowed[tool - first]) {
+        return NULL;
+    }
+
+    return tool;
+}
+
+
 /* Takes a TOOL_CALL.  No outcome of it ends the job. */
 
 void
-ngx_http_miniapp_call_tool(ngx_http_miniapp_ctx_t *ctx, struct frame *frame)
+ngx_http_miniapp_call_tool(ngx_http_miniapp_calls_t *calls, struct frame *frame)
 {
+    ngx_http_miniapp_ctx_t *ctx = calls->ctx;
+
     ngx_str_t                shown;
     struct span              name;
     ngx_http_miniapp_tool_t *tool;
@@ -315,22 +281,22 @@ ngx_http_miniapp_call_tool(ngx_http_miniapp_ctx_t *ctx, struct frame *frame)
     name = buffer_span(&frame->payload);
     name.size = name.size ? strnlen(name.data, name.size) : 0;
 
-    tool = ngx_http_miniapp_allowed_tool(ctx, name);
+    tool = ngx_http_miniapp_allowed_tool(calls, name);
 
     if (tool == NULL) {
         shown = ngx_http_miniapp_excerpt(name);
         ngx_http_miniapp_tool_error(ctx, frame->id, 0, "Tool not allowed: %V",
                                     &shown);
 
-    } else if (tool->uri.len == 0) {
-        channel_queue(&ctx->job.peer->channel, FRAME_TOOL_PERMIT, frame->id,
+    } else if (tool->provider == NULL) {
+        channel_queue(&ctx->rpc.peer->channel, FRAME_TOOL_PERMIT, frame->id,
                       NO_BYTES);
 
-    } else if (ctx->job.ncalls == NGX_HTTP_MINIAPP_MAX_CALLS) {
+    } else if (calls->nopen == NGX_HTTP_MINIAPP_MAX_CALLS) {
         ngx_http_miniapp_tool_error(ctx, frame->id, NGX_HTTP_TOO_MANY_REQUESTS,
                                     "Too many tool calls are open");
 
-    } else if (ngx_http_miniapp_open_call(ctx, tool, frame) == NGX_OK) {
+    } else if (ngx_http_miniapp_open_call(calls, tool, frame) == NGX_OK) {
         return;
 
     } else {
@@ -339,5 +305,5 @@ ngx_http_miniapp_call_tool(ngx_http_miniapp_ctx_t *ctx, struct frame *frame)
             "Tool %V could not be called", &tool->entry.name);
     }
 
-    ngx_http_miniapp_peer_flush(ctx->job.peer);
+    ngx_http_miniapp_peer_flush(ctx->rpc.peer);
 }

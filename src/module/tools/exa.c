@@ -5,12 +5,18 @@
  * the key.
  */
 
-#include "module/http/http.h"
+#include "module/tools/tools.h"
 
 #include "base/utf8.h"
 #include "json/quote.h"
 #include "json/walk.h"
 
+
+/* Among a location's definitions; no tool can have this name. */
+#define NGX_HTTP_MINIAPP_SEARCH "exa search"
+
+/* Below the default "time" limit, so that the code can handle a stall. */
+#define NGX_HTTP_MINIAPP_SEARCH_TIMEOUT 20000
 
 #define NGX_HTTP_MINIAPP_SEARCH_RESULTS 5
 #define NGX_HTTP_MINIAPP_SEARCH_TEXT    10000 /* characters of each page */
@@ -21,6 +27,19 @@
 #define NGX_HTTP_MINIAPP_MAX_RESULT ((size_t) 1024 * 1024)
 
 #define NGX_HTTP_MINIAPP_PAYMENT_REQUIRED 402
+
+
+/* Exa's answer, on its way to being the result of "exa_search". */
+
+typedef struct {
+    struct jtext_slicer slicer;
+    json_t             *list;  /* of bulk values, once the answer is sliced */
+    size_t              count; /* of those that are in "result" */
+    struct buffer       result;
+    struct buffer       summary;
+    const char         *fault;
+    unsigned            slicing : 1;
+} ngx_http_miniapp_search_t;
 
 
 static const char *const ngx_http_miniapp_search_bulk[] = {
@@ -36,27 +55,92 @@ static const char ngx_http_miniapp_no_memory[] =
     "there is no memory for the answer";
 
 
-/* "arguments" have passed the tool's schema. */
-
-void
-ngx_http_miniapp_search_request(struct buffer *out, struct span arguments)
+char *
+ngx_http_miniapp_exa_directive(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    struct span count, type;
+    ngx_http_miniapp_loc_conf_t *mlcf = conf;
 
-    count = jtext_member(arguments, "numResults");
-    type = jtext_member(arguments, "type");
+    ngx_str_t               *value, name = ngx_string(NGX_HTTP_MINIAPP_SEARCH);
+    ngx_http_miniapp_tool_t *search;
 
-    buffer_add_string(out, "{\"query\":");
-    buffer_add(out, jtext_member(arguments, "query"));
-    buffer_add_string(out, ",\"type\":");
-    buffer_add(out, type.size ? type : span_of("\"auto\""));
+    if (ngx_http_miniapp_find(mlcf->definitions, ngx_http_miniapp_span(&name)))
+    {
+        return "is duplicate";
+    }
 
-    buffer_printf(out,
+    value = cf->args->elts;
+    search = ngx_http_miniapp_add(cf, &mlcf->definitions,
+                                  sizeof(ngx_http_miniapp_tool_t), &name);
+
+    if (search == NULL
+        || ngx_http_miniapp_tool_uri(cf, search, &value[1]) != NGX_CONF_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    search->timeout = NGX_HTTP_MINIAPP_SEARCH_TIMEOUT;
+
+    return cf->args->nelts == 2
+               ? NGX_CONF_OK
+               : ngx_http_miniapp_tool_timeout(cf, search, &value[2]);
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_search_resolve(ngx_conf_t                  *cf,
+                                ngx_http_miniapp_loc_conf_t *mlcf,
+                                ngx_http_miniapp_tool_t     *tool)
+{
+    ngx_http_miniapp_tool_t *search;
+
+    if (!span_is(ngx_http_miniapp_span(&tool->entry.name), "exa_search")) {
+        return NGX_DECLINED;
+    }
+
+    search = ngx_http_miniapp_find(mlcf->definitions,
+                                   span_of(NGX_HTTP_MINIAPP_SEARCH));
+
+    if (search == NULL) {
+        return ngx_http_miniapp_entry_error(
+            cf, &tool->entry,
+            "no \"miniapp_search\" is defined for the tool \"exa_search\"");
+    }
+
+    tool->uri = search->uri;
+    tool->args = search->args;
+    tool->timeout = search->timeout;
+
+    return ngx_http_miniapp_builtin_tool(cf, tool);
+}
+
+
+/* The arguments have passed the tool's schema. */
+
+static void
+ngx_http_miniapp_search_request(ngx_http_miniapp_subrequest_t *s)
+{
+    struct span   count, type;
+    struct buffer body = { 0 };
+
+    count = jtext_member(s->arguments, "numResults");
+    type = jtext_member(s->arguments, "type");
+
+    buffer_add_string(&body, "{\"query\":");
+    buffer_add(&body, jtext_member(s->arguments, "query"));
+    buffer_add_string(&body, ",\"type\":");
+    buffer_add(&body, type.size ? type : span_of("\"auto\""));
+
+    buffer_printf(&body,
                   ",\"numResults\":%.0f,\"contents\":"
                   "{\"text\":{\"maxCharacters\":%d},\"highlights\":true}}",
                   count.size ? jtext_number(count)
                              : NGX_HTTP_MINIAPP_SEARCH_RESULTS,
                   NGX_HTTP_MINIAPP_SEARCH_TEXT);
+
+    buffer_free(&s->storage);
+
+    s->storage = body;
+    s->arguments = buffer_span(&body);
 }
 
 
@@ -70,8 +154,7 @@ ngx_http_miniapp_typed(struct span value, enum jtext_type type,
 }
 
 
-/* The start of a JSON string, on one line, so that no page can fake an entry.
- */
+/* The start of a JSON string, on one line, so that it fakes no entry. */
 
 static void
 ngx_http_miniapp_add_line(struct buffer *out, const char *before,
@@ -302,7 +385,7 @@ ngx_http_miniapp_add_results(ngx_http_miniapp_search_t *search)
 
 /* Ends with NGX_OK and search->result, or NGX_DECLINED and search->fault. */
 
-ngx_int_t
+static ngx_int_t
 ngx_http_miniapp_search_step(ngx_http_miniapp_search_t     *search,
                              ngx_http_miniapp_subrequest_t *s)
 {
@@ -336,9 +419,31 @@ ngx_http_miniapp_search_step(ngx_http_miniapp_search_t     *search,
 }
 
 
-void
-ngx_http_miniapp_free_search(ngx_http_miniapp_search_t *search)
+static ngx_int_t
+ngx_http_miniapp_search_answer(ngx_http_miniapp_subrequest_t  *s,
+                               ngx_http_miniapp_tool_result_t *result)
 {
+    ngx_http_miniapp_search_t *search = s->data;
+
+    ngx_int_t rc;
+
+    rc = ngx_http_miniapp_search_step(search, s);
+
+    if (rc != NGX_AGAIN) {
+        *result = (ngx_http_miniapp_tool_result_t){
+            FRAME_TOOL_JSON, buffer_take(&search->result), search->fault
+        };
+    }
+
+    return rc;
+}
+
+
+static void
+ngx_http_miniapp_search_finalize(ngx_http_miniapp_subrequest_t *s)
+{
+    ngx_http_miniapp_search_t *search = s->data;
+
     if (search->slicing) {
         jtext_slicer_free(&search->slicer);
     }
@@ -384,9 +489,9 @@ ngx_http_miniapp_search_status(ngx_uint_t status)
  * with them the key, so only a tag such as "INVALID_REQUEST" is passed on.
  */
 
-void
-ngx_http_miniapp_explain_search(struct buffer                 *out,
-                                ngx_http_miniapp_subrequest_t *s)
+static void
+ngx_http_miniapp_search_explain(ngx_http_miniapp_subrequest_t *s,
+                                struct buffer                 *out)
 {
     size_t      i;
     struct span body, tag;
@@ -412,3 +517,13 @@ ngx_http_miniapp_explain_search(struct buffer                 *out,
         buffer_printf(out, " (%.*s)", (int) tag.size, tag.data);
     }
 }
+
+
+const ngx_http_miniapp_provider_t ngx_http_miniapp_exa_provider = {
+    .size = sizeof(ngx_http_miniapp_search_t),
+    .resolve = ngx_http_miniapp_search_resolve,
+    .create_request = ngx_http_miniapp_search_request,
+    .process_answer = ngx_http_miniapp_search_answer,
+    .explain_status = ngx_http_miniapp_search_explain,
+    .finalize = ngx_http_miniapp_search_finalize,
+};

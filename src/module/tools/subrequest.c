@@ -9,7 +9,7 @@
  * up, but only this file frees it.
  */
 
-#include "module/http/http.h"
+#include "module/tools/tools.h"
 
 
 #define NGX_HTTP_MINIAPP_CLOSE_POLL 50
@@ -470,8 +470,7 @@ ngx_http_miniapp_close_handler(ngx_event_t *ev)
 }
 
 
-/* Aborts the subrequest if it still runs.  Must not be called from within it.
- */
+/* Aborts the subrequest if it still runs.  Not to be called from within it. */
 
 void
 ngx_http_miniapp_subrequest_close(ngx_http_miniapp_subrequest_t *s)

@@ -40,7 +40,7 @@ log_refusal(const struct refusal *refusal)
                  refusal->status == STATUS_BAD_REQUEST ? LEVEL_INFO : LEVEL_ERROR,
                  buffer_span(&line));
     if (refusal->is_registry_fault)
-        channel_send(&helper, FRAME_ERROR, 0, span_of(refusal->sentence));
+        channel_send(&helper, FRAME_REGISTRY_FAULT, 0, span_of(refusal->sentence));
     pthread_mutex_unlock(&turn);
     channel_free(&helper);
 }

@@ -3,12 +3,8 @@
 #ifndef MINIAPP_STORE_DB_ENGINE_H
 #define MINIAPP_STORE_DB_ENGINE_H
 
-#include "store/db/db.h"
-
-#define DB_SAY_UNREACHABLE "The store is unavailable: it cannot be reached or opened."
-#define DB_SAY_TOO_SLOW    "The store did not answer in time."
-#define DB_SAY_DUPLICATE   "The store has that already."
-#define DB_SAY_FAILED      "The store failed; the server's error log says why."
+#include "store/db/fault.h"
+#include "store/db/types.h"
 
 enum db_step {
     DB_STEP_ROW,
@@ -27,17 +23,11 @@ struct db_engine {
     enum db_step (*step)(struct span cells[DB_MAX_COLUMNS]);
     int64_t (*finish)(void); /* at any point after start(); returns the count of changed rows */
 
-    bool (*begin)(void);
+    const char *begin[2]; /* the statements that begin a transaction; the second may be NULL */
     void (*rollback)(void);
 };
 
 extern const struct db_engine db_sqlite;
 extern const struct db_engine db_postgres;
-
-/* Until the deadline; 0 once it has passed. */
-int64_t db_milliseconds_left(void);
-
-/* For a fault of the schema, whose message holds nobody's data and may be shown. */
-bool db_fail_openly(const char *message);
 
 #endif

@@ -149,16 +149,6 @@ finish(void)
     return changed;
 }
 
-/* The timeout frees the lock if its holder's machine vanishes. */
-static bool
-begin(void)
-{
-    return db_execute("BEGIN ISOLATION LEVEL READ COMMITTED", DB_NO_PARAMS) >= 0 &&
-           db_execute("SELECT set_config('idle_in_transaction_session_timeout', '60s', true),"
-                      " pg_advisory_xact_lock(" WRITER_LOCK ")",
-                      DB_NO_PARAMS) >= 0;
-}
-
 static void
 rollback(void)
 {
@@ -183,6 +173,10 @@ const struct db_engine db_postgres = {
     .start = start,
     .step = step,
     .finish = finish,
-    .begin = begin,
+
+    /* The timeout frees the lock if its holder's machine vanishes. */
+    .begin = {"BEGIN ISOLATION LEVEL READ COMMITTED",
+              "SELECT set_config('idle_in_transaction_session_timeout', '60s', true),"
+              " pg_advisory_xact_lock(" WRITER_LOCK ")"},
     .rollback = rollback,
 };

@@ -195,12 +195,6 @@ step(struct span cells[DB_MAX_COLUMNS])
     return DB_STEP_ROW;
 }
 
-static bool
-begin(void)
-{
-    return db_execute("BEGIN IMMEDIATE", DB_NO_PARAMS) >= 0;
-}
-
 static void
 rollback(void)
 {
@@ -223,6 +217,6 @@ const struct db_engine db_sqlite = {
     .start = start,
     .step = step,
     .finish = finish,
-    .begin = begin,
+    .begin = {"BEGIN IMMEDIATE"},
     .rollback = rollback,
 };

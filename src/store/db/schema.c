@@ -177,3 +177,16 @@ store_open(void)
         db_rollback();
     return migrated;
 }
+
+bool
+store_add_table(const char *name, const char *columns)
+{
+    int64_t relation;
+
+    if (look_up(name, &relation) &&
+        (relation != ABSENT || (db_begin() && add_table(name, columns) && db_commit())))
+        return true;
+
+    db_rollback();
+    return false;
+}

@@ -14,4 +14,7 @@
 /* Connects, and brings the tables to this release's version. db_error() says why it could not. */
 bool store_open(void);
 
+/* Makes a table that no version counts, unless it is there. False if the role may not. */
+bool store_add_table(const char *name, const char *columns);
+
 #endif

@@ -1,9 +1,9 @@
 /* document_read. */
 
 #include "base/cells.h"
+#include "protocol/tool_call.h"
 #include "store/records/listing.h"
 #include "store/records/query.h"
-#include "store/tools.h"
 #include "json/quote.h"
 #include "json/walk.h"
 

@@ -3,9 +3,9 @@
  * picks the rows whose scope_ids might match, and the test itself is made here.
  */
 
+#include "protocol/tool_call.h"
 #include "store/records/listing.h"
 #include "store/records/query.h"
-#include "store/tools.h"
 #include "json/quote.h"
 #include "json/walk.h"
 

@@ -1,9 +1,9 @@
 /* signal_events_csv. */
 
 #include "base/cells.h"
+#include "protocol/tool_call.h"
 #include "store/records/listing.h"
 #include "store/records/query.h"
-#include "store/tools.h"
 #include "json/walk.h"
 
 #include <inttypes.h>

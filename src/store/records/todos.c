@@ -3,9 +3,9 @@
  * ends any cycle. Ranks are sorted here, since they may be numbers or text in any type of column.
  */
 
+#include "protocol/tool_call.h"
 #include "store/records/listing.h"
 #include "store/records/query.h"
-#include "store/tools.h"
 #include "json/quote.h"
 #include "json/walk.h"
 

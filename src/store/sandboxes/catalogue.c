@@ -100,13 +100,21 @@ catalogue_answer(struct span question, struct buffer *answer)
 {
     struct operation operation = {.text = question};
 
-    if (!perform(&operation) && !operation.refusal)
+    if (!perform(&operation) && !operation.refusal.status)
         refuse(&operation, 503, "store_unavailable", "%s", db_error());
+
+    operation.refusal.issues = buffer_span(&operation.issues);
+    if (operation.refusal.status)
+        refusal_encode(&operation.refusal, answer);
+    else
+        buffer_add(answer, buffer_span(&operation.answer));
+    answer->failed |= operation.answer.failed || operation.issues.failed;
 
     buffer_free(&operation.id);
     buffer_free(&operation.name);
-    *answer = buffer_take(&operation.answer);
+    buffer_free(&operation.answer);
+    buffer_free(&operation.issues);
     if (answer->failed)
         return 0;
-    return operation.refusal ? operation.refusal : 200;
+    return operation.refusal.status ? operation.refusal.status : 200;
 }

@@ -5,7 +5,10 @@
 
 #include "base/buffer.h"
 
-/* Answers the payload of FRAME_SANDBOXES, and returns an HTTP status; 0 if memory ran out. */
+/*
+ * Answers the payload of FRAME_SANDBOXES, and returns an HTTP status, or 0 if memory ran out. With
+ * 200 the answer is JSON, and otherwise the payload of FRAME_REFUSAL.
+ */
 unsigned catalogue_answer(struct span question, struct buffer *answer);
 
 #endif

@@ -141,7 +141,7 @@ refuse_dependencies(struct operation *operation, const struct language *language
         refuse(operation, 400, "invalid_dependencies",
                "%zu invalid %s dependencies, the first on %s", list->issue_count, language->title,
                buffer_string(&list->summary));
-    refusal_add_issues(operation, buffer_span(&list->issues));
+    buffer_printf(&operation->issues, "[%.*s]", (int)list->issues.size, list->issues.data);
     return false;
 }
 

@@ -4,37 +4,18 @@
 #include "json/quote.h"
 #include "json/walk.h"
 
-#define REFUSAL_END "}}"
-
 bool
 refuse(struct operation *operation, unsigned status, const char *code, const char *format, ...)
 {
-    AUTO_BUFFER struct buffer sentence = {0};
     va_list arguments;
 
+    buffer_free(&operation->answer);
     va_start(arguments, format);
-    buffer_vprintf(&sentence, format, arguments);
+    buffer_vprintf(&operation->answer, format, arguments);
     va_end(arguments);
 
-    operation->refusal = status;
-    buffer_free(&operation->answer);
-    buffer_add_string(&operation->answer, "{\"reply\":{\"ok\":false");
-    add_member(&operation->answer, "errorCode", span_of(code));
-    add_member(&operation->answer, "error", span_of(buffer_string(&sentence)));
-    buffer_add_string(&operation->answer, REFUSAL_END);
+    operation->refusal = (struct refusal){status, code, buffer_span(&operation->answer)};
     return false;
-}
-
-void
-refusal_add_issues(struct operation *operation, struct span issues)
-{
-    if (operation->answer.failed)
-        return;
-
-    operation->answer.size -= strlen(REFUSAL_END);
-    buffer_add_string(&operation->answer, ",\"issues\":[");
-    buffer_add(&operation->answer, issues);
-    buffer_add_string(&operation->answer, "]" REFUSAL_END);
 }
 
 /* The store's, so that the machines that share it agree. */

@@ -3,7 +3,7 @@
 #ifndef MINIAPP_STORE_SANDBOXES_OPERATION_H
 #define MINIAPP_STORE_SANDBOXES_OPERATION_H
 
-#include "base/buffer.h"
+#include "protocol/refusal.h"
 
 #include <stdint.h>
 
@@ -18,16 +18,14 @@ struct operation {
     struct buffer id; /* of the sandbox in question */
     struct buffer name;
 
-    unsigned refusal; /* an HTTP status, or 0 */
-    struct buffer answer;
+    struct buffer answer; /* or the message of the refusal */
+    struct refusal refusal;
+    struct buffer issues; /* a JSON array, for the refusal */
 };
 
 /* Replaces the answer, and returns false. */
 bool refuse(struct operation *operation, unsigned status, const char *code, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
-
-/* Adds to a refusal. `issues` are JSON values with commas between. */
-void refusal_add_issues(struct operation *operation, struct span issues);
 
 /* Runs `step` in a transaction that writes, and commits if it succeeds. */
 bool transact(struct operation *operation, bool (*step)(struct operation *));

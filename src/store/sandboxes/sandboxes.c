@@ -12,7 +12,7 @@
 #define MAX_SANDBOXES 200
 #define ID_BYTES      16
 
-#define SUCCESS "{\"reply\":{\"ok\":true,"
+#define SUCCESS "{\"ok\":true,"
 
 #define SELECT_SANDBOXES                                                                           \
     "SELECT id, name, box.language, dependencies, status, error_code, error_message,"              \
@@ -86,7 +86,7 @@ sandboxes_list(struct operation *operation)
         buffer_add_string(out, comma);
         write_sandbox(out, rows.cells, with_detail);
     }
-    buffer_printf(out, "],\"entitled\":%s}}", is_entitled(operation) ? "true" : "false");
+    buffer_printf(out, "],\"entitled\":%s}", is_entitled(operation) ? "true" : "false");
     return !rows.failed;
 }
 
@@ -113,7 +113,7 @@ sandboxes_get(struct operation *operation)
 
     buffer_add_string(&operation->answer, SUCCESS "\"sandbox\":");
     write_sandbox(&operation->answer, rows.cells, true);
-    buffer_add_string(&operation->answer, "}}");
+    buffer_add_string(&operation->answer, "}");
     return true;
 }
 
@@ -210,7 +210,7 @@ sandboxes_delete(struct operation *operation)
     AUTO_FIELDS struct fields fields = {0};
     AUTO_BUFFER struct buffer key = {0};
 
-    buffer_add_string(&operation->answer, SUCCESS "\"success\":true}}");
+    buffer_add_string(&operation->answer, SUCCESS "\"success\":true}");
     return load(operation, &fields, &key) &&
            db_execute("DELETE FROM miniapp_sandboxes WHERE id = $1",
                       DB_PARAMS(db_text(buffer_span(&operation->id)))) >= 0 &&

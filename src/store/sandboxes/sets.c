@@ -3,6 +3,7 @@
 #include "base/utf8.h"
 #include "store/db/db.h"
 #include "store/db/worker.h"
+#include "store/sandboxes/leases.h"
 #include "store/sandboxes/text.h"
 #include "json/quote.h"
 #include "json/scan.h"
@@ -130,12 +131,21 @@ bool
 sets_list(struct operation *operation)
 {
     AUTO_BUFFER struct buffer unfinished = {0};
-    AUTO_ROWS struct db_rows rows =
-        db_select("SELECT set_key, language, CASE WHEN status IN ('pending', 'building')"
-                  " THEN dependencies END, registry, status, NULL,"
+    AUTO_BUFFER struct buffer holder = {0};
+    AUTO_BUFFER struct buffer sql = {0};
+
+    /* A set that another machine is building is not this one's to finish. */
+    leases_open(operation);
+    member_read(&holder, operation->text, "holder");
+    buffer_printf(&sql,
+                  "SELECT set_key, language, CASE WHEN status = 'pending'"
+                  " OR (status = 'building' AND %s) THEN dependencies END, registry, status, NULL,"
                   " (SELECT min(workspace) FROM miniapp_sandboxes WHERE set_key = sets.set_key)"
                   " FROM miniapp_sandbox_sets AS sets",
-                  DB_NO_PARAMS);
+                  lease_is_free_or_own());
+
+    AUTO_ROWS struct db_rows rows =
+        db_select(buffer_string(&sql), DB_PARAMS(db_text(buffer_span(&holder))));
     struct buffer *out = &operation->answer;
     size_t unfinished_count = 0;
 
@@ -168,43 +178,51 @@ reported(const struct operation *operation, const char *name, struct buffer *tex
 
 /*
  * Machines that share the store may build one set at once. A success always counts, and is final.
- * A failure ends another's build only if it is the registry's verdict, which is the same for all.
+ * A failure counts against another's lease only if it is the registry's, and so the same for all.
  */
 #define REPORT_COUNTS                                                                              \
-    "(status = 'pending' OR ($1 = 'ready' AND status <> 'ready')"                                  \
-    " OR ($1 = 'failed' AND status = 'building' AND ($7 = 1"                                       \
-    " OR $2 IN ('package_not_found', 'version_not_found', 'resolution_conflict'))))"
+    "(status = 'pending' OR ($2 = 'ready' AND status <> 'ready')"                                  \
+    " OR ($2 = 'failed' AND status = 'building' AND (%s"                                           \
+    " OR $3 IN ('package_not_found', 'version_not_found', 'resolution_conflict'))))"
 
 /* Only an UPDATE: a set that was dropped meanwhile stays gone. */
 static bool
 update_status(struct operation *operation)
 {
-    AUTO_BUFFER struct buffer key = {0};
+    AUTO_BUFFER struct buffer sql = {0};
+    AUTO_BUFFER struct buffer name = {0};
+    AUTO_BUFFER struct buffer digits = {0};
     AUTO_BUFFER struct buffer status = {0};
     AUTO_BUFFER struct buffer code = {0};
     AUTO_BUFFER struct buffer message = {0};
     AUTO_BUFFER struct buffer detail = {0};
-    bool is_in_charge = !span_is(jtext_member(operation->text, "inCharge"), "false");
 
-    int64_t changed = db_execute(
-        "UPDATE miniapp_sandbox_sets SET status = $1, error_code = $2,"
-        " error_message = $3, error_detail = $4,"
-        " built_at = CASE WHEN $1 = 'ready' THEN COALESCE(built_at, $5) END"
-        " WHERE set_key = $6 AND " REPORT_COUNTS,
-        DB_PARAMS(reported(operation, "buildStatus", &status, SIZE_MAX),
-                  reported(operation, "errorCode", &code, SIZE_MAX),
-                  reported(operation, "errorMessage", &message, MAX_MESSAGE),
-                  reported(operation, "errorDetail", &detail, SIZE_MAX), db_integer(operation->now),
-                  reported(operation, "key", &key, SIZE_MAX), db_integer(is_in_charge)));
-    if (changed < 0)
-        return false;
+    member_read(&name, operation->text, "holder");
 
-    buffer_printf(&operation->answer, "{\"changed\":%s}", changed > 0 ? "true" : "false");
-    return true;
+    struct db_value holder = db_text(buffer_span(&name));
+    struct db_value key = reported(operation, "key", &digits, SIZE_MAX);
+    bool is_building = member_is(operation->text, "buildStatus", "building");
+
+    buffer_add_string(&operation->answer, "{}");
+    buffer_printf(&sql,
+                  "UPDATE miniapp_sandbox_sets SET status = $2, error_code = $3,"
+                  " error_message = $4, error_detail = $5,"
+                  " built_at = CASE WHEN $2 = 'ready' THEN COALESCE(built_at, $6) END"
+                  " WHERE set_key = $7 AND " REPORT_COUNTS,
+                  lease_is_free_or_own());
+
+    return db_execute(buffer_string(&sql),
+                      DB_PARAMS(holder, reported(operation, "buildStatus", &status, SIZE_MAX),
+                                reported(operation, "errorCode", &code, SIZE_MAX),
+                                reported(operation, "errorMessage", &message, MAX_MESSAGE),
+                                reported(operation, "errorDetail", &detail, SIZE_MAX),
+                                db_integer(operation->now), key)) >= 0 &&
+           (is_building ? lease_take : lease_release)(holder, key, operation->now);
 }
 
 bool
 sets_report(struct operation *operation)
 {
+    leases_open(operation);
     return transact(operation, update_status);
 }

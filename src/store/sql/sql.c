@@ -2,8 +2,8 @@
 
 #include "store/sql/sql.h"
 
+#include "protocol/tool_call.h"
 #include "store/db/worker.h"
-#include "store/tools.h"
 #include "json/quote.h"
 #include "json/walk.h"
 

@@ -1,7 +1,7 @@
 
-/* The content handler of "miniapp_exec". */
+/* "miniapp_exec": POST runs code, GET describes, and DELETE ends a session. */
 
-#include "module/http/http.h"
+#include "module/job/job.h"
 
 
 static const char *const ngx_http_miniapp_exec_bulk[] = {
@@ -30,6 +30,53 @@ ngx_http_miniapp_exec_sliced(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 
 
 static void
+ngx_http_miniapp_exec_described(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
+{
+    struct buffer text = { 0 };
+
+    if (rc == NGX_OK) {
+        buffer_add_json_new(&text, ngx_http_miniapp_discovery(
+                                       ctx, ngx_http_miniapp_load_reply(ctx)));
+
+        rc = text.failed ? NGX_ERROR : NGX_OK;
+
+        ngx_http_miniapp_set_reply(ctx, NGX_HTTP_OK, &text);
+    }
+
+    ngx_http_miniapp_finish(ctx, rc);
+}
+
+
+static void
+ngx_http_miniapp_exec_end_session(ngx_http_miniapp_ctx_t *ctx)
+{
+    u_char   *name, *last;
+    ngx_str_t arg;
+
+    if (ngx_http_arg(ctx->request, (u_char *) "session", 7, &arg) != NGX_OK) {
+        ngx_http_miniapp_finish(
+            ctx, ngx_http_miniapp_refuse(
+                     ctx, NGX_HTTP_BAD_REQUEST, "invalid_session",
+                     "DELETE needs the session to end, as \"?session=NAME\"."));
+        return;
+    }
+
+    name = ngx_pnalloc(ctx->request->pool, arg.len);
+    if (name == NULL) {
+        ngx_http_miniapp_finish(ctx, NGX_ERROR);
+        return;
+    }
+
+    last = name;
+    ngx_unescape_uri(&last, &arg.data, arg.len, 0);
+
+    ngx_http_miniapp_end_session(ctx,
+                                 (struct span){ (char *) name, last - name },
+                                 ngx_http_miniapp_finish);
+}
+
+
+static void
 ngx_http_miniapp_exec_begin(ngx_http_miniapp_ctx_t *ctx)
 {
     if (ctx->request->method == NGX_HTTP_POST) {
@@ -37,11 +84,18 @@ ngx_http_miniapp_exec_begin(ngx_http_miniapp_ctx_t *ctx)
                                     ngx_http_miniapp_exec_sliced);
 
     } else if (ctx->request->method == NGX_HTTP_DELETE) {
-        ngx_http_miniapp_end_session(ctx);
+        ngx_http_miniapp_exec_end_session(ctx);
 
     } else {
-        ngx_http_miniapp_discover(ctx);
+        ngx_http_miniapp_describe(ctx, ngx_http_miniapp_exec_described);
     }
+}
+
+
+static const char *
+ngx_http_miniapp_exec_methods(const ngx_http_miniapp_loc_conf_t *mlcf)
+{
+    return mlcf->sessions ? "GET, HEAD, POST, DELETE" : "GET, HEAD, POST";
 }
 
 
@@ -72,13 +126,25 @@ ngx_http_miniapp_exec_admit(ngx_http_miniapp_ctx_t *ctx)
     }
 
     return ngx_http_miniapp_refuse_method(
-        ctx, ngx_http_miniapp_methods(ctx->conf), "POST runs code");
+        ctx, ngx_http_miniapp_exec_methods(ctx->conf), "POST runs code");
 }
 
 
-ngx_int_t
-ngx_http_miniapp_exec_handler(ngx_http_request_t *r)
+static void
+ngx_http_miniapp_exec_print_refusal(ngx_http_miniapp_ctx_t *ctx,
+                                    struct buffer          *out)
 {
-    return ngx_http_miniapp_enter(r, ngx_http_miniapp_exec_admit,
-                                  ngx_http_miniapp_exec_begin);
+    buffer_add_string(out, ctx->stream.started ? "event: result\ndata: " : "");
+    refusal_add_json(out, &ctx->refusal);
+    buffer_add_string(out, ctx->stream.started ? "\n\n" : "");
 }
+
+
+const ngx_http_miniapp_surface_t ngx_http_miniapp_exec_surface = {
+    .name = "exec",
+    .init = ngx_http_miniapp_configure_jobs,
+    .methods = ngx_http_miniapp_exec_methods,
+    .admit = ngx_http_miniapp_exec_admit,
+    .begin = ngx_http_miniapp_exec_begin,
+    .print_refusal = ngx_http_miniapp_exec_print_refusal,
+};

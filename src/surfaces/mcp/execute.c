@@ -3,142 +3,167 @@
 
 #include "surfaces/mcp/mcp.h"
 
-#include "json/quote.h"
-
 
 #define NGX_HTTP_MINIAPP_MCP_SESSION "default"
 
 
-/* The properties that are the same in every location. */
+/* A property's schema: its description, and the members of "schema". */
 
-static const char ngx_http_miniapp_mcp_properties[] =
-    "\"params\":{\"description\":"
-    "\"Any JSON. The variable params in the code; in bash, JSON text in $PARAMS.\"},"
-    "\"stdin\":{\"type\":\"string\",\"description\":\"Standard input.\"},"
-    "\"files\":{\"type\":\"array\","
-    "\"description\":\"Files to put in /tmp/inputs, each with content or a dataUrl.\","
-    "\"items\":{\"type\":\"object\",\"required\":[\"name\"],\"properties\":{"
-    "\"name\":{\"type\":\"string\"},\"content\":{\"type\":\"string\"},"
-    "\"encoding\":{\"type\":\"string\",\"enum\":[\"utf8\",\"base64\"]},"
-    "\"dataUrl\":{\"type\":\"string\"}}}},"
-    "\"timeoutMs\":{\"type\":\"integer\",\"minimum\":1,"
-    "\"description\":\"Lowers the time limit.\"},"
-    "\"format\":{\"type\":\"string\",\"enum\":[\"json\",\"csv\",\"markdown\"],"
-    "\"description\":\"How a result that is a table is shown.\"}";
-
-
-/* Makes an open schema one of a string that is a name in "list". */
-
-static void
-ngx_http_miniapp_mcp_add_enum(struct buffer *out, ngx_array_t *list)
+static json_t *
+ngx_http_miniapp_mcp_property(json_t *schema, const char *description)
 {
-    ngx_uint_t                i;
-    ngx_http_miniapp_entry_t *entry;
+    (void) json_object_set_new(schema, "description", json_string(description));
 
-    buffer_add_string(out, "\"type\":\"string\",\"enum\":[");
-
-    for (i = 0; i < list->nelts; i++) {
-        entry = ngx_http_miniapp_item(list, i);
-
-        buffer_add_string(out, i ? "," : "");
-        jtext_add_quoted(out, ngx_http_miniapp_span(&entry->name));
-    }
-
-    buffer_add_byte(out, ']');
+    return schema;
 }
 
 
-static void
-ngx_http_miniapp_mcp_add_schema(ngx_http_miniapp_ctx_t *ctx, struct buffer *out,
-                                ngx_flag_t has_scripts)
+static json_t *
+ngx_http_miniapp_mcp_string(const char *description)
 {
+    return ngx_http_miniapp_mcp_property(json_pack("{s:s}", "type", "string"),
+                                         description);
+}
+
+
+/* Takes over "names". */
+
+static json_t *
+ngx_http_miniapp_mcp_enum(json_t *names)
+{
+    return json_pack("{s:s, s:o}", "type", "string", "enum", names);
+}
+
+
+static json_t *
+ngx_http_miniapp_mcp_files(void)
+{
+    return json_pack(
+        "{s:s, s:{s:s, s:[s], s:{s:{s:s}, s:{s:s}, s:o, s:{s:s}}}}", "type",
+        "array", "items", "type", "object", "required", "name", "properties",
+        "name", "type", "string", "content", "type", "string", "encoding",
+        ngx_http_miniapp_mcp_enum(json_pack("[s, s]", "utf8", "base64")),
+        "dataUrl", "type", "string");
+}
+
+
+static json_t *
+ngx_http_miniapp_mcp_properties(ngx_http_miniapp_ctx_t *ctx,
+                                ngx_flag_t              has_scripts)
+{
+    json_t                      *all;
     ngx_http_miniapp_loc_conf_t *mlcf;
 
     mlcf = ctx->conf;
-
-    buffer_add_string(out,
-                      "{\"type\":\"object\",\"additionalProperties\":false,");
-
-    if (!mlcf->inline_code || !has_scripts) {
-        buffer_printf(out, "\"required\":[\"%s\"],",
-                      mlcf->inline_code ? "code" : "script");
-    }
-
-    buffer_add_string(out, "\"properties\":{");
+    all = json_object();
 
     if (mlcf->inline_code) {
-        buffer_add_string(
-            out, "\"code\":{\"type\":\"string\",\"description\":"
-                 "\"The program. Its last expression is the result.\"},");
+        (void) json_object_set_new(
+            all, "code",
+            ngx_http_miniapp_mcp_string(
+                "The program. Its last expression is the result."));
     }
 
     if (!mlcf->inline_code || has_scripts) {
-        buffer_add_string(
-            out,
-            "\"script\":{\"type\":\"string\",\"description\":"
-            "\"The file name of a stored script to run instead of code.\"},");
+        (void) json_object_set_new(
+            all, "script",
+            ngx_http_miniapp_mcp_string(
+                "The file name of a stored script to run instead of code."));
     }
 
-    buffer_add_string(
-        out, "\"language\":{\"description\":\"The first is the default.\",");
-    ngx_http_miniapp_mcp_add_enum(out, mlcf->languages);
-    buffer_add_string(out, "},");
+    (void) json_object_set_new(
+        all, "language",
+        ngx_http_miniapp_mcp_property(
+            ngx_http_miniapp_mcp_enum(
+                ngx_http_miniapp_names_json(mlcf->languages)),
+            "The first is the default."));
 
     if (mlcf->sessions) {
-        buffer_add_string(
-            out,
-            "\"session\":{\"type\":\"string\","
-            "\"pattern\":\"^[A-Za-z0-9._-]{1,64}$\","
-            "\"default\":\"" NGX_HTTP_MINIAPP_MCP_SESSION "\","
-            "\"description\":\"Calls with the same name share their state.\"},");
+        (void) json_object_set_new(
+            all, "session",
+            ngx_http_miniapp_mcp_property(
+                json_pack("{s:s, s:s, s:s}", "type", "string", "pattern",
+                          "^[A-Za-z0-9._-]{1,64}$", "default",
+                          NGX_HTTP_MINIAPP_MCP_SESSION),
+                "Calls with the same name share their state."));
     }
 
     if (mlcf->inline_code && ngx_http_miniapp_has_sandboxes(ctx)) {
-        buffer_add_string(out,
-                          "\"sandbox\":{\"type\":\"string\",\"description\":"
-                          "\"The name or id of a set of further packages. "
-                          "Code is jailed with or without one.\"},");
+        (void) json_object_set_new(
+            all, "sandbox",
+            ngx_http_miniapp_mcp_string(
+                "The name or id of a set of further packages. "
+                "Code is jailed with or without one."));
     }
 
     if (mlcf->tools.nelts) {
-        buffer_add_string(
-            out, "\"tools\":{\"type\":\"array\",\"description\":"
-                 "\"Narrows which tools the code may call; by default, all.\","
-                 "\"items\":{");
-        ngx_http_miniapp_mcp_add_enum(out, &mlcf->tools);
-        buffer_add_string(out, "}},");
+        (void) json_object_set_new(
+            all, "tools",
+            ngx_http_miniapp_mcp_property(
+                json_pack("{s:s, s:o}", "type", "array", "items",
+                          ngx_http_miniapp_mcp_enum(
+                              ngx_http_miniapp_names_json(&mlcf->tools))),
+                "Narrows which tools the code may call; by default, all."));
     }
 
-    buffer_printf(out, "%s}}", ngx_http_miniapp_mcp_properties);
+    (void) json_object_update_new(
+        all,
+        json_pack(
+            "{s:o, s:o, s:o, s:o, s:o}", "params",
+            ngx_http_miniapp_mcp_property(
+                json_object(),
+                "Any JSON. The variable params in the code; in bash, JSON text in $PARAMS."),
+            "stdin", ngx_http_miniapp_mcp_string("Standard input."), "files",
+            ngx_http_miniapp_mcp_property(
+                ngx_http_miniapp_mcp_files(),
+                "Files to put in /tmp/inputs, each with content or a dataUrl."),
+            "timeoutMs",
+            ngx_http_miniapp_mcp_property(
+                json_pack("{s:s, s:i}", "type", "integer", "minimum", 1),
+                "Lowers the time limit."),
+            "format",
+            ngx_http_miniapp_mcp_property(
+                ngx_http_miniapp_mcp_enum(
+                    json_pack("[s, s, s]", "json", "csv", "markdown")),
+                "How a result that is a table is shown.")));
+
+    return all;
 }
 
 
-void
+json_t *
 ngx_http_miniapp_mcp_describe_execute(ngx_http_miniapp_ctx_t *ctx,
-                                      struct buffer *out, json_t *discovery)
+                                      json_t                 *discovery)
 {
+    json_t                   *required;
+    ngx_flag_t                has_scripts;
     AUTO_BUFFER struct buffer guide = { 0 };
 
     ngx_http_miniapp_mcp_add_guide(ctx, &guide, discovery);
 
-    out->failed |= guide.failed;
+    if (guide.failed) {
+        return NULL;
+    }
 
-    buffer_add_string(out, "{\"name\":\"execute_code\",\"title\":\"Run code\","
-                           "\"description\":");
-    jtext_add_quoted(out, buffer_span(&guide));
+    has_scripts = json_array_size(json_object_get(discovery, "scripts")) != 0;
+    required =
+        (ctx->conf->inline_code && has_scripts)
+            ? NULL
+            : json_pack("[s]", ctx->conf->inline_code ? "code" : "script");
 
-    buffer_add_string(out, ",\"inputSchema\":");
-    ngx_http_miniapp_mcp_add_schema(
-        ctx, out, json_array_size(json_object_get(discovery, "scripts")) != 0);
-
-    buffer_add_byte(out, '}');
+    return json_pack("{s:s, s:s, s:o, s:{s:s, s:b, s:o*, s:o}}", "name",
+                     "execute_code", "title", "Run code", "description",
+                     json_of_span(buffer_span(&guide)), "inputSchema", "type",
+                     "object", "additionalProperties", 0, "required", required,
+                     "properties",
+                     ngx_http_miniapp_mcp_properties(ctx, has_scripts));
 }
 
 
 static void
 ngx_http_miniapp_mcp_executed(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 {
-    if (rc == NGX_OK && ctx->reply.status == NGX_HTTP_OK) {
+    if (rc == NGX_OK) {
         ngx_http_miniapp_mcp_finish(ctx, NGX_OK);
 
     } else {
@@ -152,9 +177,10 @@ ngx_http_miniapp_mcp_execute(ngx_http_miniapp_ctx_t *ctx)
 {
     ngx_int_t rc;
 
-    rc = ngx_http_miniapp_parse_fields(ctx, ctx->mcp->arguments);
+    rc = ngx_http_miniapp_parse_fields(ctx,
+                                       ngx_http_miniapp_mcp(ctx)->arguments);
 
-    if (rc == NGX_OK && ctx->conf->sessions && ctx->run.session.len == 0) {
+    if (rc == NGX_OK && ctx->conf->sessions && ctx->job->spec.session == NULL) {
         rc = ngx_http_miniapp_name_session(
             ctx, span_of(NGX_HTTP_MINIAPP_MCP_SESSION));
     }

@@ -50,7 +50,7 @@ ngx_http_miniapp_mcp_add_names(struct buffer *out, const char *title,
         }
 
         buffer_add_string(out, i ? ", " : title);
-        buffer_add(out, ngx_http_miniapp_string(name));
+        buffer_add(out, span_of_json(name));
     }
 }
 
@@ -71,10 +71,10 @@ ngx_http_miniapp_mcp_add_signature(struct buffer *out, json_t *schema)
     json_object_foreach (json_object_get(schema, "properties"), name, property)
     {
         mark = "?";
-        type = ngx_http_miniapp_mcp_text(property, "type");
+        type = text_in(property, "type");
 
         json_array_foreach (json_object_get(schema, "required"), i, required) {
-            mark = span_is(ngx_http_miniapp_string(required), name) ? "" : mark;
+            mark = span_is(span_of_json(required), name) ? "" : mark;
         }
 
         buffer_printf(out, "%s%s%s%s%s", n++ ? ", " : "", name, mark,
@@ -105,11 +105,10 @@ ngx_http_miniapp_mcp_add_entries(struct buffer *out, const char *title,
             return;
         }
 
-        buffer_printf(out, "%s\n- %s", i ? "" : title,
-                      ngx_http_miniapp_mcp_text(entry, "name"));
+        buffer_printf(out, "%s\n- %s", i ? "" : title, text_in(entry, "name"));
 
         schema = json_object_get(entry, "inputSchema");
-        summary = span_of(ngx_http_miniapp_mcp_text(entry, "description"));
+        summary = span_of(text_in(entry, "description"));
 
         if (schema) {
             ngx_http_miniapp_mcp_add_signature(out, schema);
@@ -138,7 +137,7 @@ ngx_http_miniapp_mcp_add_languages(ngx_http_miniapp_loc_conf_t *mlcf,
     for (i = 0; i < mlcf->languages->nelts; i++) {
         entry = ngx_http_miniapp_item(mlcf->languages, i);
         language = json_array_get(said, i);
-        version = ngx_http_miniapp_mcp_text(language, "version");
+        version = text_in(language, "version");
 
         buffer_add_string(out, "\n- ");
         buffer_add(out, ngx_http_miniapp_span(&entry->name));

@@ -5,7 +5,7 @@
 #define NGX_HTTP_MINIAPP_MCP_H
 
 
-#include "module/http/http.h"
+#include "module/job/job.h"
 #include "protocol/version.h"
 
 
@@ -20,7 +20,7 @@
     "{\"name\":\"nginx-miniapp\",\"version\":\"" MINIAPP_VERSION "\"}"
 
 
-typedef struct ngx_http_miniapp_mcp_s {
+typedef struct {
     struct span id; /* JSON text in the body */
     struct span method;
     json_t     *params;
@@ -37,14 +37,21 @@ typedef struct ngx_http_miniapp_mcp_s {
 } ngx_http_miniapp_mcp_t;
 
 
+static ngx_inline ngx_http_miniapp_mcp_t *
+ngx_http_miniapp_mcp(ngx_http_miniapp_ctx_t *ctx)
+{
+    return ctx->data;
+}
+
+
 /* As ngx_http_miniapp_refuse(), for a fault that JSON-RPC has a code for. */
 
 #define ngx_http_miniapp_mcp_refuse(ctx, status, code, ...)                    \
-    ((ctx)->mcp->error = (code),                                               \
+    (ngx_http_miniapp_mcp(ctx)->error = (code),                                \
      ngx_http_miniapp_refuse(ctx, status, "invalid_message", __VA_ARGS__))
 
 
-/* ngx_http_miniapp_mcp_revision.c */
+/* revision.c */
 
 ngx_int_t ngx_http_miniapp_mcp_check_revision(ngx_http_miniapp_ctx_t *ctx);
 
@@ -52,8 +59,10 @@ const char *ngx_http_miniapp_mcp_negotiate(struct span wanted);
 
 void ngx_http_miniapp_mcp_add_revisions(struct buffer *out);
 
-/* ngx_http_miniapp_mcp_reply.c */
+/* reply.c */
 
+void ngx_http_miniapp_mcp_print_refusal(ngx_http_miniapp_ctx_t *ctx,
+                                        struct buffer          *out);
 void ngx_http_miniapp_mcp_finish(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc);
 void ngx_http_miniapp_mcp_finish_tool(ngx_http_miniapp_ctx_t *ctx,
                                       struct buffer *text, json_t *structured);
@@ -61,28 +70,24 @@ void ngx_http_miniapp_mcp_fail_tool(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc);
 void ngx_http_miniapp_mcp_acknowledge(ngx_http_miniapp_ctx_t *ctx);
 void ngx_http_miniapp_mcp_add_cache_hints(ngx_http_miniapp_ctx_t *ctx);
 
-json_t *ngx_http_miniapp_mcp_load_reply(ngx_http_miniapp_ctx_t *ctx);
-
-const char *ngx_http_miniapp_mcp_text(json_t *object, const char *key);
-
-/* ngx_http_miniapp_mcp_tools.c */
+/* tools.c */
 
 void ngx_http_miniapp_mcp_list_tools(ngx_http_miniapp_ctx_t *ctx);
 void ngx_http_miniapp_mcp_call_tool(ngx_http_miniapp_ctx_t *ctx);
 
-/* ngx_http_miniapp_mcp_guide.c */
+/* guide.c */
 
 void ngx_http_miniapp_mcp_add_guide(ngx_http_miniapp_ctx_t *ctx,
                                     struct buffer *out, json_t *discovery);
 
-/* ngx_http_miniapp_mcp_execute.c */
+/* execute.c */
 
-void ngx_http_miniapp_mcp_describe_execute(ngx_http_miniapp_ctx_t *ctx,
-                                           struct buffer          *out,
-                                           json_t                 *discovery);
+json_t *ngx_http_miniapp_mcp_describe_execute(ngx_http_miniapp_ctx_t *ctx,
+                                              json_t *discovery);
+
 void ngx_http_miniapp_mcp_execute(ngx_http_miniapp_ctx_t *ctx);
 
-/* ngx_http_miniapp_mcp_sandbox.c */
+/* sandbox.c */
 
 void ngx_http_miniapp_mcp_describe_manage(struct buffer *out);
 void ngx_http_miniapp_mcp_manage(ngx_http_miniapp_ctx_t *ctx);

@@ -3,7 +3,6 @@
 
 #include "surfaces/mcp/mcp.h"
 
-#include "base/file.h"
 #include "json/quote.h"
 
 
@@ -12,48 +11,66 @@
 
 
 static void
-ngx_http_miniapp_mcp_add_error(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
+ngx_http_miniapp_mcp_begin_response(ngx_http_miniapp_mcp_t *mcp,
+                                    struct buffer          *out)
 {
-    buffer_printf(out, "\"code\":%d,\"message\":", (int) ctx->mcp->error);
-    jtext_add_quoted(out, ngx_http_miniapp_span(&ctx->reply.error));
+    buffer_add_string(out, "{\"jsonrpc\":\"2.0\",\"id\":");
+    buffer_add(out, mcp->id.size ? mcp->id : span_of("null"));
+}
 
-    if (ctx->mcp->error == NGX_HTTP_MINIAPP_RPC_UNKNOWN_REVISION) {
+
+/* A refusal that has no JSON-RPC code is one of HTTP, as on the other routes.
+ */
+
+void
+ngx_http_miniapp_mcp_print_refusal(ngx_http_miniapp_ctx_t *ctx,
+                                   struct buffer          *out)
+{
+    ngx_http_miniapp_mcp_t *mcp = ctx->data;
+
+    if (mcp == NULL || mcp->error == 0) {
+        refusal_add_json(out, &ctx->refusal);
+        return;
+    }
+
+    ngx_http_miniapp_mcp_begin_response(mcp, out);
+
+    buffer_printf(out,
+                  ",\"error\":{\"code\":%d,\"message\":", (int) mcp->error);
+    jtext_add_quoted(out, ctx->refusal.message);
+
+    if (mcp->error == NGX_HTTP_MINIAPP_RPC_UNKNOWN_REVISION) {
         buffer_add_string(out, ",\"data\":{\"supported\":");
         ngx_http_miniapp_mcp_add_revisions(out);
         buffer_add_string(out, ",\"requested\":");
-        jtext_add_quoted(out, ctx->mcp->requested);
+        jtext_add_quoted(out, mcp->requested);
         buffer_add_byte(out, '}');
     }
+
+    buffer_add_string(out, "}}");
 }
 
 
 /*
- * After NGX_OK, the members of the result are in ctx->mcp->result, or else they
- * are the helper's reply, which is passed on unread.
+ * After NGX_OK, the members of the result are in mcp->result, or else they are
+ * the helper's reply, which is passed on unread.
  */
 
-static ngx_chain_t *
-ngx_http_miniapp_mcp_response(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
+void
+ngx_http_miniapp_mcp_finish(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 {
-    ngx_buf_t              *members;
-    ngx_http_miniapp_mcp_t *mcp;
+    ngx_http_miniapp_mcp_t *mcp = ctx->data;
 
-    mcp = ctx->mcp;
-
-    buffer_add_string(&mcp->head, "{\"jsonrpc\":\"2.0\",\"id\":");
-    buffer_add(&mcp->head, mcp->id.size ? mcp->id : span_of("null"));
-
-    if (rc == NGX_OK) {
-        ctx->reply.status = NGX_HTTP_OK;
-
-        buffer_add_string(&mcp->head, ",\"result\":{");
-
-    } else {
-        buffer_add_string(&mcp->head, ",\"error\":{");
-        ngx_http_miniapp_mcp_add_error(ctx, &mcp->result);
+    if (rc != NGX_OK) {
+        ngx_http_miniapp_finish(ctx, rc);
+        return;
     }
 
-    if (rc == NGX_OK && mcp->modern) {
+    ngx_http_miniapp_mcp_begin_response(mcp, &mcp->head);
+
+    buffer_add_string(&mcp->head, ",\"result\":{");
+
+    if (mcp->modern) {
         buffer_add_string(
             &mcp->head,
             "\"resultType\":\"complete\",\"_meta\":{"
@@ -62,26 +79,18 @@ ngx_http_miniapp_mcp_response(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
     }
 
     if (mcp->head.failed || mcp->result.failed) {
-        return NULL;
+        ngx_http_miniapp_finish(ctx, NGX_ERROR);
+        return;
     }
 
-    members = mcp->result.size ? ngx_http_miniapp_text_buf(
-                  ctx->request->pool, buffer_span(&mcp->result))
-                               : &ctx->reply.body;
+    if (mcp->result.size) {
+        ngx_http_miniapp_set_reply(ctx, NGX_HTTP_OK, &mcp->result);
+    }
 
-    return ngx_http_miniapp_enclose(ctx->request->pool, buffer_span(&mcp->head),
-                                    members, span_of("}}"));
-}
-
-
-void
-ngx_http_miniapp_mcp_finish(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
-{
-    ngx_chain_t *out;
-
-    out = (rc == NGX_ERROR) ? NULL : ngx_http_miniapp_mcp_response(ctx, rc);
-
-    ngx_http_miniapp_finish_with(ctx, out);
+    ngx_http_miniapp_finish_with(
+        ctx,
+        ngx_http_miniapp_enclose(ctx->request->pool, buffer_span(&mcp->head),
+                                 &ctx->reply.body, span_of("}}")));
 }
 
 
@@ -108,48 +117,11 @@ ngx_http_miniapp_mcp_acknowledge(ngx_http_miniapp_ctx_t *ctx)
 void
 ngx_http_miniapp_mcp_add_cache_hints(ngx_http_miniapp_ctx_t *ctx)
 {
-    if (ctx->mcp->modern) {
-        buffer_printf(&ctx->mcp->result,
+    if (ngx_http_miniapp_mcp(ctx)->modern) {
+        buffer_printf(&ngx_http_miniapp_mcp(ctx)->result,
                       ",\"ttlMs\":%d,\"cacheScope\":\"private\"",
                       NGX_HTTP_MINIAPP_MCP_TTL);
     }
-}
-
-
-/* The helper's reply as a new value, or NULL. */
-
-json_t *
-ngx_http_miniapp_mcp_load_reply(ngx_http_miniapp_ctx_t *ctx)
-{
-    json_t     *json;
-    struct span text;
-
-    if (!ctx->reply.body.in_file) {
-        return json_loadb(ctx->reply.memory.data, ctx->reply.memory.size,
-                          JSON_ALLOW_NUL, NULL);
-    }
-
-    if (!file_map(ctx->reply.file.fd, &text)) {
-        return NULL;
-    }
-
-    json = json_loadb(text.data, text.size, JSON_ALLOW_NUL, NULL);
-    file_unmap(&text);
-
-    return json;
-}
-
-
-/* A member that is a string, or else "". */
-
-const char *
-ngx_http_miniapp_mcp_text(json_t *object, const char *key)
-{
-    const char *text;
-
-    text = json_string_value(json_object_get(object, key));
-
-    return text ? text : "";
 }
 
 
@@ -159,47 +131,23 @@ void
 ngx_http_miniapp_mcp_finish_tool(ngx_http_miniapp_ctx_t *ctx,
                                  struct buffer *text, json_t *structured)
 {
-    char          *json;
     struct buffer *out;
 
-    json = json_dumps(structured, JSON_COMPACT);
-
-    if (json == NULL || text->failed) {
-        free(json);
-        ngx_http_miniapp_mcp_finish(ctx, NGX_ERROR);
-        return;
-    }
-
-    out = &ctx->mcp->result;
+    out = &ngx_http_miniapp_mcp(ctx)->result;
 
     buffer_add_string(out, "\"content\":[{\"type\":\"text\",\"text\":");
     jtext_add_quoted(out, buffer_span(text));
-    buffer_printf(out, "}],\"structuredContent\":%s,\"isError\":%s", json,
+    buffer_add_string(out, "}],\"structuredContent\":");
+    buffer_add_json(out, structured);
+    buffer_printf(out, ",\"isError\":%s",
                   json_is_true(json_object_get(structured, "ok")) ? "false"
                                                                   : "true");
-    free(json);
 
-    ngx_http_miniapp_mcp_finish(ctx, NGX_OK);
+    ngx_http_miniapp_mcp_finish(ctx, text->failed ? NGX_ERROR : NGX_OK);
 }
 
 
-static json_t *
-ngx_http_miniapp_mcp_load_refusal(ngx_http_miniapp_ctx_t *ctx)
-{
-    ngx_buf_t *b;
-
-    b = ngx_http_miniapp_refusal_body(ctx);
-
-    return b ? json_loadb((char *) b->pos, b->last - b->pos, JSON_ALLOW_NUL,
-                          NULL)
-             : NULL;
-}
-
-
-/*
- * A refusal is a tool's result, so that the model gets to read it.  It is the
- * helper's after NGX_OK, and the module's otherwise.
- */
+/* A refusal is a tool's result, so that the model gets to read it. */
 
 void
 ngx_http_miniapp_mcp_fail_tool(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
@@ -209,19 +157,21 @@ ngx_http_miniapp_mcp_fail_tool(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
     json_auto_t              *refusal = NULL;
     AUTO_BUFFER struct buffer text = { 0 };
 
-    if (rc != NGX_ERROR) {
-        refusal = (rc == NGX_OK) ? ngx_http_miniapp_mcp_load_reply(ctx)
-                                 : ngx_http_miniapp_mcp_load_refusal(ctx);
+    if (rc == NGX_ERROR) {
+        ngx_http_miniapp_finish(ctx, rc);
+        return;
     }
 
-    buffer_add(&text,
-               ngx_http_miniapp_string(json_object_get(refusal, "error")));
+    refusal_add_json(&text, &ctx->refusal);
+    refusal = json_loadb(text.data, text.size, JSON_ALLOW_NUL, NULL);
+
+    text.size = 0;
+    buffer_add(&text, ctx->refusal.message);
 
     json_array_foreach (json_object_get(refusal, "issues"), i, issue) {
         buffer_printf(&text, "\nLine %" JSON_INTEGER_FORMAT " (%s): %s",
                       json_integer_value(json_object_get(issue, "line")),
-                      ngx_http_miniapp_mcp_text(issue, "value"),
-                      ngx_http_miniapp_mcp_text(issue, "reason"));
+                      text_in(issue, "value"), text_in(issue, "reason"));
     }
 
     ngx_http_miniapp_mcp_finish_tool(ctx, &text, refusal);

@@ -57,25 +57,14 @@ static ngx_uint_t
 ngx_http_miniapp_mcp_header(ngx_http_request_t *r, const char *name,
                             struct span *value)
 {
-    ngx_uint_t       i, n;
-    ngx_list_part_t *part;
-    ngx_table_elt_t *h;
+    ngx_str_t                       *found;
+    ngx_uint_t                       n;
+    ngx_http_miniapp_header_cursor_t cursor = { 0 };
 
     *value = NO_BYTES;
-    n = 0;
 
-    for (part = &r->headers_in.headers.part; part; part = part->next) {
-        h = part->elts;
-
-        for (i = 0; i < part->nelts; i++) {
-            if (h[i].key.len == ngx_strlen(name)
-                && ngx_strncasecmp(h[i].key.data, (u_char *) name, h[i].key.len)
-                       == 0)
-            {
-                *value = ngx_http_miniapp_span(&h[i].value);
-                n++;
-            }
-        }
+    for (n = 0; (found = ngx_http_miniapp_next_header(r, &cursor, name)); n++) {
+        *value = ngx_http_miniapp_span(found);
     }
 
     return n;
@@ -160,15 +149,15 @@ ngx_http_miniapp_mcp_check_modern(ngx_http_miniapp_ctx_t *ctx, json_t *meta)
             NGX_HTTP_MINIAPP_MCP_VERSION, NGX_HTTP_MINIAPP_MCP_CAPABILITIES);
     }
 
-    rc = ngx_http_miniapp_mcp_match(ctx, "Mcp-Method", ctx->mcp->method);
+    rc = ngx_http_miniapp_mcp_match(ctx, "Mcp-Method",
+                                    ngx_http_miniapp_mcp(ctx)->method);
 
-    name = json_object_get(ctx->mcp->params, "name");
+    name = json_object_get(ngx_http_miniapp_mcp(ctx)->params, "name");
 
-    if (rc == NGX_OK && span_is(ctx->mcp->method, "tools/call")
+    if (rc == NGX_OK && span_is(ngx_http_miniapp_mcp(ctx)->method, "tools/call")
         && json_is_string(name))
     {
-        rc = ngx_http_miniapp_mcp_match(ctx, "Mcp-Name",
-                                        ngx_http_miniapp_string(name));
+        rc = ngx_http_miniapp_mcp_match(ctx, "Mcp-Name", span_of_json(name));
     }
 
     return rc;
@@ -188,7 +177,7 @@ ngx_http_miniapp_mcp_check_known(ngx_http_miniapp_ctx_t *ctx,
     }
 
     shown = ngx_http_miniapp_excerpt(revision);
-    ctx->mcp->requested = ngx_http_miniapp_span(&shown);
+    ngx_http_miniapp_mcp(ctx)->requested = ngx_http_miniapp_span(&shown);
 
     return ngx_http_miniapp_mcp_refuse(
         ctx, NGX_HTTP_BAD_REQUEST, NGX_HTTP_MINIAPP_RPC_UNKNOWN_REVISION,
@@ -196,7 +185,8 @@ ngx_http_miniapp_mcp_check_known(ngx_http_miniapp_ctx_t *ctx,
 }
 
 
-/* Sets ctx->mcp->modern.  A message that names no revision is an early one. */
+/* Sets ngx_http_miniapp_mcp(ctx)->modern.  A message that names no revision is
+ * an early one. */
 
 ngx_int_t
 ngx_http_miniapp_mcp_check_revision(ngx_http_miniapp_ctx_t *ctx)
@@ -206,7 +196,7 @@ ngx_http_miniapp_mcp_check_revision(ngx_http_miniapp_ctx_t *ctx)
     struct span             revision;
     ngx_http_miniapp_mcp_t *mcp;
 
-    mcp = ctx->mcp;
+    mcp = ngx_http_miniapp_mcp(ctx);
     meta = json_object_get(mcp->params, "_meta");
     claim = json_object_get(meta, NGX_HTTP_MINIAPP_MCP_VERSION);
 
@@ -217,9 +207,8 @@ ngx_http_miniapp_mcp_check_revision(ngx_http_miniapp_ctx_t *ctx)
     rc = NGX_OK;
 
     if (mcp->id.size && json_is_string(claim)) {
-        rc =
-            ngx_http_miniapp_mcp_match(ctx, NGX_HTTP_MINIAPP_MCP_VERSION_HEADER,
-                                       ngx_http_miniapp_string(claim));
+        rc = ngx_http_miniapp_mcp_match(
+            ctx, NGX_HTTP_MINIAPP_MCP_VERSION_HEADER, span_of_json(claim));
     }
 
     if (ngx_http_miniapp_mcp_header(

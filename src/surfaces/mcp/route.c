@@ -1,7 +1,7 @@
 
 /*
- * The content handler of "miniapp_mcp": JSON-RPC over Streamable HTTP.  Nothing
- * is kept between messages, so any worker can serve any of them.
+ * "miniapp_mcp": JSON-RPC over Streamable HTTP.  Nothing is kept between
+ * messages, so any worker can serve any of them.
  */
 
 #include "surfaces/mcp/mcp.h"
@@ -10,6 +10,9 @@
 
 
 #define NGX_HTTP_MINIAPP_MCP_MAX_ID 4096
+
+/* Of each field of a result that a model is to read. */
+#define NGX_HTTP_MINIAPP_MCP_OUTPUT 32768
 
 
 typedef struct {
@@ -33,7 +36,8 @@ ngx_http_miniapp_mcp_initialize(ngx_http_miniapp_ctx_t *ctx)
 {
     json_t *wanted;
 
-    wanted = json_object_get(ctx->mcp->params, "protocolVersion");
+    wanted =
+        json_object_get(ngx_http_miniapp_mcp(ctx)->params, "protocolVersion");
 
     if (!json_is_string(wanted)) {
         ngx_http_miniapp_mcp_finish(
@@ -43,11 +47,10 @@ ngx_http_miniapp_mcp_initialize(ngx_http_miniapp_ctx_t *ctx)
         return;
     }
 
-    buffer_printf(
-        &ctx->mcp->result,
-        "\"protocolVersion\":\"%s\",\"capabilities\":{\"tools\":{}},"
-        "\"serverInfo\":" NGX_HTTP_MINIAPP_MCP_SERVER,
-        ngx_http_miniapp_mcp_negotiate(ngx_http_miniapp_string(wanted)));
+    buffer_printf(&ngx_http_miniapp_mcp(ctx)->result,
+                  "\"protocolVersion\":\"%s\",\"capabilities\":{\"tools\":{}},"
+                  "\"serverInfo\":" NGX_HTTP_MINIAPP_MCP_SERVER,
+                  ngx_http_miniapp_mcp_negotiate(span_of_json(wanted)));
 
     ngx_http_miniapp_mcp_finish(ctx, NGX_OK);
 }
@@ -56,10 +59,10 @@ ngx_http_miniapp_mcp_initialize(ngx_http_miniapp_ctx_t *ctx)
 static void
 ngx_http_miniapp_mcp_discover(ngx_http_miniapp_ctx_t *ctx)
 {
-    buffer_add_string(&ctx->mcp->result,
+    buffer_add_string(&ngx_http_miniapp_mcp(ctx)->result,
                       "\"capabilities\":{\"tools\":{}},\"supportedVersions\":");
 
-    ngx_http_miniapp_mcp_add_revisions(&ctx->mcp->result);
+    ngx_http_miniapp_mcp_add_revisions(&ngx_http_miniapp_mcp(ctx)->result);
     ngx_http_miniapp_mcp_add_cache_hints(ctx);
     ngx_http_miniapp_mcp_finish(ctx, NGX_OK);
 }
@@ -70,7 +73,7 @@ ngx_http_miniapp_mcp_ping(ngx_http_miniapp_ctx_t *ctx)
 {
     /* the result has no members, and nginx sends no empty buffer */
 
-    buffer_add_byte(&ctx->mcp->result, ' ');
+    buffer_add_byte(&ngx_http_miniapp_mcp(ctx)->result, ' ');
 
     ngx_http_miniapp_mcp_finish(ctx, NGX_OK);
 }
@@ -93,7 +96,7 @@ ngx_http_miniapp_mcp_dispatch(ngx_http_miniapp_ctx_t *ctx)
     ngx_http_miniapp_mcp_t        *mcp;
     ngx_http_miniapp_mcp_method_t *method;
 
-    mcp = ctx->mcp;
+    mcp = ngx_http_miniapp_mcp(ctx);
 
     for (method = ngx_http_miniapp_mcp_methods; method->name; method++) {
 
@@ -117,7 +120,8 @@ ngx_http_miniapp_mcp_dispatch(ngx_http_miniapp_ctx_t *ctx)
 }
 
 
-/* Fills ctx->mcp; returns what is wrong with the message, if anything is. */
+/* Fills ngx_http_miniapp_mcp(ctx); returns what is wrong with the message, if
+ * anything is. */
 
 static const char *
 ngx_http_miniapp_mcp_read(ngx_http_miniapp_ctx_t *ctx, json_t *message)
@@ -142,11 +146,9 @@ ngx_http_miniapp_mcp_read(ngx_http_miniapp_ctx_t *ctx, json_t *message)
         return "The member \"id\" is too long.";
     }
 
-    ctx->mcp->id = text;
+    ngx_http_miniapp_mcp(ctx)->id = text;
 
-    if (!span_is(ngx_http_miniapp_string(json_object_get(message, "jsonrpc")),
-                 "2.0"))
-    {
+    if (!span_is(span_of_json(json_object_get(message, "jsonrpc")), "2.0")) {
         return "The member \"jsonrpc\" must be \"2.0\".";
     }
 
@@ -156,11 +158,12 @@ ngx_http_miniapp_mcp_read(ngx_http_miniapp_ctx_t *ctx, json_t *message)
         return "The member \"method\" must be a string.";
     }
 
-    ctx->mcp->method = ngx_http_miniapp_string(method);
-    ctx->mcp->params = json_object_get(message, "params");
+    ngx_http_miniapp_mcp(ctx)->method = span_of_json(method);
+    ngx_http_miniapp_mcp(ctx)->params = json_object_get(message, "params");
 
-    if (ctx->mcp->params && !json_is_object(ctx->mcp->params)
-        && !json_is_null(ctx->mcp->params))
+    if (ngx_http_miniapp_mcp(ctx)->params
+        && !json_is_object(ngx_http_miniapp_mcp(ctx)->params)
+        && !json_is_null(ngx_http_miniapp_mcp(ctx)->params))
     {
         return "The member \"params\" must be an object.";
     }
@@ -175,9 +178,10 @@ ngx_http_miniapp_mcp_sliced(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
     const char *fault;
 
     if (rc != NGX_OK) {
-        ctx->mcp->error = ctx->reply.status == NGX_HTTP_BAD_REQUEST
-                              ? NGX_HTTP_MINIAPP_RPC_PARSE_ERROR
-                              : NGX_HTTP_MINIAPP_RPC_INVALID_REQUEST;
+        ngx_http_miniapp_mcp(ctx)->error =
+            ctx->refusal.status == NGX_HTTP_BAD_REQUEST
+                ? NGX_HTTP_MINIAPP_RPC_PARSE_ERROR
+                : NGX_HTTP_MINIAPP_RPC_INVALID_REQUEST;
 
         ngx_http_miniapp_mcp_finish(ctx, rc);
         return;
@@ -194,7 +198,7 @@ ngx_http_miniapp_mcp_sliced(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
     if (rc != NGX_OK) {
         ngx_http_miniapp_mcp_finish(ctx, rc);
 
-    } else if (ctx->mcp->id.size == 0) {
+    } else if (ngx_http_miniapp_mcp(ctx)->id.size == 0) {
         ngx_http_miniapp_mcp_acknowledge(ctx);
 
     } else {
@@ -218,19 +222,13 @@ ngx_http_miniapp_mcp_free(void *data)
 static void
 ngx_http_miniapp_mcp_begin(ngx_http_miniapp_ctx_t *ctx)
 {
-    ngx_pool_cleanup_t *cln;
-
-    cln = ngx_pool_cleanup_add(ctx->request->pool,
-                               sizeof(ngx_http_miniapp_mcp_t));
-    if (cln == NULL) {
+    ctx->data = ngx_http_miniapp_alloc(ctx->request->pool,
+                                       sizeof(ngx_http_miniapp_mcp_t),
+                                       ngx_http_miniapp_mcp_free);
+    if (ctx->data == NULL) {
         ngx_http_miniapp_finish(ctx, NGX_ERROR);
         return;
     }
-
-    ngx_memzero(cln->data, sizeof(ngx_http_miniapp_mcp_t));
-
-    cln->handler = ngx_http_miniapp_mcp_free;
-    ctx->mcp = cln->data;
 
     ngx_http_miniapp_slice_body(ctx, ngx_http_miniapp_mcp_bulk,
                                 ngx_http_miniapp_mcp_sliced);
@@ -246,14 +244,39 @@ ngx_http_miniapp_mcp_admit(ngx_http_miniapp_ctx_t *ctx)
         return ngx_http_miniapp_identify(ctx);
     }
 
-    return ngx_http_miniapp_refuse_method(ctx, span_of("POST"),
+    return ngx_http_miniapp_refuse_method(ctx, "POST",
                                           "POST sends an MCP message");
 }
 
 
-ngx_int_t
-ngx_http_miniapp_mcp_handler(ngx_http_request_t *r)
+static const char *
+ngx_http_miniapp_mcp_http_methods(const ngx_http_miniapp_loc_conf_t *mlcf)
 {
-    return ngx_http_miniapp_enter(r, ngx_http_miniapp_mcp_admit,
-                                  ngx_http_miniapp_mcp_begin);
+    return "POST";
 }
+
+
+static ngx_int_t
+ngx_http_miniapp_mcp_init(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf)
+{
+    mlcf->max_output = NGX_HTTP_MINIAPP_MCP_OUTPUT;
+    mlcf->manages_sandboxes =
+        ngx_http_miniapp_find(mlcf->allowed_tools,
+                              span_of(NGX_HTTP_MINIAPP_MANAGE_SANDBOX))
+        != NULL;
+
+    return ngx_http_miniapp_configure_jobs(cf, mlcf);
+}
+
+
+/* MCP servers must resist DNS rebinding, which makes any origin their own. */
+
+const ngx_http_miniapp_surface_t ngx_http_miniapp_mcp_surface = {
+    .name = "mcp",
+    .init = ngx_http_miniapp_mcp_init,
+    .methods = ngx_http_miniapp_mcp_http_methods,
+    .admit = ngx_http_miniapp_mcp_admit,
+    .begin = ngx_http_miniapp_mcp_begin,
+    .print_refusal = ngx_http_miniapp_mcp_print_refusal,
+    .needs_listed_origin = 1,
+};

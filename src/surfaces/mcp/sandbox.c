@@ -58,26 +58,24 @@ ngx_http_miniapp_mcp_add_sandbox(struct buffer *out, json_t *sandbox)
     json_t     *dependency;
     const char *status;
 
-    buffer_printf(out, "\"%s\" (id %s), for %s",
-                  ngx_http_miniapp_mcp_text(sandbox, "name"),
-                  ngx_http_miniapp_mcp_text(sandbox, "id"),
-                  ngx_http_miniapp_mcp_text(sandbox, "language"));
+    buffer_printf(out, "\"%s\" (id %s), for %s", text_in(sandbox, "name"),
+                  text_in(sandbox, "id"), text_in(sandbox, "language"));
 
     json_array_foreach (json_object_get(sandbox, "dependencies"), i, dependency)
     {
         buffer_add_string(out, i ? "; " : ", with ");
-        buffer_add(out, ngx_http_miniapp_string(dependency));
+        buffer_add(out, span_of_json(dependency));
     }
 
-    status = ngx_http_miniapp_mcp_text(sandbox, "buildStatus");
+    status = text_in(sandbox, "buildStatus");
 
     if (*status == '\0') {
         buffer_add_string(out, ", with no dependencies.");
 
     } else if (ngx_strcmp(status, "failed") == 0) {
         buffer_printf(out, ". Its build failed (%s): %s",
-                      ngx_http_miniapp_mcp_text(sandbox, "errorCode"),
-                      ngx_http_miniapp_mcp_text(sandbox, "errorMessage"));
+                      text_in(sandbox, "errorCode"),
+                      text_in(sandbox, "errorMessage"));
 
     } else {
         buffer_printf(out, ". Its status is %s.", status);
@@ -93,18 +91,18 @@ ngx_http_miniapp_mcp_managed(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
     json_auto_t              *reply = NULL;
     AUTO_BUFFER struct buffer text = { 0 };
 
-    if (rc != NGX_OK || ctx->reply.status != NGX_HTTP_OK) {
+    if (rc != NGX_OK) {
         ngx_http_miniapp_mcp_fail_tool(ctx, rc);
         return;
     }
 
-    reply = ngx_http_miniapp_mcp_load_reply(ctx);
+    reply = ngx_http_miniapp_load_reply(ctx);
     sandbox = json_object_get(reply, "sandbox");
     list = json_object_get(reply, "sandboxes");
 
     buffer_add_string(&text, list && json_array_size(list) == 0
                                  ? "This workspace has no sandboxes."
-                                 : ctx->mcp->done);
+                                 : ngx_http_miniapp_mcp(ctx)->done);
 
     if (sandbox) {
         ngx_http_miniapp_mcp_add_sandbox(&text, sandbox);
@@ -127,7 +125,8 @@ ngx_http_miniapp_mcp_managed(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 
 
 static void
-ngx_http_miniapp_mcp_misshapen(ngx_http_miniapp_ctx_t *ctx, const char *message)
+ngx_http_miniapp_mcp_invalid_field(ngx_http_miniapp_ctx_t *ctx,
+                                   const char             *message)
 {
     ngx_http_miniapp_mcp_fail_tool(
         ctx, ngx_http_miniapp_refuse(ctx, NGX_HTTP_BAD_REQUEST, "invalid_field",
@@ -143,7 +142,7 @@ ngx_http_miniapp_mcp_operate(ngx_http_miniapp_ctx_t                 *ctx,
                              struct span                             id)
 {
     char        *text;
-    json_auto_t *fields = json_copy(ctx->mcp->arguments);
+    json_auto_t *fields = json_copy(ngx_http_miniapp_mcp(ctx)->arguments);
 
     (void) json_object_del(fields, "operation");
     (void) json_object_del(fields, "sandboxId");
@@ -155,11 +154,13 @@ ngx_http_miniapp_mcp_operate(ngx_http_miniapp_ctx_t                 *ctx,
         return;
     }
 
-    ctx->mcp->done = operation->done;
+    ngx_http_miniapp_mcp(ctx)->done = operation->done;
 
     ngx_http_miniapp_manage_sandbox(
-        ctx, operation->name, operation->has_id ? id : NO_BYTES,
-        operation->has_fields ? span_of(text) : NO_BYTES,
+        ctx,
+        (ngx_http_miniapp_sandbox_operation_t){
+            operation->name, "mcp", operation->has_id ? id : NO_BYTES,
+            operation->has_fields ? span_of(text) : NO_BYTES },
         ngx_http_miniapp_mcp_managed);
 
     free(text);
@@ -173,10 +174,10 @@ ngx_http_miniapp_mcp_manage(ngx_http_miniapp_ctx_t *ctx)
     struct span                             name, id;
     const ngx_http_miniapp_mcp_operation_t *operation;
 
-    arguments = ctx->mcp->arguments;
+    arguments = ngx_http_miniapp_mcp(ctx)->arguments;
 
-    name = ngx_http_miniapp_string(json_object_get(arguments, "operation"));
-    id = ngx_http_miniapp_string(json_object_get(arguments, "sandboxId"));
+    name = span_of_json(json_object_get(arguments, "operation"));
+    id = span_of_json(json_object_get(arguments, "sandboxId"));
 
     operation = ngx_http_miniapp_mcp_operations;
 
@@ -185,12 +186,12 @@ ngx_http_miniapp_mcp_manage(ngx_http_miniapp_ctx_t *ctx)
     }
 
     if (operation->name == NULL) {
-        ngx_http_miniapp_mcp_misshapen(
+        ngx_http_miniapp_mcp_invalid_field(
             ctx,
             "The field \"operation\" must be \"add\", \"edit\", \"delete\" or \"list\".");
 
     } else if (operation->has_id && id.size == 0) {
-        ngx_http_miniapp_mcp_misshapen(
+        ngx_http_miniapp_mcp_invalid_field(
             ctx,
             "The field \"sandboxId\" must be a string: the id of a sandbox, as \"list\" shows it.");
 

@@ -4,49 +4,30 @@
 #include "surfaces/mcp/mcp.h"
 
 
-/* What GET tells of an exec location, as a new value; or NULL. */
-
-static json_t *
-ngx_http_miniapp_mcp_discovery(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
-{
-    json_t                   *discovery;
-    AUTO_BUFFER struct buffer text = { 0 };
-
-    buffer_add_string(&text, "{\"languages\":[]");
-
-    if (rc == NGX_ERROR || ngx_http_miniapp_add_discovery(ctx, &text) != NGX_OK)
-    {
-        return NULL;
-    }
-
-    discovery = json_loadb(text.data, text.size, JSON_ALLOW_NUL, NULL);
-
-    /* a client that cannot list gives up, so a busy helper costs only detail */
-
-    if (rc == NGX_OK && ctx->reply.status == NGX_HTTP_OK) {
-        (void) json_object_set_new(discovery, "languages",
-                                   ngx_http_miniapp_mcp_load_reply(ctx));
-    }
-
-    return discovery;
-}
-
-
 static void
 ngx_http_miniapp_mcp_described(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 {
-    json_auto_t   *discovery = ngx_http_miniapp_mcp_discovery(ctx, rc);
+    json_auto_t   *discovery = NULL;
     struct buffer *out;
+
+    /* a client that cannot list gives up, so a busy helper costs only detail */
+
+    if (rc != NGX_ERROR) {
+        discovery = ngx_http_miniapp_discovery(
+            ctx,
+            rc == NGX_OK ? ngx_http_miniapp_load_reply(ctx) : json_array());
+    }
 
     if (discovery == NULL) {
         ngx_http_miniapp_mcp_finish(ctx, NGX_ERROR);
         return;
     }
 
-    out = &ctx->mcp->result;
+    out = &ngx_http_miniapp_mcp(ctx)->result;
 
     buffer_add_string(out, "\"tools\":[");
-    ngx_http_miniapp_mcp_describe_execute(ctx, out, discovery);
+    buffer_add_json_new(out,
+                        ngx_http_miniapp_mcp_describe_execute(ctx, discovery));
 
     if (ctx->conf->manages_sandboxes) {
         buffer_add_byte(out, ',');
@@ -78,14 +59,13 @@ ngx_http_miniapp_mcp_invalid_params(ngx_http_miniapp_ctx_t *ctx,
 void
 ngx_http_miniapp_mcp_list_tools(ngx_http_miniapp_ctx_t *ctx)
 {
-    if (*ngx_http_miniapp_mcp_text(ctx->mcp->params, "cursor")) {
+    if (*text_in(ngx_http_miniapp_mcp(ctx)->params, "cursor")) {
         ngx_http_miniapp_mcp_invalid_params(
             ctx, "The cursor is unknown; the list has one page.", span_of(""));
         return;
     }
 
-    ngx_http_miniapp_start_job(ctx, FRAME_DESCRIBE,
-                               ngx_http_miniapp_mcp_described);
+    ngx_http_miniapp_describe(ctx, ngx_http_miniapp_mcp_described);
 }
 
 
@@ -95,14 +75,16 @@ ngx_http_miniapp_mcp_call_tool(ngx_http_miniapp_ctx_t *ctx)
     json_t     *arguments;
     struct span name;
 
-    name = ngx_http_miniapp_string(json_object_get(ctx->mcp->params, "name"));
-    arguments = json_object_get(ctx->mcp->params, "arguments");
+    name = span_of_json(
+        json_object_get(ngx_http_miniapp_mcp(ctx)->params, "name"));
+    arguments = json_object_get(ngx_http_miniapp_mcp(ctx)->params, "arguments");
 
-    ctx->mcp->arguments = (arguments == NULL || json_is_null(arguments))
-                              ? json_object()
-                              : json_incref(arguments);
+    ngx_http_miniapp_mcp(ctx)->arguments =
+        (arguments == NULL || json_is_null(arguments)) ? json_object()
+                                                       : json_incref(arguments);
 
-    if (name.data == NULL || !json_is_object(ctx->mcp->arguments)) {
+    if (name.data == NULL
+        || !json_is_object(ngx_http_miniapp_mcp(ctx)->arguments)) {
         ngx_http_miniapp_mcp_invalid_params(
             ctx,
             "The parameter \"name\" must be a string, and \"arguments\" an object.",

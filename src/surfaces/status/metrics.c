@@ -10,9 +10,6 @@
 
 #define NGX_HTTP_MINIAPP_MAX_LABELS 2
 
-/* Sums of microseconds come out as they went in. */
-#define NGX_HTTP_MINIAPP_DIGITS 15
-
 
 typedef struct {
     const char *key;  /* in JSON */
@@ -111,28 +108,6 @@ typedef struct {
 } ngx_http_miniapp_series_t;
 
 
-static int
-ngx_http_miniapp_add_dumped(const char *text, size_t size, void *out)
-{
-    buffer_add(out, (struct span){ text, size });
-
-    return 0;
-}
-
-
-static void
-ngx_http_miniapp_add_value(struct buffer *out, const json_t *value)
-{
-    if (json_dump_callback(value, ngx_http_miniapp_add_dumped, out,
-                           JSON_COMPACT | JSON_ENCODE_ANY
-                               | JSON_REAL_PRECISION(NGX_HTTP_MINIAPP_DIGITS))
-        != 0)
-    {
-        out->failed = true;
-    }
-}
-
-
 /* What is not known is null, so that the shape is always the same. */
 
 void
@@ -147,7 +122,7 @@ ngx_http_miniapp_metrics_json(struct buffer *out, json_t *figures)
         value = json_object_get(figures, key);
 
         buffer_printf(out, "%c\"%s\":", i ? ',' : '{', key);
-        ngx_http_miniapp_add_value(out, value ? value : json_null());
+        buffer_add_json(out, value ? value : json_null());
     }
 
     buffer_add_byte(out, '}');
@@ -176,7 +151,7 @@ ngx_http_miniapp_add_sample(ngx_http_miniapp_series_t *s, const char *suffix,
     buffer_add_string(s->out, n || le ? "} " : " ");
 
     if (json_is_number(value)) {
-        ngx_http_miniapp_add_value(s->out, value);
+        buffer_add_json(s->out, value);
 
     } else {
         buffer_add_byte(s->out, json_is_true(value) ? '1' : '0');

@@ -1,16 +1,13 @@
 
-/*
- * The content handler of "miniapp_status".  It is not a job like the others: it
- * has little patience with the helper, and a full answer without it.
- */
+/* "miniapp_status".  It waits little for the helper, and answers without it. */
 
 #include "module/http/http.h"
 
 #include "protocol/version.h"
+#include "surfaces/status/metrics.h"
 
 
 #define NGX_HTTP_MINIAPP_STATUS_WAIT 1800
-#define NGX_HTTP_MINIAPP_STATUS_POLL 10
 
 
 static struct span
@@ -66,188 +63,95 @@ ngx_http_miniapp_complete_figures(json_t *figures, const char *code)
 }
 
 
-static void
-ngx_http_miniapp_send_status(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
+/* The helper's absence is part of the status, and is not counted as a refusal.
+ */
+
+static ngx_int_t
+ngx_http_miniapp_status_failed(ngx_http_miniapp_ctx_t        *ctx,
+                               ngx_http_miniapp_rpc_failure_e failure)
 {
-    ngx_chain_t out;
+    static const char *const causes[] = {
+        [NGX_HTTP_MINIAPP_HELPER_UNAVAILABLE] =
+            "The helper is not available; the server's error log says why.",
+        [NGX_HTTP_MINIAPP_HELPER_TIMED_OUT] =
+            "The helper did not answer in time.",
+        [NGX_HTTP_MINIAPP_HELPER_MALFORMED] =
+            "The helper's reply is malformed.",
+    };
 
-    out.next = NULL;
-    out.buf = rc == NGX_OK && !ctx->reply.memory.failed
-                  ? ngx_http_miniapp_text_buf(ctx->request->pool,
-                                              buffer_span(&ctx->reply.memory))
-                  : NULL;
+    ctx->refusal.message = span_of(causes[failure]);
 
-    ngx_http_miniapp_finish_with(ctx, out.buf ? &out : NULL);
+    return NGX_DECLINED;
 }
 
 
-/* Takes over "figures".  Only ever called from the event loop. */
-
 static void
-ngx_http_miniapp_report(ngx_http_miniapp_ctx_t *ctx, json_t *figures,
-                        const char *code)
+ngx_http_miniapp_status_answered(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 {
-    ngx_int_t                 rc;
-    ngx_http_miniapp_reply_t *reply;
+    ngx_uint_t    status;
+    struct buffer text = { 0 };
+    json_auto_t  *figures = NULL;
 
-    reply = &ctx->reply;
-    rc = ngx_http_miniapp_complete_figures(figures, code);
+    if (rc == NGX_OK) {
+        figures = ngx_http_miniapp_load_reply(ctx);
+        rc = json_is_object(figures)
+                 ? NGX_OK
+                 : ngx_http_miniapp_status_failed(
+                     ctx, NGX_HTTP_MINIAPP_HELPER_MALFORMED);
+    }
+
+    if (rc == NGX_DECLINED) {
+        json_decref(figures);
+        figures = json_pack("{s:o, s:{s:n, s:n, s:n, s:n}}", "error",
+                            json_of_span(ctx->refusal.message), "isolation",
+                            "userns", "seccomp", "landlock", "cgroup");
+    }
+
+    rc = ngx_http_miniapp_complete_figures(
+        figures, rc == NGX_OK ? "jail_unavailable" : "helper_unavailable");
 
     if (span_is(ngx_http_miniapp_status_format(ctx->request), "json")) {
-        ngx_http_miniapp_metrics_json(&reply->memory, figures);
+        ngx_http_miniapp_metrics_json(&text, figures);
 
-        reply->status = json_object_get(figures, "error")
-                            ? NGX_HTTP_SERVICE_UNAVAILABLE
-                            : NGX_HTTP_OK;
+        status = json_object_get(figures, "error")
+                     ? NGX_HTTP_SERVICE_UNAVAILABLE
+                     : NGX_HTTP_OK;
 
     } else {
-        ngx_http_miniapp_metrics_text(&reply->memory, figures);
+        ngx_http_miniapp_metrics_text(&text, figures);
 
         /* Prometheus would drop the figures of an error, when they matter */
 
-        reply->status = NGX_HTTP_OK;
+        status = NGX_HTTP_OK;
 
-        if (rc == NGX_OK && !reply->memory.failed) {
-            ngx_str_set(&reply->type,
+        if (rc == NGX_OK) {
+            ngx_str_set(&ctx->reply.type,
                         "text/plain; version=0.0.4; charset=utf-8");
         }
     }
 
-    json_decref(figures);
-
-    ngx_http_miniapp_resume(ctx, ngx_http_miniapp_send_status, rc);
-}
-
-
-static void
-ngx_http_miniapp_report_alone(ngx_http_miniapp_ctx_t *ctx, const char *code,
-                              const char *error)
-{
-    ngx_http_miniapp_cancel_job(ctx);
-
-    ngx_http_miniapp_report(ctx,
-                            json_pack("{s:s, s:{s:n, s:n, s:n, s:n}}", "error",
-                                      error, "isolation", "userns", "seccomp",
-                                      "landlock", "cgroup"),
-                            code);
-}
-
-
-static ngx_int_t
-ngx_http_miniapp_status_frame(ngx_http_miniapp_peer_t *peer,
-                              struct frame            *frame)
-{
-    ngx_http_miniapp_ctx_t *ctx = peer->data;
-
-    json_t *figures;
-
-    figures = json_loads(buffer_string(&frame->payload), 0, NULL);
-
-    if (frame->type != FRAME_REPLY || frame->id != NGX_HTTP_OK
-        || !json_is_object(figures))
-    {
-        json_decref(figures);
-        ngx_http_miniapp_report_alone(ctx, "helper_unavailable",
-                                      "The helper's reply is malformed.");
-        return NGX_DONE;
-    }
-
-    ngx_http_miniapp_keep_peer(peer);
-    ctx->job.peer = NULL;
-
-    ngx_http_miniapp_cancel_job(ctx);
-    ngx_http_miniapp_report(ctx, figures, "jail_unavailable");
-
-    return NGX_DONE;
-}
-
-
-/* Asking twice does no harm, and a new helper may be on its way. */
-
-static void
-ngx_http_miniapp_status_lost(ngx_http_miniapp_peer_t *peer)
-{
-    ngx_http_miniapp_ctx_t *ctx = peer->data;
-
-    ngx_http_miniapp_cancel_job(ctx);
-
-    ngx_add_timer(&ctx->job.timer, NGX_HTTP_MINIAPP_STATUS_POLL);
-}
-
-
-static void
-ngx_http_miniapp_ask_status(ngx_http_miniapp_ctx_t *ctx)
-{
-    ngx_msec_t               waited;
-    ngx_http_miniapp_peer_t *peer;
-
-    waited = ngx_current_msec - ctx->job.start;
-
-    if (waited >= NGX_HTTP_MINIAPP_STATUS_WAIT) {
-        ngx_http_miniapp_report_alone(
-            ctx, "helper_unavailable",
-            "The helper is not available; the server's error log says why.");
-        return;
-    }
-
-    peer = ngx_http_miniapp_get_peer();
-
-    if (peer == NULL) {
-        ngx_add_timer(&ctx->job.timer, NGX_HTTP_MINIAPP_STATUS_POLL);
-        return;
-    }
-
-    if (!ngx_http_miniapp_helper_knows_status()) {
-        ngx_http_miniapp_keep_peer(peer);
-        ngx_http_miniapp_report_alone(
-            ctx, "helper_outdated",
-            "The helper is of an earlier release, which runs code but reports "
-            "no status; restart it.");
-        return;
-    }
-
-    ctx->job.peer = peer;
-
-    peer->frame_handler = ngx_http_miniapp_status_frame;
-    peer->lost_handler = ngx_http_miniapp_status_lost;
-    peer->data = ctx;
-
-    channel_queue(&peer->channel, FRAME_STATUS, 0, NO_BYTES);
-    ngx_http_miniapp_peer_flush(peer);
-
-    ngx_add_timer(&ctx->job.timer, NGX_HTTP_MINIAPP_STATUS_WAIT - waited);
-}
-
-
-static void
-ngx_http_miniapp_status_timer_handler(ngx_event_t *ev)
-{
-    ngx_http_miniapp_ctx_t *ctx = ev->data;
-
-    if (ctx->job.peer) {
-        ngx_http_miniapp_report_alone(ctx, "helper_unavailable",
-                                      "The helper did not answer in time.");
-
-    } else {
-        ngx_http_miniapp_ask_status(ctx);
-    }
+    ngx_http_miniapp_set_reply(ctx, status, &text);
+    ngx_http_miniapp_finish(ctx, rc);
 }
 
 
 static void
 ngx_http_miniapp_status_begin(ngx_http_miniapp_ctx_t *ctx)
 {
-    ngx_http_miniapp_job_t *job;
+    static const ngx_http_miniapp_rpc_kind_t kind = {
+        .type = FRAME_STATUS,
+        .timeout = NGX_HTTP_MINIAPP_STATUS_WAIT,
+        .failure_handler = ngx_http_miniapp_status_failed,
+    };
 
-    job = &ctx->job;
+    ngx_http_miniapp_start_rpc(ctx, &kind, ngx_http_miniapp_status_answered);
+}
 
-    job->start = ngx_current_msec;
 
-    job->timer.handler = ngx_http_miniapp_status_timer_handler;
-    job->timer.data = ctx;
-    job->timer.log = ctx->request->connection->log;
-
-    ngx_add_timer(&job->timer, 0);
+static const char *
+ngx_http_miniapp_status_methods(const ngx_http_miniapp_loc_conf_t *mlcf)
+{
+    return "GET, HEAD";
 }
 
 
@@ -259,7 +163,8 @@ ngx_http_miniapp_status_admit(ngx_http_miniapp_ctx_t *ctx)
 
     if (!(ctx->request->method & (NGX_HTTP_GET | NGX_HTTP_HEAD))) {
         return ngx_http_miniapp_refuse_method(
-            ctx, ngx_http_miniapp_methods(ctx->conf), "GET gives the status");
+            ctx, ngx_http_miniapp_status_methods(ctx->conf),
+            "GET gives the status");
     }
 
     format = ngx_http_miniapp_status_format(ctx->request);
@@ -276,9 +181,10 @@ ngx_http_miniapp_status_admit(ngx_http_miniapp_ctx_t *ctx)
 }
 
 
-ngx_int_t
-ngx_http_miniapp_status_handler(ngx_http_request_t *r)
-{
-    return ngx_http_miniapp_enter(r, ngx_http_miniapp_status_admit,
-                                  ngx_http_miniapp_status_begin);
-}
+const ngx_http_miniapp_surface_t ngx_http_miniapp_status_surface = {
+    .name = "status",
+    .methods = ngx_http_miniapp_status_methods,
+    .admit = ngx_http_miniapp_status_admit,
+    .begin = ngx_http_miniapp_status_begin,
+    .print_refusal = ngx_http_miniapp_print_refusal,
+};

@@ -12,7 +12,7 @@ use Test::Miniapp::Util;
 our @EXPORT_OK = qw(listen_as_helper await_hello welcome_worker send_frame await_frame);
 
 my %FRAME = (
-    hello => 1, refused => 2, welcome => 3, log => 4, policy => 10, run => 14, reply => 21,
+    hello => 1, refused => 2, welcome => 3, log => 4, policy => 10, run => 19, reply => 21, refusal => 23,
     sandboxes => 17, call => 40, error => 44, permit => 45,
 );
 

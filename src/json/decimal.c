@@ -1,4 +1,4 @@
-#include "schema/decimal.h"
+#include "json/decimal.h"
 
 #include "json/bytes.h"
 

@@ -1,10 +1,9 @@
 
-/* An app's folder under "miniapp_root", and the samples in it. */
+/* Lists the samples in an app's folder. */
 
-#include "module/http/http.h"
+#include "module/job/job.h"
 
 #include "base/file.h"
-#include "json/quote.h"
 
 
 /* Discovery walks the samples in one go, so it gives up on a large tree. */
@@ -16,104 +15,6 @@ typedef struct {
     ngx_array_t paths; /* of ngx_str_t, as the jail sees them */
     ngx_uint_t  entries;
 } ngx_http_miniapp_samples_t;
-
-
-/* The operator's part of the path may hold links; the rest may not. */
-
-ngx_fd_t
-ngx_http_miniapp_open_app(ngx_http_miniapp_ctx_t *ctx)
-{
-    ngx_fd_t base, fd;
-
-    base = open((char *) ctx->conf->root->base.data,
-                O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (base == -1) {
-        return -1;
-    }
-
-    fd = file_open_beneath(base, (char *) ctx->app_folder.data,
-                           O_PATH | O_DIRECTORY);
-    fd_close(&base);
-
-    return fd;
-}
-
-
-static ngx_int_t
-ngx_http_miniapp_no_app_folder(ngx_http_miniapp_ctx_t *ctx, ngx_err_t err)
-{
-    ngx_flag_t missing;
-
-    missing = (err == NGX_ENOENT || err == NGX_ENOTDIR);
-
-    if (!missing) {
-        ngx_log_error(NGX_LOG_ERR, ctx->request->connection->log, err,
-                      "could not open the mini app \"%V/%V\"%s",
-                      &ctx->conf->root->base, &ctx->app_folder,
-                      err == NGX_ELOOP ? ", which is reached through a link"
-                                       : "");
-    }
-
-    ctx->app_folder.len = 0;
-
-    if (!missing && err != NGX_ELOOP) {
-        return ngx_http_miniapp_refuse(
-            ctx, NGX_HTTP_INTERNAL_SERVER_ERROR, "app_unavailable",
-            "The folder of the mini app cannot be opened.");
-    }
-
-    if (span_is(ngx_http_miniapp_span(&ctx->app), "default")) {
-        return NGX_OK;
-    }
-
-    return ngx_http_miniapp_refuse(ctx, NGX_HTTP_NOT_FOUND, "app_not_found",
-                                   "Mini app not found.");
-}
-
-
-/* Sets ctx->app_folder, if the app has one. */
-
-ngx_int_t
-ngx_http_miniapp_find_app(ngx_http_miniapp_ctx_t *ctx)
-{
-    u_char   *p;
-    ngx_fd_t  fd;
-    ngx_int_t rc;
-    ngx_str_t beneath;
-    u_char    text[NGX_MAX_PATH];
-
-    if (ctx->conf->root == NULL) {
-        return NGX_OK;
-    }
-
-    beneath.data = text;
-
-    rc = ngx_http_miniapp_path_beneath(ctx, ctx->conf->root, "mini apps",
-                                       &beneath);
-    if (rc != NGX_OK) {
-        return rc;
-    }
-
-    p = ngx_pnalloc(ctx->request->pool, beneath.len + ctx->app.len + 2);
-    if (p == NULL) {
-        return NGX_ERROR;
-    }
-
-    ctx->app_folder.data = p;
-    ctx->app_folder.len =
-        ngx_sprintf(p, "%V%s%V%Z", &beneath, beneath.len ? "/" : "", &ctx->app)
-        - p - 1;
-
-    fd = ngx_http_miniapp_open_app(ctx);
-
-    if (fd == -1) {
-        return ngx_http_miniapp_no_app_folder(ctx, ngx_errno);
-    }
-
-    fd_close(&fd);
-
-    return NGX_OK;
-}
 
 
 static ngx_int_t ngx_http_miniapp_walk_samples(
@@ -211,11 +112,12 @@ ngx_http_miniapp_cmp_paths(const void *one, const void *two)
 }
 
 
-/* Adds a JSON array of the paths that the app's samples have in a jail. */
+/* The paths that the app's samples have in a jail. */
 
-ngx_int_t
-ngx_http_miniapp_add_samples(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
+json_t *
+ngx_http_miniapp_samples_json(ngx_http_miniapp_ctx_t *ctx)
 {
+    json_t                    *list;
     ngx_fd_t                   app;
     ngx_int_t                  rc;
     ngx_str_t                  inputs = ngx_string("/tmp/inputs"), *path;
@@ -237,7 +139,7 @@ ngx_http_miniapp_add_samples(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
     }
 
     if (rc != NGX_OK) {
-        return rc;
+        return NULL;
     }
 
     path = samples.paths.elts;
@@ -245,14 +147,12 @@ ngx_http_miniapp_add_samples(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
     ngx_qsort(path, samples.paths.nelts, sizeof(ngx_str_t),
               ngx_http_miniapp_cmp_paths);
 
-    buffer_add_byte(out, '[');
+    list = json_array();
 
     for (i = 0; i < samples.paths.nelts; i++) {
-        buffer_add_string(out, i ? "," : "");
-        jtext_add_quoted(out, ngx_http_miniapp_span(&path[i]));
+        list = ngx_http_miniapp_append(
+            list, json_of_span(ngx_http_miniapp_span(&path[i])));
     }
 
-    buffer_add_byte(out, ']');
-
-    return NGX_OK;
+    return list;
 }

@@ -160,7 +160,7 @@ ngx_http_miniapp_peer_open(ngx_str_t *path, const struct frame_rule *rules,
 
 /*
  * Sends what is queued.  A failure is left to the read handler, so that the
- * caller is not reentered and the helper's last words are still heard.
+ * caller is not reentered and what the helper has sent is still read.
  */
 
 void

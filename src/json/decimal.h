@@ -1,7 +1,7 @@
-/* JSON numbers as exact decimals, for what a double would round. Private to src/schema. */
+/* JSON numbers as exact decimals, for what a double would round. */
 
-#ifndef MINIAPP_SCHEMA_DECIMAL_H
-#define MINIAPP_SCHEMA_DECIMAL_H
+#ifndef MINIAPP_JSON_DECIMAL_H
+#define MINIAPP_JSON_DECIMAL_H
 
 #include "base/span.h"
 

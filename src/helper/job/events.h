@@ -1,0 +1,28 @@
+/* Streams a run's output and tool calls to a subscriber, in the words of its surface. */
+
+#ifndef MINIAPP_HELPER_JOB_EVENTS_H
+#define MINIAPP_HELPER_JOB_EVENTS_H
+
+#include "helper/job/subscriber.h"
+#include "helper/run/renderer.h"
+
+/* All zeroes is a stopped one, which ignores what it is told. */
+struct event_stream {
+    struct subscriber *subscriber;
+    const struct renderer *renderer;
+    struct jail *jail;
+    size_t sent[STREAM_COUNT];
+    struct timer pace;
+};
+
+void events_start(struct event_stream *events, struct subscriber *subscriber,
+                  const struct renderer *renderer, struct jail *jail);
+void events_on_output(struct event_stream *events);
+void events_on_tool(struct event_stream *events, const char *name, bool ok);
+void events_stop(struct event_stream *events);
+
+/* After the run: the output that has not been sent. */
+void events_add_rest(const struct event_stream *events, const struct result *result,
+                     struct buffer *out);
+
+#endif

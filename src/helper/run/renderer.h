@@ -1,0 +1,26 @@
+/* The part of a surface that runs in the helper: it prints what nginx passes on unread. */
+
+#ifndef MINIAPP_HELPER_RUN_RENDERER_H
+#define MINIAPP_HELPER_RUN_RENDERER_H
+
+#include "helper/run/result.h"
+
+struct renderer {
+    /* It may run in a subtask. In a stream, this is the last event. */
+    void (*print_result)(struct buffer *out, const struct result *result,
+                         const struct request *request);
+
+    /* The events before that; NULL if the surface has no streams. */
+    void (*print_output)(struct buffer *out, size_t stream, struct span text);
+    void (*print_tool_call)(struct buffer *out, const char *name, bool ok);
+
+    /* Whether print_result() needs the bytes of a file that was saved. May be NULL. */
+    bool (*wants_content)(const struct artifact *file);
+};
+
+#define SURFACE(name, ...)
+#define RUN_SURFACE(name, ...) extern const struct renderer name##_renderer;
+#include "protocol/surfaces.def"
+#undef RUN_SURFACE
+
+#endif

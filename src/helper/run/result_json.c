@@ -1,0 +1,164 @@
+#include "helper/run/result_json.h"
+
+#include "base/base64.h"
+#include "json/quote.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+static void
+add_lines(struct buffer *out, struct span text)
+{
+    buffer_add_byte(out, '[');
+    while (text.size > 0) {
+        const char *end = memchr(text.data, '\n', text.size);
+        struct span line = span_first(text, end ? (size_t)(end - text.data) : text.size);
+
+        text = span_after(text, line.size + 1);
+        while (line.size > 0 && isspace((unsigned char)line.data[line.size - 1]))
+            line.size--;
+
+        jtext_add_quoted(out, line);
+        if (text.size > 0)
+            buffer_add_byte(out, ',');
+    }
+    buffer_add_byte(out, ']');
+}
+
+static void
+add_milliseconds(struct buffer *out, const char *name, uint64_t us)
+{
+    buffer_printf(out, "\"%s\":%" PRIu64 ".%03" PRIu64 ",", name, us / 1000, us % 1000);
+}
+
+static void
+add_usage(struct buffer *out, const struct result *result)
+{
+    buffer_add_string(out, ",\"usage\":{");
+    add_milliseconds(out, "wallMs", result->wall_us);
+    add_milliseconds(out, "cpuMs", result->cpu_ns / 1000);
+    add_milliseconds(out, "queueMs", result->queue_us);
+    buffer_printf(out, "\"memoryBytes\":%" PRIu64 "}", result->peak_memory);
+}
+
+static void
+add_inputs(struct buffer *out, input_files files)
+{
+    buffer_add_string(out, ",\"inputs\":[");
+    for (size_t i = 0; i < files.count; i++) {
+        buffer_printf(out, "%s\"" JAIL_INPUTS "/", i > 0 ? "," : "");
+        jtext_add_escaped(out, span_of(files.items[i].name));
+        buffer_add_byte(out, '"');
+    }
+    buffer_add_byte(out, ']');
+}
+
+static void
+add_expiry(struct buffer *out, uint64_t unix_time_ms)
+{
+    time_t seconds = (time_t)(unix_time_ms / 1000);
+    struct tm parts = {0};
+    char text[40] = "";
+
+    gmtime_r(&seconds, &parts);
+    strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &parts);
+    buffer_printf(out, ",\"expiresAt\":\"%s.%03uZ\"", text, (unsigned)(unix_time_ms % 1000));
+}
+
+static void
+add_artifacts(struct buffer *out, const struct artifact_list *list, bool with_content)
+{
+    buffer_add_string(out, ",\"artifacts\":[");
+    for (size_t i = 0; i < list->count; i++) {
+        const struct artifact *file = &list->files[i];
+
+        buffer_add_string(out, i > 0 ? ",{\"name\":" : "{\"name\":");
+        jtext_add_quoted(out, span_of(file->name));
+        buffer_printf(out, ",\"mediaType\":\"%s\",\"size\":%" PRIu64, file->media_type, file->size);
+
+        if (file->url.size > 0) {
+            buffer_add_string(out, ",\"url\":");
+            jtext_add_quoted(out, buffer_span(&file->url));
+            add_expiry(out, list->expiry_ms);
+        }
+        if (file->has_content && with_content) {
+            buffer_add_string(out, ",\"encoding\":\"base64\",\"content\":\"");
+            base64_encode(out, buffer_span(&file->content));
+            buffer_add_byte(out, '"');
+        }
+        buffer_add_byte(out, '}');
+        out->failed |= file->url.failed;
+    }
+    buffer_add_byte(out, ']');
+}
+
+void
+result_add_cuts(struct buffer *out, const struct result *result, const struct value *value,
+                const char *quote, const char *separator)
+{
+    const struct {
+        const char *name;
+        bool cut;
+    } fields[] = {
+        {"stdout", result->streams[STREAM_OUT].cut},
+        {"stderr", result->streams[STREAM_ERR].cut},
+        {"result", value->is_cut},
+        {"artifacts", result->artifacts.cut},
+    };
+    size_t count = 0;
+
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        if (fields[i].cut)
+            buffer_printf(out, "%s%s%s%s", count++ > 0 ? separator : "", quote, fields[i].name,
+                          quote);
+    }
+}
+
+void
+result_add_json(struct buffer *out, const struct result *result, const struct value *value,
+                const struct request *request, bool with_content)
+{
+    const struct job_spec *spec = &request->spec;
+
+    buffer_printf(out, "{\"ok\":%s,\"status\":\"%s\",\"result\":",
+                  result->status == RUN_OK ? "true" : "false", run_status_name(result->status));
+    buffer_add(out, buffer_span(&value->json));
+    buffer_add_string(out, ",\"output\":");
+    buffer_add(out, buffer_span(&value->output));
+
+    if (value->is_table) {
+        buffer_add_string(out, ",\"table\":{\"columns\":");
+        table_add_names(out, &value->table);
+        buffer_printf(out, ",\"rowCount\":%" PRIu64 "}", value->row_count);
+    }
+
+    for (size_t i = 0; i < STREAM_COUNT; i++) {
+        buffer_printf(out, ",\"%s\":", stream_name(i));
+        jtext_add_quoted(out, output_text(&result->streams[i]));
+    }
+    buffer_add_string(out, ",\"printOutput\":");
+    add_lines(out, output_text(&result->streams[STREAM_OUT]));
+
+    if (result->status != RUN_OK) {
+        buffer_add_string(out, ",\"error\":");
+        jtext_add_quoted(out, buffer_span(&result->error));
+    }
+
+    buffer_printf(out, ",\"exitCode\":%d,\"toolCallCount\":%" PRIu64, result->exit_code,
+                  result->tool_calls);
+    if (spec->files.count > 0)
+        add_inputs(out, spec->files);
+    add_artifacts(out, &result->artifacts, with_content);
+
+    buffer_add_string(out, ",\"truncated\":[");
+    result_add_cuts(out, result, value, "\"", ",");
+    buffer_add_byte(out, ']');
+
+    if (spec->session) {
+        buffer_add_string(out, ",\"session\":{\"name\":");
+        jtext_add_quoted(out, span_of(spec->session));
+        buffer_printf(out, ",\"fresh\":%s}", result->is_fresh ? "true" : "false");
+    }
+    add_usage(out, result);
+    buffer_add_byte(out, '}');
+}

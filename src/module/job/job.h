@@ -1,0 +1,159 @@
+
+/* What a surface can ask for: a run, discovery, and the rest. */
+
+#ifndef NGX_HTTP_MINIAPP_JOB_H
+#define NGX_HTTP_MINIAPP_JOB_H
+
+
+#include "module/tools/tools.h"
+
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+
+
+/*
+ * The bulk paths of a run whose fields are the object at "path".  "timeoutMs"
+ * is here because jansson refuses integers beyond 64 bits.
+ */
+#define NGX_HTTP_MINIAPP_RUN_BULK(path)                                        \
+    path "/code", path "/params", path "/stdin", path "/files/#",              \
+        path "/timeoutMs"
+
+
+/* The "files" field, which is read a file at a time. */
+
+typedef struct {
+    json_t             *list; /* of bulk values */
+    size_t              next;
+    struct jtext_slicer slicer; /* for that file */
+    json_t             *names;  /* as the keys of an object */
+    size_t              size;   /* of their part of the spec, roughly */
+    unsigned            slicing : 1;
+} ngx_http_miniapp_files_t;
+
+
+typedef struct ngx_http_miniapp_job_s {
+    struct job_spec        spec;
+    const struct language *language;
+    struct span            sandbox; /* as the request named it */
+
+    ngx_http_miniapp_files_t files;
+    ngx_http_miniapp_calls_t calls;
+
+    struct span   quoted; /* the part of the code that is yet to be read */
+    struct buffer code;
+    EVP_MD_CTX   *digest;
+    u_char        sha256[SHA256_DIGEST_LENGTH];
+
+    ngx_http_miniapp_handler_pt handler;
+    struct run_outcome          outcome;
+
+    unsigned is_inline : 1;
+    unsigned has_code : 1;
+    unsigned hashed : 1;
+    unsigned has_run : 1; /* and so has an outcome */
+} ngx_http_miniapp_job_t;
+
+
+static ngx_inline struct place
+ngx_http_miniapp_place(ngx_http_miniapp_ctx_t *ctx, struct span value)
+{
+    return (struct place){ value.size ? value.data - ctx->body.text.data : 0,
+                           value.size };
+}
+
+
+/* policy.c */
+
+ngx_int_t ngx_http_miniapp_configure_jobs(ngx_conf_t                  *cf,
+                                          ngx_http_miniapp_loc_conf_t *mlcf);
+
+/* job.c */
+
+ngx_int_t ngx_http_miniapp_create_job(ngx_http_miniapp_ctx_t *ctx);
+
+void ngx_http_miniapp_run(ngx_http_miniapp_ctx_t     *ctx,
+                          ngx_http_miniapp_handler_pt handler);
+
+/* fields.c */
+
+ngx_int_t ngx_http_miniapp_parse_fields(ngx_http_miniapp_ctx_t *ctx,
+                                        json_t                 *fields);
+ngx_int_t ngx_http_miniapp_choose_language(ngx_http_miniapp_ctx_t *ctx,
+                                           struct span             name);
+
+/* files.c */
+
+ngx_int_t ngx_http_miniapp_files_step(ngx_http_miniapp_ctx_t *ctx);
+
+/* spec.c */
+
+ngx_int_t ngx_http_miniapp_complete_spec(ngx_http_miniapp_ctx_t *ctx);
+
+/* database.c */
+
+ngx_int_t ngx_http_miniapp_add_databases(ngx_http_miniapp_ctx_t *ctx);
+
+/* session.c */
+
+ngx_int_t ngx_http_miniapp_name_session(ngx_http_miniapp_ctx_t *ctx,
+                                        struct span             name);
+
+void ngx_http_miniapp_end_session(ngx_http_miniapp_ctx_t *ctx, struct span name,
+                                  ngx_http_miniapp_handler_pt handler);
+
+/* sandbox.c */
+
+/* An operation on the catalogue. */
+
+typedef struct {
+    const char *name;
+    const char *surface; /* for the log */
+    struct span id;      /* plain text, or NO_BYTES */
+    struct span fields;  /* JSON text, or NO_BYTES */
+} ngx_http_miniapp_sandbox_operation_t;
+
+ngx_flag_t ngx_http_miniapp_has_sandboxes(ngx_http_miniapp_ctx_t *ctx);
+
+ngx_int_t ngx_http_miniapp_parse_sandbox(ngx_http_miniapp_ctx_t *ctx,
+                                         json_t                 *value);
+ngx_int_t ngx_http_miniapp_add_sandbox(ngx_http_miniapp_ctx_t *ctx);
+
+void ngx_http_miniapp_manage_sandbox(
+    ngx_http_miniapp_ctx_t *ctx, ngx_http_miniapp_sandbox_operation_t operation,
+    ngx_http_miniapp_handler_pt handler);
+
+/* script.c */
+
+ngx_int_t ngx_http_miniapp_load_script(ngx_http_miniapp_ctx_t *ctx);
+ngx_int_t ngx_http_miniapp_scripts_folder(ngx_http_miniapp_ctx_t *ctx,
+                                          struct host_folder     *folder);
+
+ngx_flag_t ngx_http_miniapp_is_script_name(struct span name);
+
+json_t *ngx_http_miniapp_scripts_json(ngx_http_miniapp_ctx_t *ctx);
+
+/* comment.c */
+
+struct span ngx_http_miniapp_script_description(struct span text);
+
+/* samples.c */
+
+json_t *ngx_http_miniapp_samples_json(ngx_http_miniapp_ctx_t *ctx);
+
+int ngx_libc_cdecl ngx_http_miniapp_cmp_paths(const void *one, const void *two);
+
+/* discovery.c */
+
+void ngx_http_miniapp_describe(ngx_http_miniapp_ctx_t     *ctx,
+                               ngx_http_miniapp_handler_pt handler);
+
+json_t *ngx_http_miniapp_discovery(ngx_http_miniapp_ctx_t *ctx,
+                                   json_t                 *described);
+
+/* variables.c */
+
+ngx_int_t ngx_http_miniapp_add_job_variables(ngx_conf_t *cf);
+
+
+#endif /* NGX_HTTP_MINIAPP_JOB_H */

@@ -1,0 +1,103 @@
+
+/* The output filters that keep a subrequest's answer for its tool call. */
+
+#include "module/tools/tools.h"
+
+
+static ngx_http_output_header_filter_pt ngx_http_next_header_filter;
+static ngx_http_output_body_filter_pt   ngx_http_next_body_filter;
+
+
+static void
+ngx_http_miniapp_capture_header(ngx_http_miniapp_subrequest_t *s,
+                                ngx_http_request_t            *r)
+{
+    s->status = r->headers_out.status;
+
+    /* see ngx_http_miniapp_parent_woken() */
+
+    r->keepalive = 1;
+
+    if (ngx_http_miniapp_is_success(s->status)
+        && r->headers_out.content_length_n > FRAME_MAX_TOOL)
+    {
+        ngx_http_miniapp_subrequest_end(s, NGX_HTTP_MINIAPP_TOO_LARGE);
+    }
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_capture_body(ngx_http_miniapp_subrequest_t *s, ngx_chain_t *in)
+{
+    size_t      room, limit;
+    ngx_buf_t  *b;
+    struct span piece;
+
+    limit = ngx_http_miniapp_is_success(s->status)
+                ? FRAME_MAX_TOOL
+                : NGX_HTTP_MINIAPP_ERROR_BODY;
+
+    for (/* void */; in && s->state == NGX_HTTP_MINIAPP_RUNNING; in = in->next)
+    {
+        b = in->buf;
+
+        /* the copy filter has read what was in a file */
+
+        if (ngx_buf_in_memory(b)) {
+            piece = (struct span){ (char *) b->pos, b->last - b->pos };
+            room = limit - s->answer.size;
+
+            buffer_add(&s->answer, span_first(piece, room));
+
+            if (s->answer.failed) {
+                ngx_http_miniapp_subrequest_end(s, NGX_HTTP_MINIAPP_BROKE_OFF);
+
+            } else if (piece.size > room) {
+                ngx_http_miniapp_subrequest_end(s, NGX_HTTP_MINIAPP_TOO_LARGE);
+            }
+        }
+
+        b->pos = b->last;
+        b->file_pos = b->file_last;
+    }
+
+    return s->state == NGX_HTTP_MINIAPP_RUNNING ? NGX_OK : NGX_ERROR;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_capture_header_filter(ngx_http_request_t *r)
+{
+    ngx_http_miniapp_subrequest_t *s;
+
+    s = ngx_http_miniapp_subrequest_of(r);
+
+    if (s && s->request == r) {
+        ngx_http_miniapp_capture_header(s, r);
+    }
+
+    return ngx_http_next_header_filter(r);
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_capture_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
+{
+    ngx_http_miniapp_subrequest_t *s;
+
+    s = ngx_http_miniapp_subrequest_of(r);
+
+    return s ? ngx_http_miniapp_capture_body(s, in)
+             : ngx_http_next_body_filter(r, in);
+}
+
+
+void
+ngx_http_miniapp_init_capture(void)
+{
+    ngx_http_next_header_filter = ngx_http_top_header_filter;
+    ngx_http_top_header_filter = ngx_http_miniapp_capture_header_filter;
+
+    ngx_http_next_body_filter = ngx_http_top_body_filter;
+    ngx_http_top_body_filter = ngx_http_miniapp_capture_body_filter;
+}

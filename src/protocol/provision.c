@@ -1,0 +1,10 @@
+#include "protocol/provision.h"
+
+const struct member provisions_members[] = {
+    OPTIONAL(struct provisions, mounts, "mounts"),
+    OPTIONAL(struct provisions, has_body, "hasBody"),
+    OPTIONAL(struct provisions, has_samples, "hasSamples"),
+    NESTED(struct provisions, input, "stdin", place_members),
+    REPEATED(struct provisions, files, "files", input_file_members),
+    {0},
+};

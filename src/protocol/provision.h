@@ -1,0 +1,27 @@
+/* What the helper has a jail's init add once the job is known. */
+
+#ifndef MINIAPP_PROTOCOL_PROVISION_H
+#define MINIAPP_PROTOCOL_PROVISION_H
+
+#include "protocol/spec.h"
+
+/* The payload of FRAME_PROVISION. Its descriptors are the mounts, the body and the samples. */
+struct provisions {
+    json_t *mounts; /* each with its `guest` path, and perhaps a path beneath that to `cover` */
+    bool has_body;
+    bool has_samples;
+    struct place input;
+    input_files files;
+};
+
+extern const struct member provisions_members[];
+
+/* The id of FRAME_PROVISIONED. The payload of a refusal is a sentence for the client. */
+enum provision_status {
+    PROVISION_DONE,
+    PROVISION_BAD_MOUNT,
+    PROVISION_TOO_LARGE,
+    PROVISION_BAD_FILE,
+};
+
+#endif

@@ -1,0 +1,77 @@
+#include "protocol/spec.h"
+
+const struct member place_members[] = {
+    OPTIONAL(struct place, offset, "offset"),
+    OPTIONAL(struct place, size, "size"),
+    {0},
+};
+
+const struct member input_file_members[] = {
+    REQUIRED(struct input_file, name, "name"),
+    OPTIONAL(struct input_file, encoding, "encoding"),
+    OPTIONAL(struct input_file, content.offset, "offset"),
+    OPTIONAL(struct input_file, content.size, "size"),
+    {0},
+};
+
+static const struct member host_folder_members[] = {
+    REQUIRED(struct host_folder, base, "base"),
+    REQUIRED(struct host_folder, beneath, "beneath"),
+    {0},
+};
+
+static const struct member artifact_dir_members[] = {
+    REQUIRED(struct artifact_dir, folder.base, "base"),
+    REQUIRED(struct artifact_dir, folder.beneath, "beneath"),
+    REQUIRED(struct artifact_dir, url, "url"),
+    OPTIONAL(struct artifact_dir, keep_ms, "keepMs"),
+    {0},
+};
+
+static const struct member members[] = {
+    REQUIRED(struct job_spec, id, "id"),
+    REQUIRED(struct job_spec, surface, "surface"),
+    REQUIRED(struct job_spec, scope, "scope"),
+    REQUIRED(struct job_spec, user, "user"),
+    REQUIRED(struct job_spec, workspace, "workspace"),
+    REQUIRED(struct job_spec, app, "app"),
+    OPTIONAL(struct job_spec, language, "language"),
+    OPTIONAL(struct job_spec, script, "script"),
+    OPTIONAL(struct job_spec, session, "session"),
+    OPTIONAL(struct job_spec, sandbox, "sandbox"),
+    OPTIONAL(struct job_spec, sandbox_is_default, "sandboxIsDefault"),
+    OPTIONAL(struct job_spec, time_ms, "timeMs"),
+    NESTED(struct job_spec, params, "params", place_members),
+    NESTED(struct job_spec, input, "stdin", place_members),
+    REPEATED(struct job_spec, files, "files", input_file_members),
+    OPTIONAL(struct job_spec, tools, "tools"),
+    OPTIONAL(struct job_spec, env, "env"),
+    OPTIONAL(struct job_spec, databases, "databases"),
+    REPEATED(struct job_spec, mounts, "mounts", host_folder_members),
+    NESTED(struct job_spec, app_folder, "appFolder", host_folder_members),
+    NESTED(struct job_spec, artifacts, "artifacts", artifact_dir_members),
+    OPTIONAL(struct job_spec, format, "format"),
+    OPTIONAL(struct job_spec, stream, "stream"),
+    {0},
+};
+
+void
+spec_encode(const struct job_spec *spec, struct buffer *out)
+{
+    buffer_add_json_new(out, codec_encode(members, spec));
+}
+
+bool
+spec_decode(struct job_spec *spec, struct span text)
+{
+    *spec = (struct job_spec){.tree = json_loadb(text.data, text.size, 0, NULL)};
+    return codec_decode(members, spec, spec->tree);
+}
+
+void
+spec_free(struct job_spec *spec)
+{
+    codec_free(members, spec);
+    json_decref(spec->tree);
+    *spec = (struct job_spec){0};
+}

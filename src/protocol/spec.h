@@ -1,0 +1,100 @@
+/*
+ * A job's spec: all that varies from one request to the next, but for the code and the body. A
+ * surface fills it in nginx, and the helper reads it. What a location fixes is in its policy.
+ */
+
+#ifndef MINIAPP_PROTOCOL_SPEC_H
+#define MINIAPP_PROTOCOL_SPEC_H
+
+#include "json/codec.h"
+#include "json/table.h"
+
+/* In hexadecimal digits. */
+#define JOB_ID_SIZE 32
+
+/* Where a bulk value's JSON text lies in the request body. */
+struct place {
+    uint64_t offset;
+    uint64_t size;
+};
+
+/* Never reaches beyond `body`. */
+static inline struct span
+slice_at(struct span body, struct place place)
+{
+    return span_first(span_after(body, place.offset), place.size);
+}
+
+enum encoding {
+    ENCODING_UTF8,
+    ENCODING_BASE64,
+    ENCODING_DATA_URL,
+};
+
+struct input_file {
+    const char *name; /* already cleaned */
+    enum encoding encoding;
+    struct place content;
+};
+
+typedef ARRAY_OF(struct input_file) input_files;
+
+/* All zeroes is none. */
+struct host_folder {
+    const char *base;    /* the operator's part, which may hold links */
+    const char *beneath; /* what a client had a say in, which may not */
+};
+
+/* Of miniapp_artifacts. */
+struct artifact_dir {
+    struct host_folder folder;
+    const char *url; /* empty, or ends with a slash */
+    uint64_t keep_ms;
+};
+
+struct job_spec {
+    const char *id;
+    const char *surface; /* that prints the result */
+
+    /* The owner. */
+    const char *scope; /* names the server and the location, in a way that a reload keeps */
+    const char *user;
+    const char *workspace;
+    const char *app;
+
+    const char *language;
+    const char *script;
+    const char *session;
+    const char *sandbox;
+    bool sandbox_is_default;
+    uint64_t time_ms;
+
+    struct place params;
+    struct place input;
+    input_files files;
+
+    json_t *tools;     /* the names on the allowlist, after narrowing */
+    json_t *env;       /* an object */
+    json_t *databases; /* only with an SQL tool, and for a store worker alone */
+
+    ARRAY_OF(struct host_folder) mounts; /* one for each of the policy's, in its order */
+    struct host_folder app_folder;       /* holds samples/ */
+    struct artifact_dir artifacts;
+
+    enum table_format format;
+    bool stream;
+
+    json_t *tree; /* after decoding, what the members point into */
+};
+
+void spec_encode(const struct job_spec *spec, struct buffer *out);
+
+/* False if the text is malformed. Either way, spec_free() must follow. */
+bool spec_decode(struct job_spec *spec, struct span text);
+void spec_free(struct job_spec *spec);
+
+/* For other messages that hold these. */
+extern const struct member place_members[];
+extern const struct member input_file_members[];
+
+#endif

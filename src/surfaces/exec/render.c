@@ -1,0 +1,34 @@
+/* The exec route's replies: JSON, or server-sent events that end with it. */
+
+#include "helper/run/renderer.h"
+#include "helper/run/result_json.h"
+#include "json/quote.h"
+
+static void
+print_result(struct buffer *out, const struct result *result, const struct request *request)
+{
+    AUTO_VALUE struct value value = {0};
+
+    out->failed |= !value_read(&value, result, request);
+    buffer_add_string(out, request->spec.stream ? "event: result\ndata: " : "");
+    result_add_json(out, result, &value, request, true);
+    buffer_add_string(out, request->spec.stream ? "\n\n" : "");
+}
+
+static void
+print_output(struct buffer *out, size_t stream, struct span text)
+{
+    buffer_printf(out, "event: %s\ndata: {\"text\":", stream_name(stream));
+    jtext_add_quoted(out, text);
+    buffer_add_string(out, "}\n\n");
+}
+
+static void
+print_tool_call(struct buffer *out, const char *name, bool ok)
+{
+    buffer_add_string(out, "event: tool\ndata: {\"name\":");
+    jtext_add_quoted(out, span_of(name));
+    buffer_printf(out, ",\"ok\":%s}\n\n", ok ? "true" : "false");
+}
+
+const struct renderer exec_renderer = {print_result, print_output, print_tool_call};

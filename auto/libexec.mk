@@ -3,7 +3,7 @@
 CFLAGS ?= -O2 -g
 WARNINGS = -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes \
 	-Wmissing-prototypes -Wno-missing-field-initializers
-ALL_CFLAGS = -std=gnu17 -D_GNU_SOURCE -Isrc -fPIC -fvisibility=hidden -fstack-protector-strong \
+ALL_CFLAGS = -std=gnu17 -D_GNU_SOURCE -Isrc -I$(BUILD)/obj -fPIC -fvisibility=hidden -fstack-protector-strong \
 	$(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -Wl,-z,relro,-z,now,--as-needed $(CFLAGS) $(LDFLAGS)
 
@@ -28,6 +28,13 @@ libexec: $(PROGRAMS) $(LIBEXEC)/guest/libtemplate.so $(GUEST_SCRIPTS)
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+MEDIA_TYPES = $(BUILD)/obj/media_types.inc
+
+$(call objects,src/helper/files/media_type.c): $(MEDIA_TYPES)
+$(MEDIA_TYPES): src/web/miniapp/media-types.js
+	@mkdir -p $(@D)
+	sed -n "s/^    \([a-z0-9]*\): '\(.*\)',$$/{\"\1\", \"\2\"},/p" $< > $@
 
 $(COMMON): $(call objects,src/base/*.c src/json/*.c src/schema/*.c src/protocol/*.c)
 $(CONFINE): $(call objects,src/confine/*.c)

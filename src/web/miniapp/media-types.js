@@ -1,6 +1,4 @@
-// The table of src/helper/files/media_type.c.
-
-const OFFICE = 'application/vnd.openxmlformats-officedocument';
+// The helper is built from this table too, so each row stays on a line of its own.
 
 const TYPES = new Map(Object.entries({
     avif: 'image/avif',
@@ -8,7 +6,7 @@ const TYPES = new Map(Object.entries({
     bz2: 'application/x-bzip2',
     css: 'text/css',
     csv: 'text/csv',
-    docx: `${OFFICE}.wordprocessingml.document`,
+    docx: 'application/vnd.openxmlformats-officedocument.wordprocessingml.document',
     eps: 'application/postscript',
     geojson: 'application/geo+json',
     gif: 'image/gif',
@@ -33,7 +31,7 @@ const TYPES = new Map(Object.entries({
     parquet: 'application/vnd.apache.parquet',
     pdf: 'application/pdf',
     png: 'image/png',
-    pptx: `${OFFICE}.presentationml.presentation`,
+    pptx: 'application/vnd.openxmlformats-officedocument.presentationml.presentation',
     ps: 'application/postscript',
     py: 'text/plain',
     r: 'text/plain',
@@ -53,7 +51,7 @@ const TYPES = new Map(Object.entries({
     webm: 'video/webm',
     webp: 'image/webp',
     xls: 'application/vnd.ms-excel',
-    xlsx: `${OFFICE}.spreadsheetml.sheet`,
+    xlsx: 'application/vnd.openxmlformats-officedocument.spreadsheetml.sheet',
     xml: 'application/xml',
     xz: 'application/x-xz',
     yaml: 'application/yaml',

@@ -10,7 +10,7 @@ SHELL_FILES  = $(sort $(call named,*.sh) $(call run_by,sh|bash))
 PERL_FILES   = $(sort $(call named,*.pm) $(call named,*.t) $(call run_by,perl))
 PYTHON_FILES = $(sort $(call named,*.py) $(call run_by,python3))
 
-LINTERS = lint-format lint-tidy lint-shell lint-perl lint-python lint-types
+LINTERS = lint-layers lint-format lint-tidy lint-shell lint-perl lint-python lint-types
 
 include $(wildcard auto/lint-*.mk)
 
@@ -19,11 +19,18 @@ lint:
 	@auto/install-packages build lint
 	@$(MAKE) -s -k $(PARALLEL) --output-sync $(LINTERS)
 
+# A surface is in nginx's style, but for the file that runs in the helper.
+clang_format = clang-format $(1) $(filter-out $(RENDERERS),$(C_FILES)) && \
+	clang-format $(1) --style=file:.clang-format $(RENDERERS)
+
 format:
-	clang-format -i $(C_FILES)
+	$(call clang_format,-i)
 
 lint-format:
-	clang-format --dry-run --Werror $(C_FILES)
+	$(call clang_format,--dry-run --Werror)
+
+lint-layers:
+	auto/check-layers src
 
 # config and config.make are fragments of nginx's configure, which sets and reads their variables.
 lint-shell:
@@ -44,12 +51,13 @@ lint-types:
 
 # A file is checked again only when it, a header or the settings have changed.
 TIDY_STAMPS := $(patsubst %,$(BUILD)/lint/%.ok,$(call named,*.c))
-TIDY_FLAGS   = -std=gnu17 -D_GNU_SOURCE -Isrc
+TIDY_FLAGS   = -std=gnu17 -D_GNU_SOURCE -Isrc -I$(BUILD)/obj
 
 lint-tidy: $(TIDY_STAMPS)
 
-$(filter $(BUILD)/lint/src/module/%,$(TIDY_STAMPS)): $(MODULE_LIST).c
-$(BUILD)/lint/src/module/%: private TIDY_FLAGS += $(MODULE_CFLAGS)
+$(BUILD)/lint/src/helper/files/media_type.c.ok: $(MEDIA_TYPES)
+$(MODULE_SOURCES:%=$(BUILD)/lint/%.ok): $(MODULE_LIST).c
+$(MODULE_SOURCES:%=$(BUILD)/lint/%.ok): private TIDY_FLAGS += $(MODULE_CFLAGS)
 
 $(BUILD)/lint/%.ok: % .clang-tidy $(call named,.clang-tidy)
 	@mkdir -p $(@D)

@@ -117,6 +117,16 @@ sub psql {
     return $output =~ s/\n\z//r;
 }
 
+# Our tables and their rows as SQL, without comments and settings.
+sub pg_dump {
+    my ($self, $database) = @_;
+    my @options = ('-h', $self->{root}, '-p', $self->port, qw(-U postgres --no-owner --inserts --table=miniapp*));
+    waitpid $self->spawn("$database.sql", 'pg_dump', @options, $database), 0;
+    my $output = read_file("$self->{root}/$database.sql");
+    $? == 0 or croak "pg_dump failed: $output";
+    return $output =~ s/^(?:--.*|SET .*|SELECT pg_catalog.*|\\.*|)\n//mgr;
+}
+
 sub DESTROY {
     my ($self) = @_;
     return if $self->{owner} != $$ || $self->{destroyed}++;

@@ -54,6 +54,12 @@ sub sql {
     return $output =~ s/\n\z//r;
 }
 
+# A script that makes the same store from an empty one.
+sub as_sql {
+    my ($self) = @_;
+    return $self->{file} ? $self->sql(".dump\n") . "\n" : $cluster->pg_dump($self->{database});
+}
+
 # The names of its tables, views and indexes.
 sub relations {
     my ($self) = @_;

@@ -1,16 +1,21 @@
 # Runs the tests, first as built for use and then under sanitizers.
 
-# The longest goes first.
-LONGEST = t/operating/nginx-source-build.t
-SUITES  = $(LONGEST) $(filter-out $(LONGEST) t/package/% t/vm/%,$(wildcard t/*/*.t))
+SUITES = $(filter-out t/package/% t/vm/%,$(wildcard t/*/*.t))
 
 # These test the build, the harness and the pages, which sanitizers would tell us nothing about.
-UNSANITIZED = t/examples/% t/lib/% t/soak/% t/surfaces/web-% t/operating/install.t $(LONGEST)
+UNSANITIZED = t/examples/% t/lib/% t/soak/% t/surfaces/web-% t/operating/install.t \
+	t/operating/nginx-source-build.t
 
 TEST_NGINX  = $(BUILD)/test-nginx
 PROMTOOL    = $(BUILD)/promtool/promtool
-PROVE       = TEST_NODE_MODULES=$(abspath $(NODE_MODULES)) PATH="$$PATH:$(abspath $(dir $(PROMTOOL)))" \
-	auto/with-scratch prove -j$(JOBS) -It/lib -I$(TEST_NGINX) $(PROVE_FLAGS)
+
+# The MCP conformance scenarios need Node.js 22. If the machine's is older, micromamba may have it.
+NODE_IS_OLD = $(shell node --version 2> /dev/null | grep -E '^v(1.|2[01])[.]')
+NEW_NODE    = $(and $(NODE_IS_OLD),$(shell command -v micromamba),$(BUILD)/node/bin/node)
+
+PROVE = TEST_NODE_MODULES=$(abspath $(NODE_MODULES)) TEST_PROMTOOL=$(abspath $(PROMTOOL)) \
+	TEST_MCP_NODE=$(abspath $(NEW_NODE)) auto/with-scratch perl -It/lib -S \
+	prove --harness=Test::Miniapp::Prove -j$(JOBS) -It/lib -I$(TEST_NGINX) $(PROVE_FLAGS)
 
 PAGE_SUITES = t/examples/web-% t/surfaces/web-%
 
@@ -18,6 +23,7 @@ PAGE_SUITES = t/examples/web-% t/surfaces/web-%
 chosen     = $(filter $(1),$(or $(T),$(SUITES)))
 TEST_TOOLS = $(TEST_NGINX) $(if $(call chosen,t/surfaces/mcp-clients.t $(PAGE_SUITES)),$(NODE_MODULES)) \
 	$(if $(call chosen,t/examples/demo.t $(PAGE_SUITES)),$(DEMO_VENDOR)) \
+	$(if $(call chosen,t/surfaces/mcp-clients.t),$(NEW_NODE)) \
 	$(if $(call chosen,t/surfaces/status.t),$(PROMTOOL))
 
 # The module, miniappd and the unit tests get AddressSanitizer and UBSan in full. The other programs
@@ -36,7 +42,7 @@ test:
 	@$(MAKE) -s $(PARALLEL) sanitized
 	@$(MAKE) -o sanitized sanitized-suites
 
-suites: all $(if $(T),,unit) | $(TEST_TOOLS)
+suites: all $(if $(call chosen,t/tools/records-store.t),unit) | $(TEST_TOOLS)
 	@BUILD=$(BUILD) $(PROVE) $(or $(T),$(BUILD)/unit/*.t $(SUITES))
 
 sanitized:
@@ -53,6 +59,10 @@ sanitized-suites: sanitized | $(TEST_TOOLS)
 $(TEST_NGINX): auto/test-nginx
 	rm -rf $@
 	auto/test-nginx $@ || { rm -rf $@; exit 1; }
+
+$(BUILD)/node/bin/node:
+	micromamba create --yes --quiet --root-prefix $(abspath $(BUILD))/mamba \
+		--prefix $(abspath $(BUILD))/node --override-channels --channel conda-forge nodejs=22
 
 # Taken out of its package, since on Debian 12 that is a server which would start at the next boot.
 $(PROMTOOL):

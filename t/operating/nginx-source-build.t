@@ -14,10 +14,7 @@ my $checkout = getcwd;
 my $source   = build_dir() . '/nginx-source';
 my $objs     = File::Temp->newdir;
 
-if (!-x "$source/configure" && system('auto/fetch-source', 'nginx', $source) != 0) {
-    plan skip_all => "needs the distribution's source package of nginx";
-}
-
+succeeds("test -x '$source/configure' || auto/fetch-source nginx '$source'", "nginx's source is there");
 succeeds("cd '$source' && ./configure --with-compat --builddir='$objs' --add-dynamic-module='$checkout'", 'configure');
 succeeds("cd '$source' && env -u BUILD make -j2 -f '$objs/Makefile' modules", 'make modules');
 

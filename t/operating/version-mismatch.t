@@ -14,8 +14,6 @@ use Test::Miniapp::Service;
 my $REFUSAL = qr/\[error\].*refused this worker \(module [\d.]+\): .*protocol \d+ and the helper 999 \(miniappd/;
 my $build   = build_dir();
 
-plan skip_all => 'needs the objects of the build' if !-d "$build/obj";
-
 # Only the objects that know the version are compiled again.
 sub build_foreign_helper {
     my ($folder) = @_;

@@ -12,7 +12,8 @@ use Test::Miniapp;
 use Test::Miniapp::Registry;
 
 my $modules = $ENV{TEST_NODE_MODULES} // build_dir() . '/npm/node_modules';
-my ($node) = qx{node --version} =~ /(\d+)/;
+my $NODE    = $ENV{TEST_MCP_NODE} || 'node';
+my ($node) = qx{'$NODE' --version} =~ /(\d+)/;
 
 my @CLIENTS = (
     { package => 'sdk',    node => 18, revision => '2025-11-25', language => 'python' },
@@ -59,7 +60,7 @@ sub needs_node {
 sub connect_client {
     my ($package) = @_;
     local $ENV{NODE_PATH} = $modules;
-    my $pid = open2(my $from, my $to, 'node', 't/surfaces/mcp-client.js', $package, url($package));
+    my $pid = open2(my $from, my $to, $NODE, 't/surfaces/mcp-client.js', $package, url($package));
     return { pid => $pid, from => $from, to => $to };
 }
 
@@ -167,7 +168,7 @@ subtest '@modelcontextprotocol/conformance' => sub {
     needs_node($CONFORMANCE_NODE);
     my $url = url('conformance');
     for my $scenario (@SCENARIOS) {
-        my $report = qx{node '$modules/.bin/conformance' server --url $url --scenario $scenario 2>&1};
+        my $report = qx{'$NODE' '$modules/.bin/conformance' server --url $url --scenario $scenario 2>&1};
         ok($? == 0 && $report =~ m{Passed: ([1-9]\d*)/\1, 0 failed, 0 warnings}, $scenario) or diag $report;
     }
 };

@@ -5,14 +5,14 @@
 use v5.30;
 use warnings;
 
-use List::Util qw(first sum);
+use List::Util qw(sum);
 use Test::Miniapp;
 use Test::Miniapp::Builds qw(add settled);
 use Test::Miniapp::Gate qw(gated hold hold_running release);
 use Test::Miniapp::Registry;
 
 my $STATUS   = 'location = /status { miniapp_status; }';
-my $PROMTOOL = first {-x} map {"$_/promtool"} split /:/, $ENV{PATH};
+my $PROMTOOL = $ENV{TEST_PROMTOOL} // 'promtool';
 
 sub figures {
     my ($server) = @_;
@@ -36,14 +36,9 @@ sub nonzero {
 
 sub passes_promtool {
     my ($server, $call) = @_;
-SKIP: {
-        skip 'promtool is not installed', 1 if !$PROMTOOL;
-        my $file = $server->path('metrics.txt');
-        write_file($file, $call->body);
-        my $output = qx{$PROMTOOL check metrics < $file 2>&1};
-        is("$?$output", '0', 'promtool finds no fault');
-    }
-    return;
+    my $file   = write_file($server->path('metrics.txt'), $call->body);
+    my $output = qx{'$PROMTOOL' check metrics < $file 2>&1};
+    return is("$?$output", '0', 'promtool finds no fault');
 }
 
 # Its helper is a service that is down. These wait while the rest goes on.

@@ -159,7 +159,7 @@ has_fields(
 );
 
 SKIP: {
-    skip 'the sanitizer holds on to freed memory', 2 if $ENV{TEST_SANITIZER};
+    skip 'a sanitizer keeps what is freed', 2 if $ENV{TEST_SANITIZER};
 
     my ($worker) = $server->workers;
     my $peak = sub { (read_file("/proc/$worker/status") =~ /^VmHWM:\s+(\d+)/m)[0] };

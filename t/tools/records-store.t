@@ -110,9 +110,8 @@ for my $engine (@Test::Miniapp::Store::ENGINES) {
     }
 }
 
-SKIP: {
-    my $unit = build_dir() . '/unit/db.t';
-    skip 'the unit tests are not built', 1 if !-x $unit;
+{
+    my $unit   = build_dir() . '/unit/db.t';
     my $uri    = Test::Miniapp::Store->new('postgres')->uri;
     my $output = qx{'$unit' '$uri' 2>&1};
     is($?, 0, 'the unit test of db.h passes on PostgreSQL too') or diag $output;

@@ -11,6 +11,9 @@ use IO::Compress::Gzip qw(gzip);
 use IO::Compress::Zip ();
 use Test::Miniapp::Util;
 
+# Two registries must give the same bytes for a package, whenever each packed it.
+my $TIME = 1_700_000_000;
+
 # Returns a file's name and its bytes.
 sub pack_for {
     my ($language, $package) = @_;
@@ -41,8 +44,8 @@ sub metadata {
 sub tarball {
     my ($top, %files) = @_;
     my $tar = Archive::Tar->new;
-    $tar->add_data("$top/$_", $files{$_}, { mode => oct 644 }) for sort keys %files;
-    gzip(\$tar->write, \my $bytes);
+    $tar->add_data("$top/$_", $files{$_}, { mode => oct 644, mtime => $TIME }) for sort keys %files;
+    gzip(\$tar->write, \my $bytes, Time => $TIME);
     return $bytes;
 }
 
@@ -58,7 +61,8 @@ sub wheel {
 
     my ($zip, $bytes);
     for my $name (sort keys %files) {
-        $zip ? $zip->newStream(Name => $name) : ($zip = IO::Compress::Zip->new(\$bytes, Name => $name));
+        my @member = (Name => $name, Time => $TIME);
+        $zip ? $zip->newStream(@member) : ($zip = IO::Compress::Zip->new(\$bytes, @member));
         $zip->print($files{$name});
     }
     $zip->close;

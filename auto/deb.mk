@@ -18,6 +18,6 @@ deb:
 	cp $(DEB_WORK)/$(notdir $(DEB)) $(DEB)
 	@echo 'The package is $(DEB)'
 
-test-package: deb
+test-package: deb | $(TEST_NGINX)
 	@auto/install-packages runtime test
 	@TEST_PACKAGE=$(abspath $(DEB)) BUILD=$(BUILD) $(PROVE) t/package/*.t

@@ -59,10 +59,15 @@ $(BUILD)/lint/src/helper/files/media_type.c.ok: $(MEDIA_TYPES)
 $(MODULE_SOURCES:%=$(BUILD)/lint/%.ok): $(MODULE_LIST).c
 $(MODULE_SOURCES:%=$(BUILD)/lint/%.ok): private TIDY_FLAGS += $(MODULE_CFLAGS)
 
+# The analyzer is most of lint's time. It leaves a function after this many steps, clang's default.
+TIDY_STEPS = 225000
+
+# Huge pages take a fifth off that time.
 $(BUILD)/lint/%.ok: % .clang-tidy $(call named,.clang-tidy)
 	@mkdir -p $(@D)
 	$(CC) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 clang-tidy --quiet $< -- $(TIDY_FLAGS) \
+		-fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STEPS)
 	@touch $@
 
 -include $(wildcard $(TIDY_STAMPS:.ok=.d))

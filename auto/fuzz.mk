@@ -9,11 +9,15 @@ FUZZ_CFLAGS = -O1 -g -fno-omit-frame-pointer -fsanitize=fuzzer-no-link,address,u
 # Only what a target can reach is linked, so the rest of a file may need what is not there.
 FUZZ_LDFLAGS = -Wl,--gc-sections,-z,start-stop-gc
 
-.PHONY: fuzz fuzzers
-fuzz:
-	@auto/install-packages build fuzz
-	@$(MAKE) -s $(PARALLEL) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_CFLAGS)' fuzzers
+.PHONY: fuzz fuzz-build fuzzers
+fuzz: fuzz-build
 	t/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
+
+fuzz-build:
+	@auto/install-packages build fuzz
+	@$(MAKE) -s $(MODULE_LIST).c
+	@$(MAKE) -s $(PARALLEL) BUILD=$(BUILD)/fuzz NGINX_TREE=$(NGINX_TREE) CC=clang \
+		CFLAGS='$(FUZZ_CFLAGS)' fuzzers
 
 # The rest is for that second make.
 fuzzers: $(addprefix $(BUILD)/bin/,$(FUZZERS))

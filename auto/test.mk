@@ -2,9 +2,12 @@
 
 SUITES = $(filter-out t/package/% t/vm/%,$(wildcard t/*/*.t))
 
-# These test the build, the harness and the pages, which sanitizers would tell us nothing about.
-UNSANITIZED = t/examples/% t/lib/% t/soak/% t/surfaces/web-% t/operating/install.t \
-	t/operating/nginx-source-build.t
+# These test the build, the harness, the pages or an interpreter's libraries. They reach no C that
+# the others do not, so sanitizers would tell us nothing new.
+UNSANITIZED = t/examples/% t/lib/% t/soak/% t/surfaces/web-% \
+	$(patsubst %,t/operating/%.t,install nginx-source-build) \
+	$(patsubst %,t/languages/%.t,javascript-parity javascript-proxy python-figures python-parity \
+		r-libraries sql-results)
 
 TEST_NGINX  = $(BUILD)/test-nginx
 PROMTOOL    = $(BUILD)/promtool/promtool
@@ -13,9 +16,11 @@ PROMTOOL    = $(BUILD)/promtool/promtool
 NODE_IS_OLD = $(shell node --version 2> /dev/null | grep -E '^v(1.|2[01])[.]')
 NEW_NODE    = $(and $(NODE_IS_OLD),$(shell command -v micromamba),$(BUILD)/node/bin/node)
 
+# Suites also wait, so more of them run at once than there are cores.
 PROVE = TEST_NODE_MODULES=$(abspath $(NODE_MODULES)) TEST_PROMTOOL=$(abspath $(PROMTOOL)) \
 	TEST_MCP_NODE=$(abspath $(NEW_NODE)) auto/with-scratch perl -It/lib -S \
-	prove --harness=Test::Miniapp::Prove -j$(JOBS) -It/lib -I$(TEST_NGINX) $(PROVE_FLAGS)
+	prove --harness=Test::Miniapp::Prove -j$$(($(JOBS) * 3 / 2)) -It/lib -I$(TEST_NGINX) \
+	$(PROVE_FLAGS)
 
 PAGE_SUITES = t/examples/web-% t/surfaces/web-%
 
@@ -33,20 +38,26 @@ ASAN        = $(BUILD)/asan
 ASAN_CFLAGS = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 TRAP_CFLAGS = -O1 -g -D_FORTIFY_SOURCE=2 -fsanitize=undefined -fsanitize-undefined-trap-on-error
 
-.PHONY: test suites sanitized sanitized-suites
-test:
+.PHONY: test test-setup test-builds test-tools suites sanitized sanitized-suites
+test: test-setup
+	@$(MAKE) -s $(PARALLEL) test-tools test-builds
+	@$(MAKE) suites
+	@$(MAKE) -o sanitized sanitized-suites
+
+test-setup:
 	@auto/install-packages build runtime test
 	@command -v chromium > /dev/null || auto/install-packages browser
-	@$(MAKE) -s $(PARALLEL) all unit $(TEST_TOOLS)
-	@$(MAKE) suites
-	@$(MAKE) -s $(PARALLEL) sanitized
-	@$(MAKE) -o sanitized sanitized-suites
+
+test-builds: all unit sanitized
+test-tools: $(TEST_TOOLS)
 
 suites: all $(if $(call chosen,t/tools/records-store.t),unit) | $(TEST_TOOLS)
 	@BUILD=$(BUILD) $(PROVE) $(or $(T),$(BUILD)/unit/*.t $(SUITES))
 
-sanitized:
-	@$(MAKE) BUILD=$(ASAN) CFLAGS='$(ASAN_CFLAGS)' module unit $(ASAN)/libexec/miniappd
+# nginx's configure is slow, and finds the same for every build.
+sanitized: $(MODULE_LIST).o
+	@$(MAKE) BUILD=$(ASAN) NGINX_TREE=$(NGINX_TREE) CFLAGS='$(ASAN_CFLAGS)' \
+		module unit $(ASAN)/libexec/miniappd
 	@$(MAKE) BUILD=$(ASAN)/trap CFLAGS='$(TRAP_CFLAGS)' LIBEXEC=$(ASAN)/libexec \
 		-o $(ASAN)/libexec/miniappd libexec
 

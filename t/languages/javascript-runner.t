@@ -22,6 +22,7 @@ run_blocks(
         miniapp_env TZ Asia/Tokyo;
         END
     files => {
+        'lib/a.json'                        => '7',
         'lib/node_modules/old/index.js'     => 'exports.kind = "commonjs";',
         'lib/node_modules/new/package.json' => '{"exports": {"import": "./index.mjs"}}',
         'lib/node_modules/new/index.mjs'    => 'export const kind = "module";',
@@ -47,6 +48,32 @@ writeFileSync('a.cjs', 'module.exports = 1');
 writeFileSync('b.mjs', 'export default 2');
 [require('./a.cjs'), (await import('./b.mjs')).default, import.meta.resolve('./b.mjs')]
 --- reply: {"result": [1, 2, "file:///tmp/outputs/b.mjs"], "stderr": ""}
+
+=== import attributes
+--- code
+import a from '/packages/a.json' with { type: 'json' };
+import b from '/packages/a.json' assert { 'type': 'json', }
+export * from '/packages/a.json'
+    with { type: 'json' };
+[a, b, (await import('/packages/a.json', { with: { type: 'json' } },)).default]
+--- result: [7, 7, 7]
+
+=== regular expressions are V8's to judge
+--- code
+const xa = { with: () => 8 }, using = [1], of = 0;
+for (using[0] of [2]);
+using
+[0] instanceof Array;
+[xa.with() / 2, /\p{Script=Kawi}/u.test('a'), using, of]
+--- result: [4, false, [2], 0]
+
+=== a faulty regular expression runs nothing
+--- code
+console.log('never');
+/(/
+--- reply: {"stdout": ""}
+--- reply_like
+error: (?s)^JavaScript syntax error.\n\n/tmp/main.js:2\n.*Invalid regular expression
 
 === packages on NODE_PATH
 --- code

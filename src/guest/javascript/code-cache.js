@@ -64,4 +64,4 @@ function save() {
     }
 }
 
-module.exports = { evaluate, load, save };
+module.exports = { load, save };

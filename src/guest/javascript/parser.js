@@ -1,7 +1,7 @@
 // Parses a program, in which the syntax of scripts and that of modules may be mixed.
 'use strict';
 
-const { evaluate } = require('./code-cache');
+const { Grammar, tokTypes } = require('./grammar');
 
 /**
  * @typedef {object} Syntax
@@ -12,25 +12,13 @@ const { evaluate } = require('./code-cache');
  * @property {Map<unknown, string>} loopHeads For what opens a `for (`, the type of that loop.
  */
 
-// Every build of Node has acorn among its own sources, Debian's too.
-const sources = /** @type {any} */ (process).binding('natives');
-const { Parser, tokTypes } = evaluate('acorn', sources['internal/deps/acorn/acorn/dist/acorn']);
-
-const OPTIONS = {
-    ecmaVersion: 'latest',
-    allowAwaitOutsideFunction: true,
-    allowHashBang: true,
-    allowImportExportEverywhere: true,
-    allowReturnOutsideFunction: true,
-};
-
 /**
  * Whether the text from `start` on is one object literal, which a console too takes for a value.
  * @param {string} code
  * @param {number} start
  */
 function isFinalObject(code, start) {
-    const probe = new Parser(OPTIONS, code, start);
+    const probe = new Grammar(code, start);
 
     try {
         probe.nextToken();
@@ -43,10 +31,10 @@ function isFinalObject(code, start) {
 }
 
 /** Notes the nodes of interest as it goes, which spares a walk over the tree. */
-class ProgramParser extends Parser {
+class ProgramParser extends Grammar {
     /** @param {string} code */
     constructor(code) {
-        super(OPTIONS, code);
+        super(code);
 
         /** @type {Syntax} */
         this.found = { body: [], hasAwait: false, importUses: [], vars: [], loopHeads: new Map() };

@@ -22,21 +22,29 @@ fuzz-build:
 # The rest is for that second make.
 fuzzers: $(addprefix $(BUILD)/bin/,$(FUZZERS))
 
-$(BUILD)/bin/frames: $(call objects,t/fuzz/guest_*.c \
-	$(patsubst %,src/helper/%.c,capture mcp media_type result))
-$(BUILD)/bin/dependencies: $(call objects,$(patsubst %,src/sandbox/%.c,dependencies requirement* text))
-$(BUILD)/bin/proxy: $(call objects,$(patsubst %,src/proxy/%.c,body guard head request response rewrite translation))
-$(BUILD)/bin/sql: $(call objects,$(patsubst %,src/tools/%.c,call store_sql_params store_sql_values))
+$(BUILD)/bin/frames: $(call objects,t/fuzz/guest_*.c $(RENDERERS) \
+	$(patsubst %,src/helper/%.c,core/capture files/media_type files/outputs run/result* run/value))
+$(BUILD)/bin/dependencies: $(call objects,$(patsubst %,src/store/sandboxes/%.c,dependencies requirement* text))
+$(BUILD)/bin/proxy: $(call objects,$(patsubst %,src/proxy/*/%.c,body guard head request response rewrite translation))
+$(BUILD)/bin/sql: $(call objects,$(patsubst %,src/store/sql/%.c,params values))
 
 # The module's handlers run on nginx's own strings, lists and pools; t/fuzz/worker.c is the rest.
-FUZZ_MODULE = accept app body comment conf context discovery enter exec fields files \
-	identity mcp* origin path release reply run sandbox script search session
+FUZZ_MODULE = $(filter-out $(RENDERERS) $(FUZZ_UNUSED:%=src/module/%.c),$(wildcard \
+	$(patsubst %,src/module/%.c,conf/conf http/* job/* tools/exa) \
+	$(patsubst %,src/surfaces/%/*.c,exec mcp sandboxes)))
+FUZZ_UNUSED = http/filter http/rpc http/stream job/database job/policy job/variables
 FUZZ_NGINX  = core/ngx_array core/ngx_buf core/ngx_list core/ngx_palloc core/ngx_rbtree \
 	core/ngx_string http/ngx_http_parse os/unix/ngx_alloc
 FUZZ_WORKER = t/fuzz/mcp.c t/fuzz/worker.c
 
-$(BUILD)/bin/mcp: $(call objects,$(FUZZ_WORKER) $(FUZZ_MODULE:%=src/module/ngx_http_miniapp_%.c)) \
+$(BUILD)/bin/mcp: $(call objects,$(FUZZ_WORKER) $(FUZZ_MODULE)) \
 	$(FUZZ_NGINX:%=$(BUILD)/obj/nginx/%.o)
+
+# The tables of surfaces, providers and rpcs lead to these, but no input does.
+FUZZ_UNREACHED = ngx_conf_log_error $(addprefix ngx_http_miniapp_,builtin_tool call_tool cancel_calls \
+	configure_jobs configure_sandboxes)
+
+$(BUILD)/bin/mcp: FUZZ_LDFLAGS += $(FUZZ_UNREACHED:%=-Wl,--defsym=%=unreached)
 
 $(call objects,$(FUZZ_WORKER)) $(FUZZ_WORKER:%=$(BUILD)/lint/%.ok): $(MODULE_LIST).c
 $(call objects,$(FUZZ_WORKER)): private ALL_CFLAGS += $(MODULE_CFLAGS)

@@ -1,11 +1,11 @@
 #include "guest.h"
 
 #include "helper/files/media_type.h"
-#include "helper/run/result.h"
-#include "surfaces/mcp/render.h"
+#include "helper/run/renderer.h"
 #include "json/mend.h"
-#include "json/quote.h"
 #include "json/scan.h"
+
+#include <stdlib.h>
 
 /* The lowest two bits choose the format. */
 enum option {
@@ -17,26 +17,25 @@ enum option {
 
 #define OUTPUT_LIMIT 512
 
-static struct span file_names;
-
 /* Stands in for the walk through /tmp/outputs, with a file for each line. */
-bool
-artifacts_render(const struct artifacts *artifacts, struct buffer *reply)
+static void
+list_files(struct artifact_list *list, struct span names)
 {
-    buffer_add_byte(reply, '[');
-    for (struct span rest = file_names; rest.size > 0;) {
-        AUTO_BUFFER struct buffer name = {0};
+    list->files = calloc(names.size + 1, sizeof *list->files);
+    REQUIRE(list->files);
 
-        buffer_add(&name, take_part(&rest, '\n'));
-        buffer_add_string(reply, "{\"name\":");
-        jtext_add_quoted(reply, buffer_span(&name));
-        buffer_printf(
-            reply, ",\"size\":3,\"mediaType\":\"%s\",%s}%s", media_type_of(buffer_string(&name)),
-            name.size % 2 ? "\"encoding\":\"base64\",\"content\":\"AAAA\"" : "\"url\":\"/saved\"",
-            rest.size > 0 ? "," : "");
+    while (names.size > 0) {
+        struct artifact *file = &list->files[list->count++];
+        struct span name = take_part(&names, '\n');
+
+        file->name = strndup(name.data, name.size);
+        REQUIRE(file->name);
+        file->size = 3;
+        file->media_type = media_type_of(file->name);
+        file->has_content = name.size % 2;
+        buffer_add_string(file->has_content ? &file->content : &file->url,
+                          file->has_content ? "abc" : "/saved");
     }
-    buffer_add_byte(reply, ']');
-    return artifacts->tmp == 0;
 }
 
 /* What is left of a value that was cut is the start of that value. */
@@ -98,12 +97,12 @@ check_table(const json_t *reply, enum table_format format)
 }
 
 static void
-check_mcp(struct span text, const json_t *reply)
+check_mcp(const struct result *result, const struct request *request, const json_t *reply)
 {
     AUTO_BUFFER struct buffer out = {0};
 
     buffer_add_byte(&out, '{');
-    mcp_render(text, &out);
+    mcp_renderer.print_result(&out, result, request);
     buffer_add_byte(&out, '}');
     REQUIRE(is_json(buffer_span(&out)));
     if (!reply)
@@ -135,7 +134,7 @@ fill(struct result *result, uint8_t options, struct span parts)
     do {
         buffer_add(&result->error, error);
     } while (options & HAS_LONG_ERROR && error.size > 8 && result->error.size < FRAME_MAX_NOTE / 2);
-    file_names = parts;
+    list_files(&result->artifacts, parts);
 }
 
 void
@@ -147,8 +146,8 @@ check_run(uint8_t options, struct span parts)
     struct request request = {
         .policy = &(struct policy){.limits.output = OUTPUT_LIMIT},
         .runtime = &(struct policy_runtime){language_find(span_of(language))},
-        .format = (options & 3) % (TABLE_MARKDOWN + 1),
-        .session = "default",
+        .spec.format = (options & 3) % (TABLE_MARKDOWN + 1),
+        .spec.session = "default",
     };
 
     fill(&result, options, parts);
@@ -156,12 +155,12 @@ check_run(uint8_t options, struct span parts)
     check_mending(value, value.size);
     check_mending(value, span_hash(parts) % (value.size + 1));
 
-    result_render(&result, &request, &text);
+    exec_renderer.print_result(&text, &result, &request);
     REQUIRE(is_json(buffer_span(&text)));
 
     json_auto_t *reply = load(buffer_span(&text));
     REQUIRE(!reply || json_is_true(json_object_get(reply, "ok")) == (result.status == RUN_OK));
-    check_table(reply, request.format);
-    check_mcp(buffer_span(&text), reply);
+    check_table(reply, request.spec.format);
+    check_mcp(&result, &request, reply);
     result_free(&result);
 }

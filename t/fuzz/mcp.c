@@ -10,6 +10,16 @@
 
 #define TIME_LIMIT 30000
 
+extern const ngx_http_miniapp_surface_t ngx_http_miniapp_exec_surface;
+extern const ngx_http_miniapp_surface_t ngx_http_miniapp_mcp_surface;
+extern const ngx_http_miniapp_surface_t ngx_http_miniapp_sandboxes_surface;
+
+static bool
+is_mcp(const ngx_http_miniapp_loc_conf_t *conf)
+{
+    return conf->surface == &ngx_http_miniapp_mcp_surface;
+}
+
 static bool
 holds(struct span text, const char *word)
 {
@@ -18,53 +28,60 @@ holds(struct span text, const char *word)
 
 /* The jail will read a whole value from there. */
 static void
-check_place(struct span body, const json_t *place)
+check_place(struct span body, struct place place)
 {
-    size_t start = (size_t)json_number_value(json_array_get(place, 0));
-    size_t size = (size_t)json_number_value(json_array_get(place, 1));
-
-    REQUIRE(start + size <= body.size);
-    REQUIRE(!place || is_json(span_first(span_after(body, start), size)));
+    REQUIRE(place.offset <= body.size && place.size <= body.size - place.offset);
+    REQUIRE(place.size == 0 || is_json(slice_at(body, place)));
 }
 
+/* The spec as the helper would read it. */
 static void
-check_run(const ngx_http_miniapp_ctx_t *ctx, const json_t *run)
+check_job(const ngx_http_miniapp_ctx_t *ctx)
 {
-    double time = json_number_value(json_object_get(run, "timeMs"));
-    size_t index;
-    const json_t *file;
+    struct job_spec spec;
 
-    REQUIRE(time >= 1 && time <= TIME_LIMIT);
-    REQUIRE(ctx->run.code.size > 0 && utf8_valid(buffer_span(&ctx->run.code)));
-    REQUIRE(!holds_any(string_of(json_object_get(run, "app")), "/."));
-    REQUIRE(!holds_any(string_of(json_object_get(run, "user")), "\r\n"));
-    check_place(ctx->body.text, json_object_get(run, "params"));
-    check_place(ctx->body.text, json_object_get(run, "stdin"));
+    REQUIRE(spec_decode(&spec, buffer_span(&ctx->rpc.payload)));
+    REQUIRE(spec.time_ms >= 1 && spec.time_ms <= TIME_LIMIT);
+    REQUIRE(ctx->job->code.size > 0 && utf8_valid(buffer_span(&ctx->job->code)));
+    REQUIRE(!holds_any(span_of(spec.app), "/."));
+    REQUIRE(!holds_any(span_of(spec.user), "\r\n"));
+    check_place(ctx->body.text, spec.params);
+    check_place(ctx->body.text, spec.input);
 
-    json_array_foreach (json_object_get(run, "files"), index, file) {
-        REQUIRE(!holds_any(string_of(json_object_get(file, "name")), "/"));
-        check_place(ctx->body.text, json_object_get(file, "at"));
+    for (size_t i = 0; i < spec.files.count; i++) {
+        REQUIRE(!holds_any(span_of(spec.files.items[i].name), "/"));
+        REQUIRE(spec.files.items[i].content.size > 0);
+        check_place(ctx->body.text, spec.files.items[i].content);
     }
+    spec_free(&spec);
 }
 
 const char *
-answer_job(ngx_http_miniapp_ctx_t *ctx, uint16_t type)
+answer_rpc(ngx_http_miniapp_ctx_t *ctx, uint16_t type)
 {
     if (type == FRAME_DESCRIBE)
         return "[{\"name\":\"python\",\"version\":\"3\",\"packages\":[]}]";
 
-    json_auto_t *job = load(buffer_span(&ctx->job.payload));
-    REQUIRE(json_is_object(job));
+    json_auto_t *payload = load(buffer_span(&ctx->rpc.payload));
+    REQUIRE(json_is_object(payload));
 
-    if (type != FRAME_RUN)
+    if (type != FRAME_JOB)
         return "{\"ok\":true,\"sandboxes\":[{\"name\":\"a\",\"dependencies\":[\"b\"]}]}";
 
-    check_run(ctx, job);
-    return ctx->mcp ? "\"content\":[]" : "{\"ok\":true}";
+    check_job(ctx);
+    return is_mcp(ctx->conf) ? "\"content\":[]" : "{\"ok\":true}";
+}
+
+static const ngx_http_miniapp_surface_t *
+surface_at(struct span uri)
+{
+    if (holds(uri, "/sand"))
+        return &ngx_http_miniapp_sandboxes_surface;
+    return holds(uri, "/mcp") ? &ngx_http_miniapp_mcp_surface : &ngx_http_miniapp_exec_surface;
 }
 
 static void
-configure(ngx_http_miniapp_loc_conf_t *conf, bool is_mcp)
+configure(ngx_http_miniapp_loc_conf_t *conf, const ngx_http_miniapp_surface_t *surface)
 {
     static ngx_http_miniapp_entry_t names[] = {{ngx_string("python")}, {ngx_string("bash")}};
     static ngx_http_miniapp_entry_t origin = {ngx_string("https://page.test")};
@@ -73,9 +90,11 @@ configure(ngx_http_miniapp_loc_conf_t *conf, bool is_mcp)
     static ngx_array_t origins = {&origin, 1, sizeof origin};
     static ngx_http_complex_value_t variable;
     static off_t sessions[NGX_HTTP_MINIAPP_SESSION_SETTINGS];
+    static json_t *empty;
 
+    empty = empty ? empty : json_object();
     *conf = (ngx_http_miniapp_loc_conf_t){
-        .content_handler = is_mcp ? ngx_http_miniapp_mcp_handler : ngx_http_miniapp_exec_handler,
+        .surface = surface,
         .user = &variable,
         .role = &variable,
         .origins = &origins,
@@ -84,11 +103,10 @@ configure(ngx_http_miniapp_loc_conf_t *conf, bool is_mcp)
         .limits[NGX_HTTP_MINIAPP_LIMIT_TIME] = TIME_LIMIT,
         .sessions = sessions,
         .tools = {&tool, 1, sizeof tool},
-        .discovery = ngx_string("}"),
-        .scope = ngx_string("\"scope\""),
-        .registry_urls = ngx_string("{}"),
-        .is_mcp = is_mcp,
-        .manages_sandboxes = is_mcp,
+        .discovery = empty,
+        .scope = ngx_string("scope"),
+        .registry_urls = empty,
+        .manages_sandboxes = surface != &ngx_http_miniapp_exec_surface,
     };
 }
 
@@ -114,13 +132,15 @@ check_response(const struct exchange *exchange)
     struct span response = buffer_span(&exchange->response);
 
     REQUIRE(exchange->heads_sent == 1 && status < NGX_HTTP_INTERNAL_SERVER_ERROR);
-    REQUIRE(exchange->jobs_started <= (status == NGX_HTTP_OK ? 1U : 0U));
+    REQUIRE(exchange->rpcs_started <= (status == NGX_HTTP_OK ? 1U : 0U));
 
     if (status == NGX_HTTP_ACCEPTED) {
         REQUIRE(response.size == 0);
     } else {
         REQUIRE(is_json(response));
-        if (ctx->mcp)
+
+        /* A caller who is turned away before the body is read gets the plain refusal. */
+        if (is_mcp(ctx->conf) && ctx->data)
             check_rpc(ctx, response);
     }
 }
@@ -149,12 +169,10 @@ check_request(struct span text)
     struct exchange exchange;
 
     exchange_begin(&exchange, text);
-    struct span uri = ngx_http_miniapp_span(&exchange.request.uri);
-    configure(&exchange.conf, holds(uri, "/mcp"));
+    configure(&exchange.conf, surface_at(ngx_http_miniapp_span(&exchange.request.uri)));
 
     if (ngx_http_miniapp_preflight_handler(&exchange.request) == NGX_DECLINED) {
-        exchange_serve(&exchange, holds(uri, "/sand") ? ngx_http_miniapp_sandboxes_handler
-                                                      : exchange.conf.content_handler);
+        exchange_serve(&exchange);
         check_response(&exchange);
     }
     check_cors(&exchange.request, &exchange.conf);
@@ -176,21 +194,26 @@ static void
 check_search(struct span answer)
 {
     AUTO_BUFFER struct buffer why = {0};
-    ngx_http_miniapp_search_t search = {0};
+    const ngx_http_miniapp_provider_t *provider = &ngx_http_miniapp_exa_provider;
+    ngx_http_miniapp_tool_result_t result = {0};
     ngx_http_miniapp_subrequest_t subrequest = {
         .arguments = span_of("{\"query\":\"q\",\"type\":\"auto\"}"),
         .status = NGX_HTTP_BAD_REQUEST,
+        .data = calloc(1, provider->size),
     };
     ngx_int_t rc;
 
+    REQUIRE(subrequest.data);
     buffer_add(&subrequest.answer, answer);
-    while ((rc = ngx_http_miniapp_search_step(&search, &subrequest)) == NGX_AGAIN)
+    while ((rc = provider->process_answer(&subrequest, &result)) == NGX_AGAIN)
         continue;
-    REQUIRE(rc == NGX_OK ? is_json(buffer_span(&search.result)) : search.fault != NULL);
+    REQUIRE(rc == NGX_OK ? is_json(buffer_span(&result.body)) : result.fault != NULL);
 
-    ngx_http_miniapp_explain_search(&why, &subrequest);
+    provider->explain_status(&subrequest, &why);
     REQUIRE(why.size > 0);
-    ngx_http_miniapp_free_search(&search);
+    provider->finalize(&subrequest);
+    free(subrequest.data);
+    buffer_free(&result.body);
     buffer_free(&subrequest.answer);
 }
 

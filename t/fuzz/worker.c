@@ -107,10 +107,9 @@ exchange_begin(struct exchange *exchange, struct span text)
 }
 
 void
-exchange_serve(struct exchange *exchange, ngx_http_handler_pt handler)
+exchange_serve(struct exchange *exchange)
 {
-    ngx_http_request_t *r = &exchange->request;
-    ngx_int_t rc = handler(r);
+    ngx_int_t rc = ngx_http_miniapp_handler(&exchange->request);
 
     REQUIRE(rc == NGX_OK || rc == NGX_DONE);
 }
@@ -122,20 +121,32 @@ exchange_end(struct exchange *exchange)
     buffer_free(&exchange->response);
 }
 
+_Noreturn void
+unreached(void)
+{
+    fail(__FILE__, __LINE__, "nothing in FUZZ_UNREACHED is called");
+}
+
 /* The helper. */
 
 void
-ngx_http_miniapp_start_job(ngx_http_miniapp_ctx_t *ctx, uint16_t type,
+ngx_http_miniapp_start_rpc(ngx_http_miniapp_ctx_t *ctx, const ngx_http_miniapp_rpc_kind_t *kind,
                            ngx_http_miniapp_handler_pt handler)
 {
-    struct span reply = span_of(answer_job(ctx, type));
+    struct span reply = span_of(answer_rpc(ctx, kind->type));
 
-    exchange_of(ctx->request)->jobs_started++;
-    buffer_free(&ctx->job.payload);
+    exchange_of(ctx->request)->rpcs_started++;
+    buffer_free(&ctx->rpc.payload);
     buffer_add(&ctx->reply.memory, reply);
     ctx->reply.body = *ngx_http_miniapp_text_buf(ctx->request->pool, reply);
     ctx->reply.status = NGX_HTTP_OK;
     handler(ctx, NGX_OK);
+}
+
+json_t *
+ngx_http_miniapp_load_reply(ngx_http_miniapp_ctx_t *ctx)
+{
+    return json_loadb(ctx->reply.memory.data, ctx->reply.memory.size, 0, NULL);
 }
 
 /* The rest of nginx. */
@@ -228,18 +239,18 @@ ngx_http_miniapp_finish_stream(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 }
 
 ngx_int_t
-ngx_http_miniapp_add_databases(ngx_http_miniapp_ctx_t *ctx, struct buffer *out)
+ngx_http_miniapp_add_databases(ngx_http_miniapp_ctx_t *ctx)
 {
     return NGX_OK;
 }
 
 void
-ngx_http_miniapp_count_refusal(ngx_uint_t status, struct span code)
+ngx_http_miniapp_count_refusal(const struct refusal *refusal)
 {
 }
 
 void
-ngx_http_miniapp_cancel_job(ngx_http_miniapp_ctx_t *ctx)
+ngx_http_miniapp_cancel_rpc(ngx_http_miniapp_ctx_t *ctx)
 {
 }
 

@@ -3,7 +3,7 @@
 #ifndef MINIAPP_FUZZ_WORKER_H
 #define MINIAPP_FUZZ_WORKER_H
 
-#include "module/http/http.h"
+#include "module/job/job.h"
 
 #include "fuzz.h"
 
@@ -12,15 +12,18 @@ struct exchange {
     ngx_http_miniapp_loc_conf_t conf;
     struct buffer response;
     unsigned heads_sent;
-    unsigned jobs_started;
+    unsigned rpcs_started;
 };
 
 /* From "METHOD URI", lines of headers, an empty line and the body. It stays where it is. */
 void exchange_begin(struct exchange *exchange, struct span text);
-void exchange_serve(struct exchange *exchange, ngx_http_handler_pt handler);
+void exchange_serve(struct exchange *exchange);
 void exchange_end(struct exchange *exchange);
 
-/* The target's part: checks a job, and gives the helper's reply to it. */
-const char *answer_job(ngx_http_miniapp_ctx_t *ctx, uint16_t type);
+/* auto/fuzz.mk links this in place of what no input should lead to. */
+_Noreturn void unreached(void);
+
+/* The target's part: checks a request to the helper, and gives the reply. */
+const char *answer_rpc(ngx_http_miniapp_ctx_t *ctx, uint16_t type);
 
 #endif

@@ -14,6 +14,16 @@ $(BUILD)/unit/registry.t: $(call objects,$(patsubst %,src/proxy/*/%.c,body head 
 $(BUILD)/unit/sql-values.t: $(call objects,src/store/sql/values.c)
 $(BUILD)/unit/no-memory.t: UNIT_LDFLAGS = -Wl,--wrap=malloc,--wrap=realloc
 
+# These run the helper's loop on the clock of t/unit/clock.h.
+CLOCKED_TESTS = $(patsubst %,$(BUILD)/unit/%.t,admission loop pool session)
+
+$(CLOCKED_TESTS): UNIT_LDFLAGS = -Wl,--wrap=clock_gettime,--wrap=epoll_wait
+$(CLOCKED_TESTS): $(call objects,src/helper/core/loop.c)
+$(filter-out %/loop.t,$(CLOCKED_TESTS)): $(call objects,$(patsubst %,src/helper/core/%.c,log memory settings))
+$(BUILD)/unit/admission.t: $(call objects,src/helper/schedule/admission.c)
+$(BUILD)/unit/pool.t: $(call objects,src/helper/jail/pool.c src/helper/core/policy.c)
+$(BUILD)/unit/session.t: $(call objects,src/helper/schedule/session.c)
+
 $(UNIT_TESTS): $(BUILD)/unit/%.t: $(BUILD)/obj/t/unit/%.o $(COMMON)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) $(UNIT_LDFLAGS) -pie -o $@ $(filter %.o,$^) $(filter %.a,$^) \

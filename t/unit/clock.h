@@ -16,7 +16,6 @@ static uint64_t clock_stop_us;
 static int clock_last_timeout;
 static jmp_buf clock_stopped;
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 int __wrap_clock_gettime(clockid_t clock, struct timespec *now);
 int __wrap_epoll_wait(int fd, struct epoll_event *events, int count, int timeout);
 int __real_epoll_wait(int fd, struct epoll_event *events, int count, int timeout);
@@ -45,7 +44,6 @@ __wrap_epoll_wait(int fd, struct epoll_event *events, int count, int timeout)
         longjmp(clock_stopped, 1);
     return 0;
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 /* Runs the loop until it has nothing more to do within that time. */
 static inline void

@@ -3,8 +3,7 @@
 
 import { readFileSync } from 'node:fs';
 
-const EXTENSIONS = [...readFileSync('src/helper/media_type.c', 'utf8').matchAll(/\{"(\w+)",/g)]
-    .map(([, extension]) => extension);
+const EXTENSIONS = readFileSync('src/web/miniapp/media-types.js', 'utf8').match(/\w+(?=: ')/g);
 
 const ROWS = String.raw`[{"b": 1.0, "2": "=1+1", "c": None},
     {"b": -2, "d": {"x": [1e100, "é"]}, "2": 'a,"b"\r\n|<i>&[x](y)\\', "c": True}, {}]`;

@@ -77,8 +77,8 @@ decode_array(const struct member *member, void *field, json_t *tree)
     size_t count = json_array_size(tree);
     any_array array = {count > 0 ? calloc(count, member->item_size) : NULL, count};
 
-    if (!json_is_array(tree) || (count > 0 && !array.items))
-        return false;
+    if (!array.items)
+        return count == 0 && json_is_array(tree);
 
     memcpy(field, &array, sizeof array);
     for (size_t i = 0; i < count; i++) {

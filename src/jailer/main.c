@@ -29,9 +29,9 @@ read_runtime(struct span text)
     const char *language = "";
 
     errno = 0;
-    must(json_unpack(description, "{s:{s:s, s:s, s:o, s:o}, s:o}", "runtime", "language", &language,
-                     "path", &runtime.program, "mounts", &runtime.mounts, "preload",
-                     &runtime.preload, "hidden", &runtime.hidden) == 0,
+    must(json_unpack(description, "{s:{s:s, s:s, s:o, s:o, s?o}, s:o}", "runtime", "language",
+                     &language, "path", &runtime.program, "mounts", &runtime.mounts, "preload",
+                     &runtime.preload, "others", &runtime.others, "hidden", &runtime.hidden) == 0,
          "read the runtime's description");
 
     roots_import(json_object_get(description, "roots"));

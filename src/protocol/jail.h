@@ -17,6 +17,13 @@
 #define JAIL_TOOLS   "/run/miniapp/tools"
 #define JAIL_STDIN   "/run/miniapp/stdin"
 
+/* What a sandbox puts first in each of these variables. */
+#define JAIL_SANDBOX_PATHS                                                                         \
+    {                                                                                              \
+        {"PATH", JAIL_SANDBOX "/bin:" JAIL_SANDBOX "/node_modules/.bin"},                          \
+            {"PYTHONPATH", JAIL_SANDBOX}, {"NODE_PATH", JAIL_SANDBOX "/node_modules"},             \
+    }
+
 /* On the jail's own loopback interface. */
 #define JAIL_PROXY_PORT 3128
 #define JAIL_PROXY_URL  "http://127.0.0.1:3128"

@@ -17,7 +17,10 @@ struct language {
     const char *program;            /* looked for in /usr/bin, then /usr/local/bin */
     const char *const *arguments;   /* start the runner; the preloads follow them */
     const char *const *environment; /* NAME=VALUE */
-    const char *const *host_files;  /* patterns under /etc and /var that the runtime needs */
+
+    /* In a jail, these commands run the location's interpreter, and the programs beside it. */
+    const char *const *commands;
+    const char *const *companions;
 
     /* A script that runs once, before or beside the first jails, to fill /var/cache. Or NULL. */
     const char *preparation;

@@ -14,7 +14,7 @@ my $registry = Test::Miniapp::Registry->new;
 my $server   = start_builder(
     $registry,
     http_config => 'miniapp_pool wait=3s;',
-    location    => 'miniapp_default_sandbox $http_x_default;',
+    location    => 'miniapp_default_sandbox $http_x_default; miniapp_languages python javascript bash; miniapp_tools exec;',
     alerts      => qr/helper/,
 );
 
@@ -58,6 +58,20 @@ subtest 'a failed build' => sub {
 };
 
 is_refused($old, javascript => { errorCode => 'sandbox_language' }, 'another language is refused');
+
+subtest 'bash takes a sandbox of any language' => sub {
+    my $python = 'python -c "import tiny; print(tiny.version)"';
+    my %cases  = (
+        'for Python'   => [ $old,  $python ],
+        'for Node'     => [ $node, q{node -p 'require("tiny").version'} ],
+        'in a session' => [ $old,  $python, session => 'shell' ],
+        'by default'   => [ $old,  $python, sandbox => undef, headers => { 'X-Default' => 'old' } ],
+    );
+    has_fields(run_in($server, @{ $cases{$_} }, language => 'bash'), { stdout => "1.0.0\n" }, $_) for sort keys %cases;
+    $server->request(DELETE => '/mini-apps/demo/exec?session=shell', user => 'old')->response;
+    has_fields($server->run('echo 1', language => 'bash', headers => { 'X-Default' => 'gone' }),
+        { result => 1 }, 'and needs no default');
+};
 
 subtest 'miniapp_default_sandbox' => sub {
     my %default = (user => 'old', headers => { 'X-Default' => 'old' });

@@ -184,7 +184,7 @@ serve_once(void)
         exit(EXIT_FAILURE);
     }
 
-    shell_release(&shell, job_setting("env"), buffer_span(&commands));
+    shell_release(&shell, buffer_span(&job.run), buffer_span(&commands));
     buffer_free(&commands);
     buffer_free(&job.params);
     end_as_shell_does();
@@ -216,7 +216,7 @@ serve_call(void)
 static _Noreturn void
 serve_session(void)
 {
-    if (!session_open(&session, &shell, job_setting("env"))) {
+    if (!session_open(&session, &shell, buffer_span(&job.run))) {
         say_not_started();
         exit(EXIT_FAILURE);
     }

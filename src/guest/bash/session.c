@@ -134,7 +134,7 @@ await_done(struct session *session, struct call *call)
 }
 
 bool
-session_open(struct session *session, struct shell *shell, struct span env)
+session_open(struct session *session, struct shell *shell, struct span run)
 {
     AUTO_BUFFER struct buffer text = {0};
 
@@ -147,7 +147,7 @@ session_open(struct session *session, struct shell *shell, struct span env)
     add_path(&text, session->commands[0]);
     if (symlink(buffer_string(&text), SCRIPT_PATH) < 0)
         return false;
-    shell_release(shell, env, NO_BYTES);
+    shell_release(shell, run, NO_BYTES);
 
     text.size = 0;
     add_report(&text, session, REPORT_DONE);

@@ -22,7 +22,7 @@ struct session {
 };
 
 /* Releases the shell, with `env`. */
-bool session_open(struct session *session, struct shell *shell, struct span env);
+bool session_open(struct session *session, struct shell *shell, struct span run);
 
 bool session_write_script(const struct session *session, struct span code);
 

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "protocol/frame.h"
+#include "protocol/jail.h"
 #include "json/quote.h"
 #include "json/walk.h"
 
@@ -78,21 +79,6 @@ shell_start(struct shell *shell, const char *program)
 }
 
 void
-shell_add_quoted(struct buffer *commands, struct span text)
-{
-    buffer_add_byte(commands, '\'');
-    for (const char *quote; text.size > 0 && (quote = memchr(text.data, '\'', text.size));) {
-        size_t size = (size_t)(quote - text.data);
-
-        buffer_add(commands, span_first(text, size));
-        buffer_add_string(commands, "'\\''");
-        text = span_after(text, size + 1);
-    }
-    buffer_add(commands, text);
-    buffer_add_byte(commands, '\'');
-}
-
-void
 shell_add_params(struct buffer *commands, struct span params)
 {
     buffer_add_string(commands, "builtin unset -v PARAMS && PARAMS=");
@@ -139,13 +125,27 @@ shell_feed(const struct shell *shell, int pipe, struct span text)
     }
 }
 
+static void
+add_sandbox(struct buffer *commands)
+{
+    static const char *const paths[][2] = JAIL_SANDBOX_PATHS;
+
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        const char *name = paths[i][0];
+
+        buffer_printf(commands, "export %s=\"%s${%s:+:$%s}\"\n", name, paths[i][1], name, name);
+    }
+}
+
 void
-shell_release(struct shell *shell, struct span env, struct span commands)
+shell_release(struct shell *shell, struct span run, struct span commands)
 {
     AUTO_BUFFER struct buffer start = {0};
 
     buffer_printf(&start, "exec %d<&-; unset BASH_ENV; SECONDS=0\n", GATE_FD);
-    add_exports(&start, env);
+    add_exports(&start, jtext_member(run, "env"));
+    if (jtext_type_of(jtext_member(run, "sandbox")) == JTEXT_STRING)
+        add_sandbox(&start);
     if (start.failed)
         abort();
 

@@ -3,7 +3,7 @@
 #ifndef MINIAPP_GUEST_BASH_SHELL_H
 #define MINIAPP_GUEST_BASH_SHELL_H
 
-#include "base/buffer.h"
+#include "base/shell_word.h"
 
 #include <sys/types.h>
 
@@ -20,8 +20,8 @@ struct shell {
 /* Starts `program SCRIPT_PATH`, which does not look at the script until it is released. */
 bool shell_start(struct shell *shell, const char *program);
 
-/* Has it set `env`, a JSON object, run `commands`, and go on to the script. */
-void shell_release(struct shell *shell, struct span env, struct span commands);
+/* Has it take the environment of `run`, a FRAME_RUN, run `commands`, and go on to the script. */
+void shell_release(struct shell *shell, struct span run, struct span commands);
 
 /* Writes to a pipe that it reads. Gives up if it ends. */
 void shell_feed(const struct shell *shell, int pipe, struct span text);
@@ -41,8 +41,5 @@ bool shell_write_script(const char *prefix, struct span code);
 
 /* Appends commands that set PARAMS. */
 void shell_add_params(struct buffer *commands, struct span params);
-
-/* Appends `text` as one word. */
-void shell_add_quoted(struct buffer *commands, struct span text);
 
 #endif

@@ -3,18 +3,23 @@
 #include "helper/sandboxes/reconcile.h"
 #include "json/walk.h"
 
-static bool
-has_language(const struct resolve *resolve, const json_t *set)
+/* The runtime that the set is built for, or NULL. A shell starts those of the other languages. */
+static const struct policy_runtime *
+runtime_for(const struct resolve *resolve, const json_t *set)
 {
-    return strcmp(text_in(set, "language"), resolve->request->runtime->language->name) == 0;
+    const struct request *request = resolve->request;
+    const struct policy_runtime *runtime =
+        policy_runtime(request->policy, text_in(set, "language"));
+
+    return runtime == request->runtime || request->runtime->language->is_shell ? runtime : NULL;
 }
 
-/* A location's default is only for the runs in its own language. */
+/* A location's default is only for the runs that can use it. */
 static bool
 needs_no_image(const struct resolve *resolve, const json_t *set)
 {
-    return has_language(resolve, set) ? !*text_in(set, "key")
-                                      : resolve->request->spec.sandbox_is_default;
+    return runtime_for(resolve, set) ? !*text_in(set, "key")
+                                     : resolve->request->spec.sandbox_is_default;
 }
 
 static bool
@@ -31,10 +36,20 @@ resolve_at_once(struct resolve *resolve)
 {
     const struct job_spec *spec = &resolve->request->spec;
     const json_t *set = catalogue_recall(spec->workspace, spec->sandbox);
-    const struct runtime *runtime = runtime_find(resolve->request->runtime);
+    const struct policy_runtime *wanted = set ? runtime_for(resolve, set) : NULL;
+    const struct runtime *runtime = wanted ? runtime_find(wanted) : NULL;
 
-    return set && (needs_no_image(resolve, set) ||
-                   (has_language(resolve, set) && runtime && take_image(resolve, set, runtime)));
+    return set && (needs_no_image(resolve, set) || (runtime && take_image(resolve, set, runtime)));
+}
+
+/* A shell may never start the language of the location's default, so it runs all the same. */
+static void
+go_without(struct resolve *resolve, const struct refusal *refusal)
+{
+    const struct request *request = resolve->request;
+    bool is_optional = request->spec.sandbox_is_default && request->runtime->language->is_shell;
+
+    resolve->on_resolved(resolve, is_optional ? NULL : refusal);
 }
 
 __attribute__((format(printf, 3, 4))) static void
@@ -46,7 +61,7 @@ refuse(struct resolve *resolve, const char *code, const char *format, ...)
     va_start(arguments, format);
     buffer_vprintf(&message, format, arguments);
     va_end(arguments);
-    resolve->on_resolved(resolve, &(struct refusal){409, code, buffer_span(&message)});
+    go_without(resolve, &(struct refusal){409, code, buffer_span(&message)});
 }
 
 static void
@@ -80,7 +95,7 @@ find_image(struct resolve *resolve, const struct runtime *runtime)
         refuse_as_failed(resolve, "The interpreter has changed on disk; reload nginx.");
     } else {
         resolve->watcher.on_built = on_built;
-        installer_start(resolve->set, resolve->request->runtime, &resolve->watcher);
+        installer_start(resolve->set, runtime_for(resolve, resolve->set), &resolve->watcher);
     }
 }
 
@@ -92,22 +107,22 @@ on_spare(struct waiter *waiter, struct jail *jail)
     if (jail)
         find_image(resolve, jail->runtime);
     else
-        resolve->on_resolved(resolve, &no_jail_refusal);
+        go_without(resolve, &no_jail_refusal);
 }
 
 /* Only an interpreter that has started has told its version. */
 static void
 learn_version(struct resolve *resolve)
 {
-    const struct request *request = resolve->request;
-    const struct runtime *runtime = runtime_find(request->runtime);
-    struct jail_config config = pool_usual_config(request->policy, request->runtime);
+    const struct policy_runtime *wanted = runtime_for(resolve, resolve->set);
+    const struct runtime *runtime = runtime_find(wanted);
+    struct jail_config config = pool_usual_config(resolve->request->policy, wanted);
 
     resolve->waiter = (struct waiter){.only_looks = true, .on_jail = on_spare};
     if (runtime)
         find_image(resolve, runtime);
     else
-        pool_wait(&resolve->waiter, request->runtime, &config);
+        pool_wait(&resolve->waiter, wanted, &config);
 }
 
 static void
@@ -122,7 +137,7 @@ on_answer(struct question *question, struct frame *frame)
         struct refusal refusal =
             catalogue_refusal(frame && frame->type == FRAME_REFUSAL ? frame : NULL);
 
-        resolve->on_resolved(resolve, &refusal);
+        go_without(resolve, &refusal);
         return;
     }
 
@@ -130,7 +145,7 @@ on_answer(struct question *question, struct frame *frame)
 
     if (needs_no_image(resolve, resolve->set))
         resolve->on_resolved(resolve, NULL);
-    else if (!has_language(resolve, resolve->set))
+    else if (!runtime_for(resolve, resolve->set))
         refuse(resolve, "sandbox_language", "The sandbox is for %s, not for %s.",
                text_in(resolve->set, "language"), resolve->request->runtime->language->name);
     else

@@ -104,11 +104,7 @@ start_guest(const struct runtime *runtime, const struct frame *build, int self)
 static void
 adopt_sandbox(void)
 {
-    static const char *const paths[][2] = {
-        {"PATH", JAIL_SANDBOX "/bin:" JAIL_SANDBOX "/node_modules/.bin"},
-        {"PYTHONPATH", JAIL_SANDBOX},
-        {"NODE_PATH", JAIL_SANDBOX "/node_modules"},
-    };
+    static const char *const paths[][2] = JAIL_SANDBOX_PATHS;
 
     if (access(JAIL_SANDBOX, F_OK) < 0)
         return;

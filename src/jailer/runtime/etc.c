@@ -1,5 +1,5 @@
 /*
- * A jail's /etc and /var: made up, but for a few files that runtimes need and that tell nothing
+ * A jail's /etc and /var: made up, but for a few files that programs need and that tell nothing
  * about the host. They are copied, since each mount would make every jail slower to build.
  */
 
@@ -21,20 +21,39 @@ static const struct {
     const char *path;
     const char *text;
 } made_up[] = {
-    {"etc/passwd", JAIL_USER ":x:" ID ":" ID "::" JAIL_HOME ":/bin/bash\n"
-                             "nobody:x:65534:65534::/nonexistent:/usr/sbin/nologin\n"},
-    {"etc/group", JAIL_USER ":x:" ID ":\nnogroup:x:65534:\n"},
+    {"etc/passwd", "root:x:0:0:root:/root:/usr/sbin/nologin\n" JAIL_USER ":x:" ID ":" ID
+                   "::" JAIL_HOME ":/bin/bash\n"
+                   "nobody:x:65534:65534::/nonexistent:/usr/sbin/nologin\n"},
+    {"etc/group", "root:x:0:\n" JAIL_USER ":x:" ID ":\nnogroup:x:65534:\n"},
     {"etc/hostname", JAIL_USER "\n"},
     {"etc/hosts", "127.0.0.1 localhost " JAIL_USER "\n::1 ip6-localhost\n"},
     {"etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"},
     {"etc/timezone", "Etc/UTC\n"},
 };
 
+/*
+ * Patterns, for Debian's layout and for Red Hat's. No two may match one file. A folder that can
+ * hold a password or a key, as Java's management/ and /etc/pki/tls/certs do, is never taken whole.
+ */
 static const char *const copied[] = {
-    "/etc/alternatives",    "/etc/debian_version",   "/etc/fonts",
-    "/etc/ld.so.cache",     "/etc/mime.types",       "/etc/os-release",
-    "/etc/protocols",       "/etc/services",         "/etc/ssl/certs",
-    "/etc/ssl/openssl.cnf", "/var/cache/fontconfig", NULL,
+    "/etc/{alternatives,debian_version,ld.so.cache,os-release,protocols,services}",
+    "/etc/{locale.alias,magic,magic.mime,mime.types,terminfo}",
+
+    /* Certificate authorities. */
+    "/etc/ssl/{cert.pem,certs,openssl.cnf}",
+    "/etc/pki/{ca-trust/extracted,java/cacerts}",
+    "/etc/pki/tls/{cert.pem,*.cnf,openssl.d,certs/ca-bundle*,certs/ca-certificates.crt}",
+    "/etc/pki/tls/certs/????????.[0-9]",
+    "/etc/crypto-policies/back-ends",
+
+    /* Text and pictures. */
+    "/etc/{fonts,ghostscript,groff,ImageMagick-*,papersize,paperspecs}",
+    "/var/{cache/fontconfig,lib/ghostscript}",
+
+    /* Languages. */
+    "/etc/{python3*,matplotlibrc,R,fpc*.cfg,gnucobol,mono/config}",
+    "/etc/{java-*,java/*/*/conf,java/*/*/lib}/{*.cfg,*.properties,security}",
+    "/etc/maven/{m2.conf,logging}",
 };
 
 static void
@@ -48,21 +67,19 @@ copy_from_host(const char *path)
 }
 
 static void
-copy_matches(const char *const *patterns)
+copy_matches(const char *pattern)
 {
-    for (; *patterns; patterns++) {
-        glob_t matches = {0};
+    glob_t matches = {0};
 
-        if (glob(*patterns, GLOB_NOSORT, NULL, &matches) == 0) {
-            for (size_t i = 0; i < matches.gl_pathc; i++)
-                copy_from_host(matches.gl_pathv[i]);
-        }
-        globfree(&matches);
+    if (glob(pattern, GLOB_NOSORT | GLOB_BRACE, NULL, &matches) == 0) {
+        for (size_t i = 0; i < matches.gl_pathc; i++)
+            copy_from_host(matches.gl_pathv[i]);
     }
+    globfree(&matches);
 }
 
 void
-etc_make(const struct language *language)
+etc_make(void)
 {
     must(folder_make(AT_FDCWD, "etc") && folder_make(AT_FDCWD, "var/cache/miniapp"), "make /etc");
 
@@ -72,6 +89,6 @@ etc_make(const struct language *language)
              symlink("/tmp", "var/tmp") == 0,
          "make links in /etc and /var");
 
-    copy_matches(copied);
-    copy_matches(language->host_files);
+    for (size_t i = 0; i < COUNT_OF(copied); i++)
+        copy_matches(copied[i]);
 }

@@ -20,8 +20,8 @@ program_set_environment(const struct runtime *runtime)
     bool usual = strncmp(runtime->program, "/usr/bin/", strlen("/usr/bin/")) == 0;
     char *path;
 
-    /* So that "python3" in a venv's jail is the venv's. */
-    must(asprintf(&path, "PATH=%.*s%s/usr/bin:/bin:/usr/local/bin:" GUEST_FILES "/bin",
+    /* So that a venv's jail finds the venv's programs. */
+    must(asprintf(&path, "PATH=" COMMANDS ":%.*s%s/usr/bin:/bin:/usr/local/bin:" GUEST_FILES "/bin",
                   usual ? 0 : folder_length, runtime->program, usual ? "" : ":") > 0 &&
              putenv(path) == 0,
          "set PATH");

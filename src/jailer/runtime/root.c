@@ -15,12 +15,12 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define ROOT_SIZE     ((uint64_t)256 << 20)
-#define MAX_SHARED    64
 #define MAX_LINK_HOPS 16
 
 /* A path that every jail gets. */
@@ -30,14 +30,44 @@ struct shared {
     uint64_t attributes;
 };
 
-static struct shared shared[MAX_SHARED];
+static struct shared *shared;
 static size_t shared_count;
+
+/* Why a function here returned false, as what follows "cannot". */
+static char failure[2 * PATH_MAX];
+
+__attribute__((format(printf, 1, 2))) static bool
+cannot(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(failure, sizeof failure, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+static void
+must_share(bool is_done)
+{
+    errno = 0;
+    must(is_done, "%s", failure);
+}
+
+/* An interpreter and its folders. */
+struct source {
+    const struct language *language;
+    const char *program;
+    const json_t *mounts;
+    const json_t *hidden;
+    bool is_own;
+};
 
 static void
 share(const char *path, const char *link, uint64_t attributes)
 {
-    errno = 0;
-    must(shared_count < MAX_SHARED, "mount more than %d folders for a runtime", MAX_SHARED);
+    shared = reallocarray(shared, shared_count + 1, sizeof *shared);
+    must(shared, "allocate");
     shared[shared_count++] = (struct shared){strdup(path), link ? strdup(link) : NULL, attributes};
 }
 
@@ -67,7 +97,7 @@ cover_hidden(const char *folder, int source, const json_t *hidden)
                                : NULL;
         AUTO_BUFFER struct buffer target = {0};
 
-        if (!rest || !*rest)
+        if (!rest || (!*rest && !path_within(folder, "/etc")))
             continue;
 
         /* One hidden folder may be inside another. */
@@ -81,42 +111,60 @@ cover_hidden(const char *folder, int source, const json_t *hidden)
 static int
 make_mount_point(const char *path)
 {
-    if (roots_are_set())
+    bool may_be_copied_link = path_within(path, "/etc");
+
+    if (may_be_copied_link) {
+        AUTO_FD int above = folder_make_beneath(AT_FDCWD, dirname(strdupa(path + 1)));
+
+        unlinkat(above, strrchr(path, '/') + 1, 0);
+    }
+    if (may_be_copied_link || roots_are_set())
         return folder_make_beneath(AT_FDCWD, path + 1);
     return folder_make(AT_FDCWD, path + 1) ? open(path + 1, O_PATH | O_CLOEXEC) : -1;
 }
 
-static void
-share_folder(const struct runtime *runtime, const char *path, bool is_system)
+static bool
+is_all_of_etc(const char *path)
 {
-    if (is_shared(path))
-        return;
+    char real[PATH_MAX];
+
+    return path_within(path, "/etc") && realpath(path, real) && strcmp(real, "/etc") == 0;
+}
+
+static bool
+holds_own_folder(const char *path)
+{
+    return path_within(GUEST_FILES, path) || path_within(JAIL_HOME, path) ||
+           path_within(JAIL_OUTPUTS, path) || path_within(JAIL_TOOLS, path);
+}
+
+static bool
+share_folder(const struct source *from, const char *path, bool is_system)
+{
+    const char *name = from->language->name;
+
+    if (is_shared(path) || is_all_of_etc(path))
+        return true;
+    if (!from->is_own && holds_own_folder(path))
+        return cannot("mount %s for the %s runtime: it would cover the jail's own", path, name);
 
     AUTO_FD int source = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (source >= 0 && !is_system && !roots_allow(source)) {
-        errno = 0;
-        fail("mount %s for the %s runtime: %s", path, runtime->language->name,
-             roots_strerror(OUTSIDE_ROOTS));
-    }
+    if (source >= 0 && !is_system && !roots_allow(source))
+        return cannot("mount %s for the %s runtime: %s", path, name, roots_strerror(OUTSIDE_ROOTS));
 
     AUTO_FD int tree = source < 0 ? -1 : mount_clone(source, "", MOUNT_READ_ONLY);
     AUTO_FD int target = tree < 0 ? -1 : make_mount_point(path);
+    if (target < 0 || !mount_attach(tree, target, ""))
+        return cannot("mount %s for the %s runtime: %s", path, name, strerror(errno));
 
-    must(target >= 0 && mount_attach(tree, target, ""), "mount %s for the %s runtime", path,
-         runtime->language->name);
-    cover_hidden(path, source, runtime->hidden);
+    cover_hidden(path, source, from->hidden);
     share(path, NULL, MOUNT_READ_ONLY);
-}
-
-static void
-share_host_folder(const struct runtime *runtime, const char *path)
-{
-    share_folder(runtime, path, false);
+    return true;
 }
 
 /* With a merged /usr, these are links into it. */
 static void
-share_system(const struct runtime *runtime)
+share_system(const struct source *own)
 {
     static const char *const paths[] = {"/usr", "/bin", "/sbin", "/lib", "/lib64"};
 
@@ -127,7 +175,7 @@ share_system(const struct runtime *runtime)
             must(symlink(link, paths[i] + 1) == 0, "link %s", paths[i]);
             share(paths[i], link, 0);
         } else if (errno != ENOENT) {
-            share_folder(runtime, paths[i], true);
+            must_share(share_folder(own, paths[i], true));
         }
     }
 }
@@ -139,36 +187,77 @@ holds(const char *folder, const char *name, char path[PATH_MAX])
 }
 
 /* A venv or a conda prefix goes in whole. Any other prefix may be somebody's home folder. */
-static void
-share_prefix(const struct runtime *runtime, const char *bin)
+static bool
+share_prefix(const struct source *from, const char *bin)
 {
     const char *prefix = dirname(strdupa(bin));
     char path[PATH_MAX];
 
-    if (holds(prefix, "pyvenv.cfg", path) || holds(prefix, "conda-meta", path))
-        share_host_folder(runtime, prefix);
-    if (strcmp(bin, "/") != 0)
-        share_host_folder(runtime, bin);
-    if (strcmp(basename(strdupa(bin)), "bin") == 0 && strcmp(prefix, "/") != 0 &&
-        holds(prefix, "lib", path))
-        share_host_folder(runtime, path);
+    if (strcmp(bin, "/") == 0 || strcmp(bin, "/etc/alternatives") == 0)
+        return true;
+
+    bool is_whole = holds(prefix, "pyvenv.cfg", path) || holds(prefix, "conda-meta", path);
+    bool has_lib = strcmp(basename(strdupa(bin)), "bin") == 0 && strcmp(prefix, "/") != 0 &&
+                   holds(prefix, "lib", path);
+
+    return (!is_whole || share_folder(from, prefix, false)) && share_folder(from, bin, false) &&
+           (!has_lib || share_folder(from, path, false));
 }
 
 /* A venv's interpreter is a link to another, which needs its own prefix. */
-static void
-share_program(const struct runtime *runtime, const char *program, int hops)
+static bool
+share_program(const struct source *from, const char *program, int hops)
 {
     const char *bin = dirname(strdupa(program));
     char link[PATH_MAX] = "";
     char next[PATH_MAX];
 
-    must(access(program, X_OK) == 0, "run %s as the helper's user", program);
-    share_prefix(runtime, bin);
+    if (access(program, X_OK) < 0)
+        return cannot("run %s as the helper's user: %s", program, strerror(errno));
+    if (!share_prefix(from, bin))
+        return false;
 
     if (hops == 0 || readlink(program, link, sizeof link - 1) < 0)
-        return;
+        return true;
     if (link[0] == '/' || (holds(bin, link, next) && realpath(next, link)))
-        share_program(runtime, link, hops - 1);
+        return share_program(from, link, hops - 1);
+    return true;
+}
+
+static bool
+share_runtime(const struct source *from)
+{
+    size_t index;
+    const json_t *folder;
+
+    json_array_foreach (from->mounts, index, folder) {
+        if (!share_folder(from, json_string_value(folder), false))
+            return false;
+    }
+    if (!share_program(from, from->program, MAX_LINK_HOPS))
+        return false;
+
+    commands_add(from->language, from->program, from->is_own);
+    return true;
+}
+
+/* One that cannot be had fails only the code that starts it. */
+static void
+share_other(const struct runtime *runtime, const struct language *language)
+{
+    json_t *named = json_object_get(runtime->others, language->name);
+    struct source other = {language, json_string_value(json_object_get(named, "path")),
+                           json_object_get(named, "mounts"), runtime->hidden};
+    char usual[PATH_MAX];
+
+    if (other.program) {
+        if (!share_runtime(&other))
+            commands_add_failing(language, failure);
+    } else if (!language->is_shell &&
+               (holds(dirname(strdupa(runtime->program)), language->program, usual) ||
+                language_find_program(language, usual, sizeof usual))) {
+        commands_add(language, usual, false);
+    }
 }
 
 static void
@@ -206,28 +295,30 @@ reopen_standard_streams(void)
 void
 root_enter(const struct runtime *runtime, int libexec)
 {
-    size_t index;
-    const json_t *folder;
+    const struct source own = {runtime->language, runtime->program, runtime->mounts,
+                               runtime->hidden, true};
 
     must(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0, "make mounts private");
     must(mount_begin_root(ROOT_SIZE), "mount a root");
 
-    etc_make(runtime->language);
+    etc_make();
     make_dev();
     must(tree_copy(libexec, "guest", AT_FDCWD, &GUEST_FILES[1]), "copy the runners");
     must(folder_make(AT_FDCWD, &JAIL_OUTPUTS[1]) && folder_make(AT_FDCWD, &JAIL_HOME[1]) &&
              folder_make(AT_FDCWD, &JAIL_INPUTS[1]) && folder_make(AT_FDCWD, "proc"),
          "make folders");
 
-    share("/etc", NULL, MOUNT_READ_ONLY);
     share("/dev", NULL, MOUNT_DEVICES);
     share(GUEST_FILES, NULL, MOUNT_READ_ONLY);
-    share_system(runtime);
-    json_array_foreach (runtime->mounts, index, folder)
-        share_host_folder(runtime, json_string_value(folder));
-    share_program(runtime, runtime->program, MAX_LINK_HOPS);
+    share_system(&own);
+    must_share(share_runtime(&own));
+    for (const struct language *language = languages; language->name; language++) {
+        if (language != runtime->language)
+            share_other(runtime, language);
+    }
 
-    /* Last, so that a runtime beneath the host's /var is not taken to be there already. */
+    /* Last, so that what a runtime has beneath them is not taken to be there already. */
+    share("/etc", NULL, MOUNT_READ_ONLY);
     share("/var", NULL, MOUNT_READ_ONLY);
 
     must(mount_proc("proc", true),

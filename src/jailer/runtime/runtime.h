@@ -19,6 +19,7 @@ struct runtime {
     const char *program;
     const json_t *mounts;
     const json_t *preload;
+    const json_t *others; /* the location's runtimes of other languages, by name; or NULL */
     const json_t *hidden;
 
     int template_socket;
@@ -30,7 +31,13 @@ void root_enter(const struct runtime *runtime, int libexec);
 void root_share(void);
 
 /* etc.c: fills the etc and var of the working directory. */
-void etc_make(const struct language *language);
+void etc_make(void);
+
+/* commands.c: fills the COMMANDS of the working directory, which come first on PATH. */
+#define COMMANDS GUEST_FILES "/commands"
+
+void commands_add(const struct language *language, const char *program, bool is_own);
+void commands_add_failing(const struct language *language, const char *reason);
 
 /* program.c */
 void program_set_environment(const struct runtime *runtime);

@@ -3,6 +3,8 @@
 
 #include "module/conf/conf.h"
 
+#include "base/file.h"
+
 
 #define NGX_HTTP_MINIAPP_MAX_PACKAGE 128
 
@@ -92,6 +94,15 @@ ngx_http_miniapp_runtime(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
         if (dir.len == 1) {
             return "cannot mount the host's root";
+        }
+
+        if (ngx_strcmp(dir.data, "/etc") == 0
+            || path_within((char *) dir.data, "/dev")) {
+            ngx_conf_log_error(NGX_LOG_WARN, cf, 0,
+                               "\"mount=%V\" is ignored, since a jail has its "
+                               "own /etc and /dev; only a folder beneath /etc "
+                               "can be added",
+                               &dir);
         }
     }
 
@@ -237,9 +248,44 @@ ngx_http_miniapp_installed_runtime(ngx_http_miniapp_loc_conf_t *mlcf,
 }
 
 
+/*
+ * Adds the runtimes of other languages, which the code may start.  With none
+ * the member is left out, so that more locations share a template.
+ */
+
+static ngx_int_t
+ngx_http_miniapp_add_others(ngx_http_miniapp_loc_conf_t *mlcf,
+                            ngx_http_miniapp_runtime_t *own, json_t *json)
+{
+    ngx_uint_t                  i;
+    ngx_http_miniapp_runtime_t *other;
+
+    json_auto_t *others = json_object();
+
+    for (i = 0; i < ngx_http_miniapp_count(mlcf->runtimes); i++) {
+        other = ngx_http_miniapp_item(mlcf->runtimes, i);
+
+        if (other != own
+            && json_object_set_new(
+                   others, (char *) other->entry.name.data,
+                   json_pack("{s:s, s:o}", "path", other->path.data, "mounts",
+                             ngx_http_miniapp_names_json(other->mounts)))
+                   != 0)
+        {
+            return NGX_ERROR;
+        }
+    }
+
+    return json_object_size(others) && json_object_set(json, "others", others)
+               ? NGX_ERROR
+               : NGX_OK;
+}
+
+
 static json_t *
 ngx_http_miniapp_runtime_json(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
-                              ngx_http_miniapp_entry_t *listed)
+                              ngx_http_miniapp_entry_t *listed,
+                              ngx_flag_t                has_exec)
 {
     json_t                     *json;
     const struct language      *language;
@@ -264,10 +310,12 @@ ngx_http_miniapp_runtime_json(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
         return NULL;
     }
 
-    if (preload
-        && json_object_set_new(json, "preload",
-                               ngx_http_miniapp_names_json(preload->packages))
-               != 0)
+    if ((preload
+         && json_object_set_new(json, "preload",
+                                ngx_http_miniapp_names_json(preload->packages))
+                != 0)
+        || (has_exec
+            && ngx_http_miniapp_add_others(mlcf, runtime, json) != NGX_OK))
     {
         json_decref(json);
         return NULL;
@@ -316,7 +364,8 @@ ngx_http_miniapp_runtimes_json(ngx_conf_t                  *cf,
         }
 
         runtimes = ngx_http_miniapp_append(
-            runtimes, ngx_http_miniapp_runtime_json(cf, mlcf, listed));
+            runtimes,
+            ngx_http_miniapp_runtime_json(cf, mlcf, listed, has_exec));
     }
 
     return runtimes;

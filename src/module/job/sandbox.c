@@ -76,8 +76,11 @@ ngx_http_miniapp_parse_sandbox(ngx_http_miniapp_ctx_t *ctx, json_t *value)
 }
 
 
+/* NGX_DECLINED if the caller may not use one that is optional. */
+
 static ngx_int_t
-ngx_http_miniapp_may_use(ngx_http_miniapp_ctx_t *ctx, struct span name)
+ngx_http_miniapp_may_use(ngx_http_miniapp_ctx_t *ctx, struct span name,
+                         ngx_flag_t optional)
 {
     struct span role;
 
@@ -89,16 +92,18 @@ ngx_http_miniapp_may_use(ngx_http_miniapp_ctx_t *ctx, struct span name)
     if (!span_is(role, "read") && !span_is(role, "write")
         && !span_is(role, "admin"))
     {
-        return ngx_http_miniapp_refuse(
-            ctx, NGX_HTTP_FORBIDDEN, "forbidden",
-            "Using a sandbox needs the role read, write or admin.");
+        return optional
+                   ? NGX_DECLINED
+                   : ngx_http_miniapp_refuse(
+                       ctx, NGX_HTTP_FORBIDDEN, "forbidden",
+                       "Using a sandbox needs the role read, write or admin.");
     }
 
     if (!ngx_http_miniapp_has_sandboxes(ctx)
         || name.size > NGX_HTTP_MINIAPP_MAX_NAME
         || !ngx_http_miniapp_is_text(name))
     {
-        return ngx_http_miniapp_no_sandbox(ctx, name);
+        return optional ? NGX_DECLINED : ngx_http_miniapp_no_sandbox(ctx, name);
     }
 
     return NGX_OK;
@@ -110,11 +115,17 @@ ngx_http_miniapp_may_use(ngx_http_miniapp_ctx_t *ctx, struct span name)
 ngx_int_t
 ngx_http_miniapp_add_sandbox(ngx_http_miniapp_ctx_t *ctx)
 {
+    ngx_int_t   rc;
+    ngx_flag_t  optional;
     struct span name;
 
     name = ctx->job->sandbox;
 
-    if (name.size == 0 && ctx->job->language->installer) {
+    /* a shell may never start the language of the default */
+
+    optional = (name.size == 0 && ctx->job->language->is_shell);
+
+    if (optional || (name.size == 0 && ctx->job->language->installer)) {
         if (ngx_http_miniapp_value_or(ctx, ctx->conf->default_sandbox, "",
                                       &name)
             != NGX_OK)
@@ -129,11 +140,15 @@ ngx_http_miniapp_add_sandbox(ngx_http_miniapp_ctx_t *ctx)
         return NGX_OK;
     }
 
+    rc = ngx_http_miniapp_may_use(ctx, name, optional);
+    if (rc != NGX_OK) {
+        return optional && rc == NGX_DECLINED ? NGX_OK : rc;
+    }
+
     ctx->job->spec.sandbox = ngx_http_miniapp_cstring(ctx->request->pool, name);
     ctx->job->spec.sandbox_is_default = (ctx->job->sandbox.size == 0);
 
-    return ctx->job->spec.sandbox ? ngx_http_miniapp_may_use(ctx, name)
-                                  : NGX_ERROR;
+    return ctx->job->spec.sandbox ? NGX_OK : NGX_ERROR;
 }
 
 

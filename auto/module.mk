@@ -12,6 +12,9 @@ MODULE_LIST    = $(NGINX_TREE)/objs/ngx_http_miniapp_module_modules
 HELPER_PATH_SOURCE = src/module/conf/helper.c
 HELPER_PATH_OBJECT = $(call objects,$(HELPER_PATH_SOURCE))
 
+# A release has the script at its top, and a git checkout in auto/.
+NGINX_CONFIGURE = $(if $(wildcard $(NGINX_SRC)/configure),configure,auto/configure)
+
 NGINX_INCLUDES = core event event/modules event/quic os/unix http http/modules http/v2 http/v3
 MODULE_CFLAGS  = $(addprefix -isystem $(NGINX_SRC)/src/,$(NGINX_INCLUDES)) \
 	-isystem $(NGINX_TREE)/objs -Wno-unused-parameter \
@@ -26,8 +29,11 @@ $(MODULE_LIST).c: config $(NGINX_SRC)/src/core/nginx.h
 	rm -rf $(NGINX_TREE) && mkdir -p $(NGINX_TREE)
 	ln -s $(abspath $(wildcard $(addprefix $(NGINX_SRC)/,auto src configure conf_flags))) $(NGINX_TREE)
 	cd $(NGINX_TREE) && env -u CFLAGS bash -c '[ ! -f conf_flags ] || . ./conf_flags; \
-		sh configure "$${NGX_CONF_FLAGS[@]}" --with-compat --add-dynamic-module=$(CURDIR)' \
+		sh $(NGINX_CONFIGURE) "$${NGX_CONF_FLAGS[@]}" --with-compat --add-dynamic-module=$(CURDIR)' \
 		>configure.log 2>&1 || { tail configure.log; exit 1; }
+
+$(NGINX_SRC)/src/core/nginx.h:
+	@echo "$(NGINX_SRC) is not nginx's source: install nginx-dev, or set NGINX_SRC" >&2; exit 1
 
 $(MODULE_LIST).o: $(MODULE_LIST).c
 	$(CC) $(ALL_CFLAGS) $(MODULE_CFLAGS) -fvisibility=default -c -o $@ $<

@@ -3,8 +3,15 @@
 CFLAGS ?= -O2 -g
 WARNINGS = -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes \
 	-Wmissing-prototypes -Wno-missing-field-initializers
+
+# Debian keeps libpq-fe.h in a folder of its own.
+ifndef LIBPQ_INCLUDE
+LIBPQ_INCLUDE := $(shell pkg-config --variable=includedir libpq 2> /dev/null || pg_config --includedir)
+endif
+LIBPQ_CFLAGS = $(addprefix -idirafter ,$(LIBPQ_INCLUDE))
+
 ALL_CFLAGS = -std=gnu17 -D_GNU_SOURCE -Isrc -I$(BUILD)/obj -fPIC -fvisibility=hidden -fstack-protector-strong \
-	$(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+	$(LIBPQ_CFLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -Wl,-z,relro,-z,now,--as-needed $(CFLAGS) $(LDFLAGS)
 
 LIBEXEC = $(BUILD)/libexec

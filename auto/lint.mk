@@ -51,7 +51,7 @@ lint-types:
 
 # A file is checked again only when it, a header or the settings have changed.
 TIDY_STAMPS := $(patsubst %,$(BUILD)/lint/%.ok,$(call named,*.c))
-TIDY_FLAGS   = -std=gnu17 -D_GNU_SOURCE -Isrc -I$(BUILD)/obj
+TIDY_FLAGS   = -std=gnu17 -D_GNU_SOURCE -Isrc -I$(BUILD)/obj $(LIBPQ_CFLAGS)
 
 lint-tidy: $(TIDY_STAMPS)
 

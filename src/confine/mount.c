@@ -13,25 +13,38 @@
 #define MIN_INODES      256
 
 static bool
+configure(int context, unsigned command, const char *option, const char *value)
+{
+    return syscall(SYS_fsconfig, context, command, option, value, 0) == 0;
+}
+
+static bool
+set_attributes(int folder, const char *path, unsigned flags, struct mount_attr wanted)
+{
+    return syscall(SYS_mount_setattr, folder, path, AT_EMPTY_PATH | flags, &wanted,
+                   sizeof wanted) == 0;
+}
+
+static bool
 set_number(int context, const char *option, uint64_t number)
 {
     char text[24];
 
     snprintf(text, sizeof text, "%" PRIu64, number);
-    return fsconfig(context, FSCONFIG_SET_STRING, option, text, 0) == 0;
+    return configure(context, FSCONFIG_SET_STRING, option, text);
 }
 
 int
 mount_tmpfs(uint64_t size)
 {
-    AUTO_FD int context = fsopen("tmpfs", FSOPEN_CLOEXEC);
+    AUTO_FD int context = (int)syscall(SYS_fsopen, "tmpfs", FSOPEN_CLOEXEC);
 
     if (context < 0 || !set_number(context, "size", size) ||
         !set_number(context, "nr_inodes", MIN_INODES + size / BYTES_PER_INODE) ||
-        fsconfig(context, FSCONFIG_SET_STRING, "mode", "755", 0) < 0 ||
-        fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+        !configure(context, FSCONFIG_SET_STRING, "mode", "755") ||
+        !configure(context, FSCONFIG_CMD_CREATE, NULL, NULL))
         return -1;
-    return fsmount(context, FSMOUNT_CLOEXEC, MOUNT_WRITABLE);
+    return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_WRITABLE);
 }
 
 int
@@ -39,10 +52,10 @@ mount_clone(int folder, const char *path, uint64_t attributes)
 {
     struct mount_attr wanted = {.attr_set = attributes, .propagation = MS_PRIVATE};
     AUTO_FD int tree =
-        open_tree(folder, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH);
+        (int)syscall(SYS_open_tree, folder, path,
+                     OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH);
 
-    if (tree < 0 ||
-        mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &wanted, sizeof wanted) < 0)
+    if (tree < 0 || !set_attributes(tree, "", AT_RECURSIVE, wanted))
         return -1;
     return fd_take(&tree);
 }
@@ -50,8 +63,8 @@ mount_clone(int folder, const char *path, uint64_t attributes)
 bool
 mount_attach(int mount, int folder, const char *path)
 {
-    return move_mount(mount, "", folder, path, MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) ==
-           0;
+    return syscall(SYS_move_mount, mount, "", folder, path,
+                   MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
 }
 
 bool
@@ -65,9 +78,7 @@ mount_bind(const char *source, const char *target, uint64_t attributes)
 static bool
 set_read_only(int folder, const char *path)
 {
-    struct mount_attr wanted = {.attr_set = MOUNT_ATTR_RDONLY};
-
-    return mount_setattr(folder, path, AT_EMPTY_PATH, &wanted, sizeof wanted) == 0;
+    return set_attributes(folder, path, 0, (struct mount_attr){.attr_set = MOUNT_ATTR_RDONLY});
 }
 
 bool

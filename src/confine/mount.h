@@ -7,6 +7,11 @@
 #include <stdint.h>
 #include <sys/mount.h>
 
+/* glibc has had the calls that work on descriptors, and their constants, only since 2.36. */
+#ifndef MOUNT_ATTR_RDONLY
+#include <linux/mount.h>
+#endif
+
 #define MOUNT_WRITABLE  (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
 #define MOUNT_READ_ONLY (MOUNT_WRITABLE | MOUNT_ATTR_RDONLY)
 #define MOUNT_DEVICES   (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY)

@@ -7,6 +7,7 @@
 #include "guest/bash/shell.h"
 
 #include "base/file.h"
+#include "base/pidfd.h"
 #include "protocol/frame.h"
 #include "protocol/jail.h"
 #include "json/quote.h"
@@ -17,7 +18,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/pidfd.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,12 +1,12 @@
 #include "helper/clients/program.h"
 
 #include "base/file.h"
+#include "base/pidfd.h"
 #include "helper/core/host.h"
 #include "helper/core/subtask.h"
 
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/pidfd.h>
 #include <unistd.h>
 
 static struct list programs = LIST_INIT(programs);

@@ -1,6 +1,7 @@
 #include "helper/core/host.h"
 
 #include "base/file.h"
+#include "base/pidfd.h"
 #include "confine/capability.h"
 #include "confine/mount.h"
 #include "confine/roots.h"
@@ -16,7 +17,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>

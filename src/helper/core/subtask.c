@@ -1,13 +1,13 @@
 #include "helper/core/subtask.h"
 
 #include "base/file.h"
+#include "base/pidfd.h"
 #include "helper/core/log.h"
 
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -1,6 +1,7 @@
 #include "helper/jail/jail.h"
 
 #include "base/file.h"
+#include "base/pidfd.h"
 #include "confine/proc.h"
 #include "helper/core/host.h"
 #include "helper/core/log.h"
@@ -12,7 +13,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/pidfd.h>
 #include <unistd.h>
 
 /* A template may take this long over its preloads. */

@@ -1,6 +1,7 @@
 /* miniappd: the command line. docs/architecture.md says what the helper does. */
 
 #include "base/file.h"
+#include "base/pidfd.h"
 #include "confine/roots.h"
 #include "helper/core/host.h"
 #include "helper/server/check.h"
@@ -13,7 +14,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/pidfd.h>
 #include <unistd.h>
 
 #define RELEASE_WAIT_MS 2000

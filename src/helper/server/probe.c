@@ -1,6 +1,7 @@
 #include "helper/server/probe.h"
 
 #include "base/file.h"
+#include "base/pidfd.h"
 #include "confine/capability.h"
 #include "confine/landlock.h"
 #include "confine/mount.h"
@@ -12,7 +13,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 

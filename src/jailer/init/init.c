@@ -6,6 +6,7 @@
 #include "jailer/init/init.h"
 
 #include "base/file.h"
+#include "base/pidfd.h"
 #include "confine/capability.h"
 #include "confine/failure.h"
 #include "confine/mount.h"
@@ -18,7 +19,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>

@@ -1,6 +1,7 @@
 /* exec. The process serves this one call, so it changes its own folder and environment. */
 
 #include "base/file.h"
+#include "base/pidfd.h"
 #include "base/utf8.h"
 #include "jailer/tools/tools.h"
 #include "json/quote.h"
@@ -14,7 +15,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/pidfd.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>

@@ -8,7 +8,7 @@
 
 #include "base/buffer.h"
 
-#include <postgresql/libpq-fe.h>
+#include <libpq-fe.h>
 #include <stdint.h>
 
 /* Any failure but the first leaves the connection closed. */

@@ -43,13 +43,45 @@ name_key(struct jtext_error *error, const char *preface, struct span key)
     (void)snprintf(error->message + used, room, "%s", buffer_string(&excerpt));
 }
 
+/* What is left of `path` after the first `depth` keys, or NULL if they lead elsewhere. */
+static const char *
+path_beyond(const struct jtext_slicer *slicer, const char *path, unsigned depth)
+{
+    for (unsigned level = 0; level < depth; level++) {
+        if (*path != '/')
+            return NULL;
+
+        struct span segment = {path + 1, strcspn(path + 1, "/")};
+        struct span key = slicer->keys[level];
+        if (span_is(segment, "#") ? key.size > 0 : !jtext_string_equals(key, segment))
+            return NULL;
+        path = segment.data + segment.size;
+    }
+    return path;
+}
+
+/* The key of the field that is being read. Objects that lead to bulk values only hold fields. */
+static struct span
+current_field(const struct jtext_slicer *slicer)
+{
+    unsigned level = 0;
+
+    for (const char *const *path = slicer->bulk_paths; *path; path++) {
+        while (level + 1 < slicer->scanner.depth && level + 1 < JTEXT_MAX_PATH &&
+               slicer->keys[level + 1].size > 0 && path_beyond(slicer, *path, level + 1))
+            level++;
+    }
+    return slicer->keys[level];
+}
+
 static enum jtext_progress
 refuse_size(struct jtext_slicer *slicer)
 {
+    slicer->large_field = current_field(slicer);
     (void)snprintf(slicer->error.message, sizeof(slicer->error.message),
                    "over %zu KiB of keys and small values", JTEXT_MAX_ENVELOPE / 1024);
-    if (slicer->keys[0].size > 0)
-        name_key(&slicer->error, ", at ", slicer->keys[0]);
+    if (slicer->large_field.size > 0)
+        name_key(&slicer->error, ", at ", slicer->large_field);
     return JTEXT_TOO_LARGE;
 }
 
@@ -91,26 +123,12 @@ explain_refusal(struct jtext_slicer *slicer, const json_error_t *error)
 }
 
 static bool
-is_at(const struct jtext_slicer *slicer, const char *path, unsigned depth)
-{
-    for (unsigned level = 0; level < depth; level++) {
-        if (*path != '/')
-            return false;
-
-        struct span segment = {path + 1, strcspn(path + 1, "/")};
-        struct span key = slicer->keys[level];
-        if (span_is(segment, "#") ? key.size > 0 : !jtext_string_equals(key, segment))
-            return false;
-        path = segment.data + segment.size;
-    }
-    return *path == '\0';
-}
-
-static bool
 is_bulk(const struct jtext_slicer *slicer, unsigned depth)
 {
     for (const char *const *path = slicer->bulk_paths; *path && depth <= JTEXT_MAX_PATH; path++) {
-        if (is_at(slicer, *path, depth))
+        const char *rest = path_beyond(slicer, *path, depth);
+
+        if (rest && *rest == '\0')
             return true;
     }
     return false;
@@ -166,7 +184,7 @@ keep_placeholder(struct jtext_slicer *slicer, struct span value)
 {
     char index[sizeof("18446744073709551615")];
 
-    (void)snprintf(index, sizeof(index), "%zu", slicer->slices.size / sizeof(value));
+    (void)snprintf(index, sizeof(index), "%zu", jtext_slice_count(slicer));
     buffer_add(&slicer->slices, (struct span){(const char *)&value, sizeof(value)});
     return keep(slicer, span_of(index));
 }
@@ -265,7 +283,7 @@ jtext_slice(const struct jtext_slicer *slicer, const json_t *placeholder)
     struct span slice = NO_BYTES;
     json_int_t index = json_is_integer(placeholder) ? json_integer_value(placeholder) : -1;
 
-    if (index >= 0 && index < (json_int_t)(slicer->slices.size / sizeof(slice)))
+    if (index >= 0 && index < (json_int_t)jtext_slice_count(slicer))
         memcpy(&slice, slicer->slices.data + (size_t)index * sizeof(slice), sizeof(slice));
     return slice;
 }

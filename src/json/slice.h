@@ -28,6 +28,7 @@ enum jtext_progress {
 struct jtext_slicer {
     json_t *envelope;         /* after JTEXT_DONE; any JSON type */
     struct jtext_error error; /* after JTEXT_INVALID or JTEXT_TOO_LARGE */
+    struct span large_field;  /* after JTEXT_TOO_LARGE, its key as JSON text, or NO_BYTES */
 
     /* Private. */
     struct span text;
@@ -53,6 +54,13 @@ enum jtext_progress jtext_slicer_step(struct jtext_slicer *slicer, size_t budget
 
 /* The text of the value that stood at a bulk path; NO_BYTES for NULL and for `null`. */
 struct span jtext_slice(const struct jtext_slicer *slicer, const json_t *placeholder);
+
+/* The bulk values so far. */
+static inline size_t
+jtext_slice_count(const struct jtext_slicer *slicer)
+{
+    return slicer->slices.size / sizeof(struct span);
+}
 
 void jtext_slicer_free(struct jtext_slicer *slicer);
 

@@ -2,6 +2,7 @@
 /* The module: its directives, and how they are inherited. */
 
 #include "module/job/job.h"
+#include "module/warnings.h"
 
 
 #define NGX_HTTP_MINIAPP_CONF                                                  \
@@ -49,14 +50,14 @@ static ngx_command_t  ngx_http_miniapp_commands[] = {
 
     { ngx_string("miniapp_user"),
       NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE1,
-      ngx_http_set_complex_value_slot,
+      ngx_http_miniapp_value_slot,
       NGX_HTTP_LOC_CONF_OFFSET,
       offsetof(ngx_http_miniapp_loc_conf_t, user),
       NULL },
 
     { ngx_string("miniapp_app"),
       NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE1,
-      ngx_http_set_complex_value_slot,
+      ngx_http_miniapp_value_slot,
       NGX_HTTP_LOC_CONF_OFFSET,
       offsetof(ngx_http_miniapp_loc_conf_t, app),
       NULL },
@@ -70,28 +71,28 @@ static ngx_command_t  ngx_http_miniapp_commands[] = {
 
     { ngx_string("miniapp_workspace"),
       NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE1,
-      ngx_http_set_complex_value_slot,
+      ngx_http_miniapp_value_slot,
       NGX_HTTP_LOC_CONF_OFFSET,
       offsetof(ngx_http_miniapp_loc_conf_t, workspace),
       NULL },
 
     { ngx_string("miniapp_role"),
       NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE1,
-      ngx_http_set_complex_value_slot,
+      ngx_http_miniapp_value_slot,
       NGX_HTTP_LOC_CONF_OFFSET,
       offsetof(ngx_http_miniapp_loc_conf_t, role),
       NULL },
 
     { ngx_string("miniapp_entitled"),
       NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE1,
-      ngx_http_set_complex_value_slot,
+      ngx_http_miniapp_value_slot,
       NGX_HTTP_LOC_CONF_OFFSET,
       offsetof(ngx_http_miniapp_loc_conf_t, entitled),
       NULL },
 
     { ngx_string("miniapp_default_sandbox"),
       NGX_HTTP_MINIAPP_CONF|NGX_CONF_TAKE1,
-      ngx_http_set_complex_value_slot,
+      ngx_http_miniapp_value_slot,
       NGX_HTTP_LOC_CONF_OFFSET,
       offsetof(ngx_http_miniapp_loc_conf_t, default_sandbox),
       NULL },
@@ -231,10 +232,10 @@ static ngx_command_t  ngx_http_miniapp_commands[] = {
 
     { ngx_string("miniapp_cgroup"),
       NGX_HTTP_MAIN_CONF|NGX_CONF_TAKE1,
-      ngx_conf_set_enum_slot,
+      ngx_http_miniapp_cgroup,
       NGX_HTTP_MAIN_CONF_OFFSET,
-      offsetof(ngx_http_miniapp_main_conf_t, cgroup),
-      ngx_http_miniapp_cgroup_modes },
+      0,
+      NULL },
 
       ngx_null_command
 };
@@ -305,7 +306,11 @@ ngx_http_miniapp_create_main_conf(ngx_conf_t *cf)
     ngx_http_miniapp_main_conf_t *mmcf;
 
     mmcf = ngx_pcalloc(cf->pool, sizeof(ngx_http_miniapp_main_conf_t));
-    if (mmcf == NULL) {
+
+    if (mmcf == NULL
+        || ngx_array_init(&mmcf->locations, cf->pool, 16, sizeof(void *))
+               != NGX_OK)
+    {
         return NULL;
     }
 
@@ -393,11 +398,15 @@ ngx_http_miniapp_inherit(ngx_http_miniapp_loc_conf_t *conf,
 /* A location that runs no code has no policy, but it needs the helper. */
 
 static ngx_int_t
-ngx_http_miniapp_need_helper(ngx_conf_t *cf)
+ngx_http_miniapp_need_helper(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *conf)
 {
     ngx_http_miniapp_main_conf_t *mmcf;
 
     mmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_miniapp_module);
+
+    if (mmcf->helper.file == NULL) {
+        mmcf->helper = conf->directive;
+    }
 
     if (mmcf->policies == NULL) {
         mmcf->policies =
@@ -419,7 +428,7 @@ ngx_http_miniapp_init_surface(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *conf,
             &conf->directive.name);
     }
 
-    if (ngx_http_miniapp_need_helper(cf) != NGX_OK) {
+    if (ngx_http_miniapp_need_helper(cf, conf) != NGX_OK) {
         return NGX_ERROR;
     }
 
@@ -428,6 +437,30 @@ ngx_http_miniapp_init_surface(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *conf,
     }
 
     return ngx_http_miniapp_claim_error_pages(cf, clcf);
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_list_location(ngx_conf_t                  *cf,
+                               ngx_http_miniapp_loc_conf_t *conf)
+{
+    ngx_http_miniapp_loc_conf_t **location;
+    ngx_http_miniapp_main_conf_t *mmcf;
+
+    if (conf->core->name.len == 0 || conf->core->noname) {
+        return NGX_OK;
+    }
+
+    mmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_miniapp_module);
+
+    location = ngx_array_push(&mmcf->locations);
+    if (location == NULL) {
+        return NGX_ERROR;
+    }
+
+    *location = conf;
+
+    return NGX_OK;
 }
 
 
@@ -452,8 +485,11 @@ ngx_http_miniapp_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
 
     conf->parent = prev;
     conf->core = clcf;
+    conf->server = ngx_http_conf_get_module_srv_conf(cf, ngx_http_core_module);
 
-    if (ngx_http_miniapp_inherit(conf, prev) != NGX_OK) {
+    if (ngx_http_miniapp_list_location(cf, conf) != NGX_OK
+        || ngx_http_miniapp_inherit(conf, prev) != NGX_OK)
+    {
         return NGX_CONF_ERROR;
     }
 
@@ -515,6 +551,8 @@ ngx_http_miniapp_init(ngx_conf_t *cf)
     if (ngx_http_miniapp_add_counters(cf) != NGX_OK) {
         return NGX_ERROR;
     }
+
+    ngx_http_miniapp_warn_of_mistakes(cf, mmcf);
 
     ngx_http_miniapp_init_filters();
     ngx_http_miniapp_init_capture();

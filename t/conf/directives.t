@@ -29,7 +29,7 @@ is_mistake(location => @$_) for (
     [ 'miniapp_exec;',                                  'is duplicate' ],
     [ 'miniapp_user a; miniapp_user b;',                'is duplicate' ],
     [ 'miniapp_pool running=1;',                        'is not allowed here' ],
-    [ 'miniapp_languages cobol;',                       'unknown language "cobol"' ],
+    [ 'miniapp_languages cobol;',                       'unknown language "cobol", it must be python,' ],
     [ 'miniapp_runtime python /nowhere/python;',        '"/nowhere/python" is not an executable file' ],
     [ 'miniapp_runtime python plain.txt;',              'plain.txt" is not an executable file' ],
     [ 'miniapp_runtime python /usr/bin/python3 x=1;',   'invalid parameter "x=1"' ],
@@ -52,7 +52,7 @@ is_mistake(location => @$_) for (
     [ 'miniapp_artifacts a keep=never;',                'invalid value "keep=never"' ],
     [ 'miniapp_artifacts a url=/a url=/b;',             'duplicate parameter "url"' ],
     [ 'miniapp_artifacts a /b;',                        'unknown "miniapp_artifacts" parameter "/b"' ],
-    [ 'miniapp_tools read nonsense;',                   'unknown tool "nonsense"' ],
+    [ 'miniapp_tools read nonsense;',                   'unknown tool "nonsense", it must be read, read_json,' ],
     [ 'miniapp_tools off; miniapp_tools read;',         'conflicts' ],
     [ 'miniapp_define_tool 9lives /t;',                 'invalid tool name "9lives"' ],
     [ 'miniapp_define_tool a-b /t;',                    'invalid tool name "a-b"' ],
@@ -68,13 +68,15 @@ is_mistake(location => @$_) for (
     [ "miniapp_define_tool t /t description=\xff;",     'only UTF-8' ],
     [ 'miniapp_env A=B c;',                             'invalid environment variable name "A=B"' ],
     [ 'miniapp_env A 1; miniapp_env A 2;',              'duplicate "miniapp_env" for "A"' ],
-    [ 'miniapp_mount /srv /data ro;',                   'invalid parameter "ro"' ],
+    [ 'miniapp_mount /srv /data ro;',                   '"ro", it must be "rw" or "optional"; without "rw"' ],
     [ 'miniapp_mount /a /data; miniapp_mount /b /data/;', 'duplicate "miniapp_mount" for "/data"' ],
     [ 'miniapp_mount /srv/$uri/../x /data;',            'invalid host path' ],
     [ 'miniapp_origins example.com;',                   'invalid origin "example.com"' ],
     [ 'miniapp_origins https://example.com/;',          'invalid origin' ],
     [ 'miniapp_origins *;',                             'invalid origin' ],
-    [ 'miniapp_limit speed=1;',                         'unknown "miniapp_limit" parameter "speed=1"' ],
+    [ 'miniapp_limit speed=1;',                         'parameter "speed=1", it takes time=, cpu=, memory=,' ],
+    [ 'miniapp_limit memory=512MB;',                    'with k, m or g, such as 512m, from 4m to 1024g' ],
+    [ 'miniapp_limit time=1.5s;',                       'such as 1500ms' ],
     [ 'miniapp_limit time=1s time=2s;',                 'duplicate parameter "time"' ],
     (map { [ "miniapp_limit $_;", qq(invalid value "$_") ] } qw(time=0 time=1y cpu= memory=1k disk=big processes=-1)),
     (map { [ "miniapp_mount /srv $_;", qq(invalid mount point "$_") ] } qw(data / /a/../b /a//b /$uri)),
@@ -112,7 +114,7 @@ like(
     qr/more than 30 mounts/,
     'mounts are bounded'
 );
-like(config_error(http_config => 'miniapp_cgroup maybe;'), qr/invalid value "maybe"/, 'an unknown cgroup mode');
+like(config_error(http_config => 'miniapp_cgroup maybe;'), qr/"maybe", it must be auto,/, 'an unknown cgroup mode');
 
 is(config_error(config => 'location /unused { miniapp_runtime python /nowhere; }'),
     undef, 'a runtime that no handler uses may be missing');

@@ -14,6 +14,8 @@ run_blocks(
         miniapp_tools who;
         location = /who { internal; return 200 "$http_x_miniapp_user in $http_x_miniapp_app"; }
         location / { miniapp_exec; }
+        location = /api/v1.0/exec { miniapp_exec; }
+        location /v_2/ { miniapp_exec; }
         location /named { miniapp_exec; miniapp_app $http_x_app; }
         location ~ ^/user/(?<name>[^/]*)$ { miniapp_exec; miniapp_user $name; }
         location = /basic {
@@ -57,6 +59,21 @@ __DATA__
 X-App: Other
 --- code: who()
 --- result: "ada in other"
+
+=== a segment that the location spells out need not name an app
+--- uri: /api/v1.0/exec
+--- code: who()
+--- result: "ada in default"
+
+=== nor in a prefix
+--- uri: /v_2/exec
+--- code: who()
+--- result: "ada in default"
+
+=== but one that the client chose must
+--- uri: /v_2/a_b/exec
+--- code: 1
+--- error_code: 400
 
 === an empty app
 --- uri: /named

@@ -68,7 +68,7 @@ for my $name (sort keys %WAYS) {
         wait('$gate-4'); print('0123456789' * 100_000)
         42
         END
-    like($events->head, qr{\AHTTP/\S+ 200.*^content-type: text/event-stream\r}msi, "$name: the head comes first");
+    like($events->head, qr{\AHTTP/\S+ 200.*^content-type: text/event-stream; charset=utf-8\r}msi, "$name: the head comes first");
 
     my $step = 0;
     for my $event ([ stdout => { text => "one\n\n\x{e9}" } ], [ stderr => { text => 'two' } ],
@@ -91,7 +91,7 @@ eventually 'a stream is logged as any run is', sub { $server->access_log =~ m{^/
 subtest 'Accept' => sub {
     my $type = sub { $server->submit('1', uri => '/exec', headers => { Accept => shift })->header('Content-Type') };
 
-    is($type->($_), 'text/event-stream', "$_ gets events")
+    is($type->($_), 'text/event-stream; charset=utf-8', "$_ gets events")
         for 'Text/Event-Stream', 'application/json, text/event-stream', 'text/event-stream ; q=0.5, */*';
     like($type->($_), qr{^application/json}, "$_ gets JSON")
         for '*/*', 'text/*', 'text/event-stream;q=0', 'text/event-stream;q=0.9, application/json', ';,=;q=';

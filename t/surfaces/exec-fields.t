@@ -122,12 +122,12 @@ error: code
 === an unknown field is named
 --- body: {"code": "1", "cod\"e": 1}
 --- error_code: 400
---- reply: {"errorCode": "unknown_field", "error": "Unknown field \"cod\"e\"."}
+--- reply eval: { errorCode => 'unknown_field', error => qr/^Unknown field "cod"e"[.] The fields are code, .*timeoutMs/ }
 
 === a long name is cut between characters
 --- body eval: '{"x' . "\xc3\xa9" x 500 . '": 1}'
 --- error_code: 400
---- reply eval: { error => 'Unknown field "x' . "\x{e9}" x 39 . '".' }
+--- reply eval: { error => qr/^Unknown field "x\x{e9}{39}"[.]/ }
 
 === code of the wrong type
 --- body: {"code": ["1"]}
@@ -192,7 +192,7 @@ error: "cobol".*python
 === small fields have a bound of their own
 --- body eval: '{"code": "1", "tools": [' . '"read",' x 20_000 . '"read"]}'
 --- error_code: 413
---- reply: {"errorCode": "body_too_large"}
+--- reply eval: { errorCode => 'body_too_large', error => qr/^The field "tools" is too large/ }
 
 === another method
 --- request

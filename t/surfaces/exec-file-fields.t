@@ -91,7 +91,7 @@ my @many = map { { name => "part-$_.csv", mediaType => 'text/csv', size => 1, en
     1 .. 4096;
 has_fields(submit(@many)->reply, { result => sub { shift->@* == 4096 } }, 'there may be 4096 files');
 is_refused(submit(@many, named('more')), 413, too_many_files => 'has 4097 files, and the limit is 4096');
-is_refused(submit(named(1 .. 20_000)),   413, body_too_large => 'up to 4096 files');
+is_refused(submit(named(1 .. 20_000)),   413, too_many_files => 'the limit is 4096');
 is_refused(submit(named(map { 'x' x 250 . $_ } 1 .. 4000)), 413, too_many_files => 'With names this long, the limit is');
 
 done_testing;

@@ -225,6 +225,27 @@ subtest 'execute_code' => sub {
     }
 };
 
+subtest 'a message that is too large keeps its id, even if that comes last' => sub {
+    my $large = 'x' x 70_000;
+    my $send  = sub {
+        my ($params) = @_;
+        return post('{"method":"tools/call","params":' . to_json($params) . ',"jsonrpc":"2.0","id":7}')->reply;
+    };
+
+    for (
+        [execute_code   => { code => '1', session => $large },      body_too_large => qr/"session" is too large/],
+        [execute_code   => { code => '1', files => [({}) x 20_000] }, too_many_files => qr/limit is 4096/],
+        [manage_sandbox => { dependencies => $large },              body_too_large => qr/"dependencies" is too large/],
+      )
+    {
+        my ($name, $arguments, $code, $sentence) = @{$_};
+        my %result = (isError => true, 'content.0.text' => $sentence, 'structuredContent.errorCode' => $code);
+        has_fields($send->({ name => $name, arguments => $arguments }),
+            { id => 7, map { ("result.$_" => $result{$_}) } keys %result }, "$name: $code");
+    }
+    has_fields($send->({ name => $large }), { id => 7, 'error.message' => qr/"name" is too large/ }, 'outside a tool');
+};
+
 subtest 'manage_sandbox' => sub {
     my %add   = (operation => 'add', name => 'etl', language => 'python');
     my $added = manage(admin => %add, dependencies => "# none yet\n");

@@ -108,6 +108,12 @@ for my $tool (qw(manual unbuffered)) {
     is(answered_with($tool, "$ok\r\n123")->reply->{result}, 123, "$tool: a body that ends with the connection");
 }
 
+my $text = "\xe2\x82\xac" x 100_000;
+fails(answered_with(manual => "HTTP/1.1 200 OK\r\n\r\n$_"), 502, qr/neither JSON nor UTF-8/, 'no byte is replaced')
+    for "%P\xff\xfe", qq{"caf\xe9"}, "$text\xe2\x82";
+is(answered_with(manual => "HTTP/1.1 200 OK\r\n\r\n$text")->reply->{result}, "\x{20ac}" x 100_000,
+    'a character may lie across two steps of the check');
+
 fails(answered_with(manual => "HTTP/1.1 500 No\r\n\r\n\xff" . 'x' x 1e6),
     500, qr/: \x{fffd}x{1023}\z/, "only the start of a failure's body is kept");
 

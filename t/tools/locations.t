@@ -109,10 +109,11 @@ Authorization: Basic Ym9iOnNlY3JldA==
 --- code: len(echo(a="x" * 900_000)["body"])
 --- result: 900008
 
-=== each call has its own scalar arguments, escaped
---- code: [args(a=a) for a in ("x y/é&?#%\r\n", -1.5, True, "..", "", None, [1], {"a": 1})]
+=== each call has its own arguments, escaped
+--- code: [args(a=a) for a in ("x y/é&?#%\r\n", -1.5, True, "..", "", None, [1, 2], {"a": 1})]
 --- result
-["<x%20y%2F%C3%A9%26%3F%23%25%0D%0A|>", "<-1.5|>", "<true|>", "<%2E%2E|>", "<|>", "<|>", "<|>", "<|>"]
+["<x%20y%2F%C3%A9%26%3F%23%25%0D%0A|>", "<-1.5|>", "<true|>", "<%2E%2E|>", "<|>", "<|>",
+ "<%5B1%2C2%5D|>", "<%7B%22a%22%3A1%7D|>"]
 
 === a name in mixed case is found
 --- code: [args(userId=7), checked(userId=7)]

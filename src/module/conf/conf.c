@@ -207,6 +207,43 @@ ngx_http_miniapp_entry_error(ngx_conf_t *cf, ngx_http_miniapp_entry_t *entry,
 }
 
 
+/* A directive that several locations inherit is warned of once. */
+
+void
+ngx_http_miniapp_warn(ngx_conf_t *cf, ngx_http_miniapp_entry_t *entry,
+                      const char *fmt, ...)
+{
+    u_char                       *last;
+    va_list                       args;
+    ngx_str_t                     warning;
+    ngx_http_miniapp_main_conf_t *mmcf;
+    u_char                        text[NGX_MAX_CONF_ERRSTR];
+
+    va_start(args, fmt);
+    last = ngx_vslprintf(text, text + sizeof(text), fmt, args);
+    va_end(args);
+
+    last = ngx_slprintf(last, text + sizeof(text), " in %s:%ui", entry->file,
+                        entry->line);
+
+    warning = (ngx_str_t){ last - text, text };
+    mmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_miniapp_module);
+
+    if (ngx_http_miniapp_find(mmcf->warnings, ngx_http_miniapp_span(&warning)))
+    {
+        return;
+    }
+
+    ngx_log_error(NGX_LOG_WARN, cf->log, 0, "%V", &warning);
+
+    warning.data = ngx_pstrdup(cf->pool, &warning);
+
+    if (warning.data) {
+        (void) ngx_http_miniapp_add_name(cf, &mmcf->warnings, &warning);
+    }
+}
+
+
 /* The directive's arguments reach the helper as JSON strings. */
 
 ngx_int_t
@@ -328,6 +365,37 @@ ngx_http_miniapp_compile(ngx_conf_t *cf, ngx_str_t *source,
     ccv.complex_value = cv;
 
     return ngx_http_compile_complex_value(&ccv);
+}
+
+
+/* As ngx_http_set_complex_value_slot(), but keeps where the value stood. */
+
+char *
+ngx_http_miniapp_value_slot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_str_t                 *value;
+    ngx_http_complex_value_t **cv;
+    ngx_http_miniapp_value_t  *kept;
+
+    cv = (ngx_http_complex_value_t **) ((char *) conf + cmd->offset);
+
+    if (*cv) {
+        return "is duplicate";
+    }
+
+    value = cf->args->elts;
+    kept = ngx_palloc(cf->pool, sizeof(ngx_http_miniapp_value_t));
+
+    if (kept == NULL
+        || ngx_http_miniapp_compile(cf, &value[1], &kept->value) != NGX_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    ngx_http_miniapp_entry_init(cf, &kept->entry, &cmd->name);
+    *cv = &kept->value;
+
+    return NGX_CONF_OK;
 }
 
 

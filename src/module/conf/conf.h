@@ -44,6 +44,8 @@ typedef struct {
 typedef struct {
     ngx_str_t   base;    /* up to the first segment with a variable */
     ngx_array_t beneath; /* the rest, as pieces of text and single variables */
+
+    ngx_http_miniapp_entry_t directive;
 } ngx_http_miniapp_path_t;
 
 
@@ -65,7 +67,7 @@ typedef struct {
 typedef struct {
     ngx_http_miniapp_entry_t entry;
     ngx_http_complex_value_t value;
-} ngx_http_miniapp_env_t;
+} ngx_http_miniapp_value_t;
 
 
 typedef struct {
@@ -139,6 +141,7 @@ typedef struct {
 
     ngx_str_t program; /* empty if the helper is a service of its own */
     ngx_str_t socket;
+    ngx_http_miniapp_entry_t helper; /* its directive, else the first surface */
     ngx_http_miniapp_entry_t state;
 
     ngx_str_t  store;
@@ -157,6 +160,9 @@ typedef struct {
     ngx_array_t *policies; /* NULL if no location has a surface */
     ngx_str_t    hello;
 
+    ngx_array_t  locations; /* pointers to the configurations of all */
+    ngx_array_t *warnings;  /* that have been given */
+
     ngx_shm_zone_t *counters;
 } ngx_http_miniapp_main_conf_t;
 
@@ -166,6 +172,7 @@ typedef struct ngx_http_miniapp_loc_conf_s ngx_http_miniapp_loc_conf_t;
 struct ngx_http_miniapp_loc_conf_s {
     ngx_http_miniapp_loc_conf_t *parent;
     ngx_http_core_loc_conf_t    *core;
+    ngx_http_core_srv_conf_t    *server;
 
     const struct ngx_http_miniapp_surface_s *surface;   /* not inherited */
     ngx_http_miniapp_entry_t                 directive; /* that set it */
@@ -265,6 +272,15 @@ ngx_http_miniapp_item(const ngx_array_t *list, ngx_uint_t n)
 }
 
 
+/* Where a value of ngx_http_miniapp_value_slot() stood. */
+
+static ngx_inline ngx_http_miniapp_entry_t *
+ngx_http_miniapp_entry_of(ngx_http_complex_value_t *cv)
+{
+    return (void *) ((u_char *) cv - offsetof(ngx_http_miniapp_value_t, value));
+}
+
+
 /* conf.c */
 
 void ngx_http_miniapp_entry_init(ngx_conf_t               *cf,
@@ -287,6 +303,12 @@ ngx_int_t ngx_http_miniapp_entry_error(ngx_conf_t               *cf,
                                        const char               *fmt, ...);
 ngx_int_t ngx_http_miniapp_check_text(ngx_conf_t *cf);
 
+void ngx_http_miniapp_warn(ngx_conf_t *cf, ngx_http_miniapp_entry_t *entry,
+                           const char *fmt, ...);
+
+char *ngx_http_miniapp_value_slot(ngx_conf_t *cf, ngx_command_t *cmd,
+                                  void *conf);
+
 ngx_flag_t ngx_http_miniapp_is_off(ngx_conf_t *cf);
 ngx_flag_t ngx_http_miniapp_is_identifier(ngx_str_t *name);
 ngx_flag_t ngx_http_miniapp_parameter(ngx_str_t *arg, const char *name,
@@ -304,6 +326,16 @@ char *ngx_http_miniapp_cstring(ngx_pool_t *pool, struct span text);
 
 json_t *ngx_http_miniapp_append(json_t *array, json_t *item);
 json_t *ngx_http_miniapp_names_json(ngx_array_t *list);
+
+/* sources.c */
+
+ngx_http_complex_value_t *ngx_http_miniapp_foreign_value(
+    ngx_conf_t *cf, ngx_http_core_loc_conf_t *clcf, const char *directive);
+
+ngx_flag_t ngx_http_miniapp_is_made_from(ngx_conf_t                  *cf,
+                                         ngx_http_miniapp_loc_conf_t *mlcf,
+                                         ngx_http_complex_value_t    *cv,
+                                         const char                  *name);
 
 /* settings.c */
 
@@ -332,6 +364,8 @@ char *ngx_http_miniapp_languages(ngx_conf_t *cf, ngx_command_t *cmd,
                                  void *conf);
 char *ngx_http_miniapp_runtime(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_http_miniapp_preload(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+
+ngx_flag_t ngx_http_miniapp_is_program(ngx_str_t *path);
 
 json_t *ngx_http_miniapp_runtimes_json(ngx_conf_t                  *cf,
                                        ngx_http_miniapp_loc_conf_t *mlcf,
@@ -392,8 +426,7 @@ ngx_int_t ngx_http_miniapp_default_store(ngx_conf_t                   *cf,
 
 /* helper.c */
 
-extern ngx_conf_enum_t ngx_http_miniapp_cgroup_modes[];
-
+char *ngx_http_miniapp_cgroup(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_http_miniapp_helper(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_http_miniapp_state(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 

@@ -113,7 +113,11 @@ ngx_http_miniapp_unknown_keyword(ngx_conf_t *cf, ngx_str_t *arg, ngx_uint_t n)
 
     if (key.len < arg->len && ngx_http_miniapp_is_identifier(&key)) {
         return ngx_http_miniapp_conf_error(
-            cf, "unknown \"miniapp_database\" parameter \"%V\"", &key);
+            cf,
+            "unknown \"miniapp_database\" parameter \"%V\", it takes name=, "
+            "max_rows=, timeout= and libpq's keywords, such as host=, port=, "
+            "dbname=, user= and password=",
+            &key);
     }
 
     return ngx_http_miniapp_conf_error(

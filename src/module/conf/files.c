@@ -39,9 +39,17 @@ ngx_http_miniapp_artifacts_parameter(ngx_conf_t                   *cf,
 {
     ngx_str_t url;
 
-    if (!ngx_http_miniapp_parameter(arg, "url", &url)) {
+    if (ngx_strncmp(arg->data, "keep=", 5) == 0) {
         return ngx_http_miniapp_set(cf, ngx_http_miniapp_artifact_settings,
                                     &artifacts->keep, arg);
+    }
+
+    if (!ngx_http_miniapp_parameter(arg, "url", &url)) {
+        return ngx_http_miniapp_conf_error(
+            cf,
+            "unknown \"miniapp_artifacts\" parameter \"%V\", "
+            "it takes url=, keep=",
+            arg);
     }
 
     if (artifacts->url.elts) {

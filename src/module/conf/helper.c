@@ -17,12 +17,41 @@
     (NGX_HTTP_MINIAPP_MAX_SOCKET - (sizeof("/" HELPER_SOCKET_NAME) - 1))
 
 
-ngx_conf_enum_t ngx_http_miniapp_cgroup_modes[] = {
+static ngx_conf_enum_t ngx_http_miniapp_cgroup_modes[] = {
     { ngx_string("auto"), NGX_HTTP_MINIAPP_CGROUP_AUTO },
     { ngx_string("required"), NGX_HTTP_MINIAPP_CGROUP_REQUIRED },
     { ngx_string("off"), NGX_HTTP_MINIAPP_CGROUP_OFF },
     { ngx_null_string, 0 }
 };
+
+
+/* nginx's own slot for a choice does not say what the choices are. */
+
+char *
+ngx_http_miniapp_cgroup(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_http_miniapp_main_conf_t *mmcf = conf;
+
+    ngx_str_t       *value;
+    ngx_conf_enum_t *mode;
+
+    if (mmcf->cgroup != NGX_CONF_UNSET_UINT) {
+        return "is duplicate";
+    }
+
+    value = cf->args->elts;
+
+    for (mode = ngx_http_miniapp_cgroup_modes; mode->name.len; mode++) {
+        if (ngx_strcasecmp(mode->name.data, value[1].data) == 0) {
+            mmcf->cgroup = mode->value;
+            return NGX_CONF_OK;
+        }
+    }
+
+    return ngx_http_miniapp_conf_error(
+        cf, "invalid value \"%V\", it must be auto, required or off",
+        &value[1]);
+}
 
 
 char *
@@ -37,6 +66,8 @@ ngx_http_miniapp_helper(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     }
 
     value = cf->args->elts;
+
+    ngx_http_miniapp_entry_init(cf, &mmcf->helper, &cmd->name);
 
     if (ngx_strncmp(value[1].data, "unix:", 5) == 0) {
         path = &mmcf->socket;

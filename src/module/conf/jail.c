@@ -92,8 +92,11 @@ ngx_http_miniapp_mount(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
             mount->optional = 1;
 
         } else {
-            return ngx_http_miniapp_conf_error(cf, "invalid parameter \"%V\"",
-                                               &value[i]);
+            return ngx_http_miniapp_conf_error(
+                cf,
+                "invalid parameter \"%V\", it must be \"rw\" or \"optional\"; "
+                "without \"rw\", a mount is read-only",
+                &value[i]);
         }
     }
 
@@ -112,8 +115,8 @@ ngx_http_miniapp_env(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
     ngx_http_miniapp_loc_conf_t *mlcf = conf;
 
-    ngx_str_t              *value;
-    ngx_http_miniapp_env_t *env;
+    ngx_str_t                *value;
+    ngx_http_miniapp_value_t *env;
 
     value = cf->args->elts;
 
@@ -123,10 +126,13 @@ ngx_http_miniapp_env(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     if (!ngx_http_miniapp_is_identifier(&value[1])) {
         return ngx_http_miniapp_conf_error(
-            cf, "invalid environment variable name \"%V\"", &value[1]);
+            cf,
+            "invalid environment variable name \"%V\", it must be letters, "
+            "digits and \"_\", and not start with a digit",
+            &value[1]);
     }
 
-    env = ngx_http_miniapp_add(cf, &mlcf->env, sizeof(ngx_http_miniapp_env_t),
+    env = ngx_http_miniapp_add(cf, &mlcf->env, sizeof(ngx_http_miniapp_value_t),
                                &value[1]);
 
     if (env == NULL

@@ -111,6 +111,7 @@ ngx_http_miniapp_compile_path(ngx_conf_t *cf, ngx_str_t *text,
     u_char   *last;
     ngx_str_t beneath;
 
+    ngx_http_miniapp_entry_init(cf, &path->directive, cf->args->elts);
     ngx_http_miniapp_trim_slashes(text);
 
     last = text->data + text->len;

@@ -19,7 +19,10 @@ ngx_http_miniapp_language_name(ngx_conf_t *cf, ngx_str_t *name)
     language = language_find(ngx_http_miniapp_span(name));
 
     if (language == NULL) {
-        ngx_http_miniapp_conf_error(cf, "unknown language \"%V\"", name);
+        ngx_http_miniapp_conf_error(
+            cf,
+            "unknown language \"%V\", it must be python, javascript, r or bash",
+            name);
         return NGX_ERROR;
     }
 
@@ -82,8 +85,9 @@ ngx_http_miniapp_runtime(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
         if (!ngx_http_miniapp_parameter(&value[i], "mount", &dir)
             || dir.len == 0) {
-            return ngx_http_miniapp_conf_error(cf, "invalid parameter \"%V\"",
-                                               &value[i]);
+            return ngx_http_miniapp_conf_error(
+                cf, "invalid parameter \"%V\", it must be mount=DIRECTORY",
+                &value[i]);
         }
 
         if (ngx_http_miniapp_full_path(cf, &dir) != NGX_OK
@@ -179,7 +183,7 @@ ngx_http_miniapp_preload(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 }
 
 
-static ngx_flag_t
+ngx_flag_t
 ngx_http_miniapp_is_program(ngx_str_t *path)
 {
     ngx_file_info_t fi;

@@ -86,6 +86,14 @@ static char *
 ngx_http_miniapp_set_value(ngx_conf_t *cf, ngx_http_miniapp_setting_t *setting,
                            ngx_str_t *text, off_t *value)
 {
+    static const char *const forms[] = {
+        [NGX_HTTP_MINIAPP_NUMBER] = "a whole number",
+        [NGX_HTTP_MINIAPP_MSEC] = "a whole number with ms, s, m, h or d, "
+                                  "such as 1500ms or 30s,",
+        [NGX_HTTP_MINIAPP_SIZE] = "a whole number of bytes, or with k, m or g, "
+                                  "such as 512m,",
+    };
+
     if (*value != NGX_CONF_UNSET) {
         return ngx_http_miniapp_conf_error(cf, "duplicate parameter \"%s\"",
                                            setting->name);
@@ -99,8 +107,9 @@ ngx_http_miniapp_set_value(ngx_conf_t *cf, ngx_http_miniapp_setting_t *setting,
                > ngx_http_miniapp_setting_value(setting, span_of(setting->max)))
     {
         return ngx_http_miniapp_conf_error(
-            cf, "invalid value \"%s=%V\", it must be from %s to %s",
-            setting->name, text, setting->min, setting->max);
+            cf, "invalid value \"%s=%V\", it must be %s from %s to %s",
+            setting->name, text, forms[setting->unit], setting->min,
+            setting->max);
     }
 
     return NGX_CONF_OK;
@@ -113,19 +122,23 @@ char *
 ngx_http_miniapp_set(ngx_conf_t *cf, ngx_http_miniapp_setting_t *table,
                      off_t *values, ngx_str_t *arg)
 {
-    ngx_str_t *value, text;
-    ngx_uint_t n;
+    ngx_str_t                *value, text;
+    ngx_uint_t                n;
+    AUTO_BUFFER struct buffer names = { 0 };
 
     for (n = 0; table[n].name; n++) {
         if (ngx_http_miniapp_parameter(arg, table[n].name, &text)) {
             return ngx_http_miniapp_set_value(cf, &table[n], &text, &values[n]);
         }
+
+        buffer_printf(&names, "%s%s=", n ? ", " : "", table[n].name);
     }
 
     value = cf->args->elts;
 
-    return ngx_http_miniapp_conf_error(cf, "unknown \"%V\" parameter \"%V\"",
-                                       &value[0], arg);
+    return ngx_http_miniapp_conf_error(
+        cf, "unknown \"%V\" parameter \"%V\", it takes %s", &value[0], arg,
+        buffer_string(&names));
 }
 
 

@@ -3,27 +3,70 @@
 
 #include "module/http/http.h"
 
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+
 #include "base/file.h"
+
+
+#define NGX_HTTP_MINIAPP_BENEATH (RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS)
+
+
+static ngx_fd_t
+ngx_http_miniapp_open_folder(ngx_fd_t parent, const char *path,
+                             uint64_t resolve)
+{
+    struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+                            .resolve = resolve };
+
+    return syscall(SYS_openat2, parent, path, &how, sizeof(how));
+}
 
 
 /* The operator's part of the path may hold links; the rest may not. */
 
-ngx_fd_t
-ngx_http_miniapp_open_app(ngx_http_miniapp_ctx_t *ctx)
+static ngx_fd_t
+ngx_http_miniapp_resolve_app(const struct host_folder *app, uint64_t resolve)
 {
-    ngx_fd_t base, fd;
+    AUTO_FD ngx_fd_t base = -1;
 
-    base = open((char *) ctx->conf->root->base.data,
-                O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (base == -1) {
-        return -1;
+    base = ngx_http_miniapp_open_folder(AT_FDCWD, app->base, resolve);
+
+    return base == -1
+               ? -1
+               : ngx_http_miniapp_open_folder(
+                   base, app->beneath, resolve | NGX_HTTP_MINIAPP_BENEATH);
+}
+
+
+/* This may block, so it is for a reading. */
+
+ngx_fd_t
+ngx_http_miniapp_open_app(const struct host_folder *app)
+{
+    return ngx_http_miniapp_resolve_app(app, 0);
+}
+
+
+/* Says why the app has no folder, and why no scripts; 0 if it has. */
+
+static ngx_err_t
+ngx_http_miniapp_look_for_app(const struct host_folder *app, uint64_t resolve,
+                              ngx_err_t *scripts_err)
+{
+    AUTO_FD ngx_fd_t fd = -1;
+    AUTO_FD ngx_fd_t scripts = -1;
+
+    fd = ngx_http_miniapp_resolve_app(app, resolve);
+    if (fd == -1) {
+        return ngx_errno;
     }
 
-    fd = file_open_beneath(base, (char *) ctx->app_folder.data,
-                           O_PATH | O_DIRECTORY);
-    fd_close(&base);
+    scripts = ngx_http_miniapp_open_folder(fd, NGX_HTTP_MINIAPP_SCRIPTS,
+                                           resolve | NGX_HTTP_MINIAPP_BENEATH);
+    *scripts_err = (scripts == -1) ? ngx_errno : 0;
 
-    return fd;
+    return 0;
 }
 
 
@@ -59,13 +102,16 @@ ngx_http_miniapp_no_app_folder(ngx_http_miniapp_ctx_t *ctx, ngx_err_t err)
 }
 
 
-/* Sets ctx->app_folder, if the app has one. */
+/*
+ * Sets ctx->app_folder, if the app has one.  Only the kernel's cache of names
+ * is asked, which never blocks, and mostly knows.
+ */
 
 ngx_int_t
 ngx_http_miniapp_find_app(ngx_http_miniapp_ctx_t *ctx)
 {
     u_char            *p;
-    ngx_fd_t           fd;
+    ngx_err_t          err;
     ngx_int_t          rc;
     struct host_folder root;
 
@@ -90,13 +136,53 @@ ngx_http_miniapp_find_app(ngx_http_miniapp_ctx_t *ctx)
                                       *root.beneath ? "/" : "", &ctx->app)
                           - p - 1;
 
-    fd = ngx_http_miniapp_open_app(ctx);
+    root.beneath = (char *) p;
 
-    if (fd == -1) {
-        return ngx_http_miniapp_no_app_folder(ctx, ngx_errno);
+    err =
+        ngx_http_miniapp_look_for_app(&root, RESOLVE_CACHED, &ctx->scripts_err);
+
+    if (err == NGX_EAGAIN || ctx->scripts_err == NGX_EAGAIN) {
+        ctx->app_is_uncertain = 1;
+        return NGX_OK;
     }
 
-    fd_close(&fd);
+    return err ? ngx_http_miniapp_no_app_folder(ctx, err) : NGX_OK;
+}
 
-    return NGX_OK;
+
+static void
+ngx_http_miniapp_read_app_folder(ngx_http_miniapp_reading_t *reading)
+{
+    reading->err =
+        ngx_http_miniapp_look_for_app(&reading->app, 0, &reading->scripts_err);
+}
+
+
+static void
+ngx_http_miniapp_app_confirmed(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
+{
+    if (rc == NGX_OK && ctx->reading->err) {
+        rc = ngx_http_miniapp_no_app_folder(ctx, ctx->reading->err);
+    }
+
+    if (rc != NGX_OK) {
+        ngx_http_miniapp_finish(ctx, rc);
+        return;
+    }
+
+    ctx->scripts_err = ctx->reading->scripts_err;
+
+    ngx_http_miniapp_drop_reading(ctx);
+
+    ctx->conf->surface->begin(ctx);
+}
+
+
+/* Asks the file system what the cache did not know, and begins the request. */
+
+void
+ngx_http_miniapp_confirm_app(ngx_http_miniapp_ctx_t *ctx)
+{
+    ngx_http_miniapp_read_app(ctx, ngx_http_miniapp_read_app_folder, NO_BYTES,
+                              NULL, ngx_http_miniapp_app_confirmed);
 }

@@ -4,6 +4,8 @@
 #include "module/http/http.h"
 
 #include "base/utf8.h"
+#include "json/quote.h"
+#include "json/walk.h"
 
 
 static ngx_int_t
@@ -89,6 +91,39 @@ ngx_http_miniapp_load_body(ngx_http_miniapp_ctx_t *ctx)
 }
 
 
+/* The envelope is full.  Each file takes a few bytes of it. */
+
+static ngx_int_t
+ngx_http_miniapp_refuse_field(ngx_http_miniapp_ctx_t *ctx)
+{
+    ngx_str_t   shown;
+    struct span field;
+
+    field = ctx->body.slicer.large_field;
+
+    if (field.size == 0) {
+        return ngx_http_miniapp_refuse_size(ctx, JTEXT_MAX_ENVELOPE);
+    }
+
+    if (jtext_string_is(field, "files")
+        && jtext_slice_count(&ctx->body.slicer) > NGX_HTTP_MINIAPP_MAX_FILES)
+    {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_REQUEST_ENTITY_TOO_LARGE, "too_many_files",
+            "The field \"files\" has too many files; the limit is %d.",
+            NGX_HTTP_MINIAPP_MAX_FILES);
+    }
+
+    shown = ngx_http_miniapp_excerpt(jtext_string_inside(field));
+
+    return ngx_http_miniapp_refuse(
+        ctx, NGX_HTTP_REQUEST_ENTITY_TOO_LARGE, "body_too_large",
+        "The field \"%V\" is too large. Apart from code and its input, "
+        "a request's fields may hold %uz bytes together.",
+        &shown, JTEXT_MAX_ENVELOPE);
+}
+
+
 static ngx_int_t
 ngx_http_miniapp_slice_step(ngx_http_miniapp_ctx_t *ctx)
 {
@@ -105,11 +140,7 @@ ngx_http_miniapp_slice_step(ngx_http_miniapp_ctx_t *ctx)
         return NGX_AGAIN;
 
     case JTEXT_TOO_LARGE:
-        return ngx_http_miniapp_refuse(
-            ctx, NGX_HTTP_REQUEST_ENTITY_TOO_LARGE, "body_too_large",
-            "Apart from the code, its input and up to %d files, "
-            "the request body may hold at most %uz bytes.",
-            NGX_HTTP_MINIAPP_MAX_FILES, JTEXT_MAX_ENVELOPE);
+        return ngx_http_miniapp_refuse_field(ctx);
 
     case JTEXT_INVALID:
         if (error->line == 0) {
@@ -129,7 +160,10 @@ ngx_http_miniapp_slice_step(ngx_http_miniapp_ctx_t *ctx)
 }
 
 
-/* After NGX_OK, ctx->body.slicer has the envelope and the bulk values. */
+/*
+ * After NGX_OK, ctx->body.slicer has the envelope and the bulk values.  It may
+ * be called again, with other paths.
+ */
 
 void
 ngx_http_miniapp_slice_body(ngx_http_miniapp_ctx_t     *ctx,
@@ -138,13 +172,14 @@ ngx_http_miniapp_slice_body(ngx_http_miniapp_ctx_t     *ctx,
 {
     ngx_int_t rc;
 
-    rc = ngx_http_miniapp_load_body(ctx);
+    rc = ctx->body.text.size ? NGX_OK : ngx_http_miniapp_load_body(ctx);
 
     if (rc != NGX_OK) {
         handler(ctx, rc);
         return;
     }
 
+    jtext_slicer_free(&ctx->body.slicer);
     jtext_slicer_init(&ctx->body.slicer, utf8_skip_bom(ctx->body.text),
                       bulk_paths);
 

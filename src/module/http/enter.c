@@ -38,6 +38,11 @@ ngx_http_miniapp_body_handler(ngx_http_request_t *r)
         return;
     }
 
+    if (ctx->app_is_uncertain) {
+        ngx_http_miniapp_confirm_app(ctx);
+        return;
+    }
+
     ctx->conf->surface->begin(ctx);
 }
 

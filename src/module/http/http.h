@@ -22,6 +22,10 @@
 
 #define NGX_HTTP_MINIAPP_MAX_FILES 4096
 
+#define NGX_HTTP_MINIAPP_MAX_APP 64
+#define NGX_HTTP_MINIAPP_APP_RULE                                              \
+    "1 to 64 letters, digits and hyphens, and not start with a hyphen"
+
 
 typedef struct ngx_http_miniapp_ctx_s ngx_http_miniapp_ctx_t;
 
@@ -136,6 +140,35 @@ typedef struct {
 } ngx_http_miniapp_stream_t;
 
 
+/* Work in an app's folder, which a thread does. */
+
+typedef struct ngx_http_miniapp_reading_s ngx_http_miniapp_reading_t;
+
+typedef void (*ngx_http_miniapp_read_pt)(ngx_http_miniapp_reading_t *reading);
+
+struct ngx_http_miniapp_reading_s {
+    /* all that the thread may use */
+
+    ngx_pool_t        *pool;
+    struct host_folder app;
+    const char        *name; /* of the file to read */
+
+    struct buffer text;
+    json_t       *json;
+    ngx_err_t     err;
+    ngx_err_t     scripts_err;
+
+    /* the event loop's */
+
+    ngx_http_miniapp_read_pt    read;
+    ngx_http_miniapp_handler_pt handler;
+    ngx_http_miniapp_ctx_t     *ctx; /* NULL once nobody waits */
+    ngx_queue_t                 queue;
+    ngx_event_t                 timer;
+    ngx_flag_t                  running;
+};
+
+
 struct ngx_http_miniapp_ctx_s {
     ngx_http_request_t          *request;
     ngx_http_miniapp_loc_conf_t *conf;
@@ -145,6 +178,11 @@ struct ngx_http_miniapp_ctx_s {
     ngx_str_t workspace;
     ngx_str_t app;
     ngx_str_t app_folder; /* beneath the base of "miniapp_root", or empty */
+
+    ngx_flag_t app_is_uncertain; /* its folder is yet to be looked for */
+    ngx_err_t  scripts_err;      /* why it has no folder of scripts, or 0 */
+
+    ngx_http_miniapp_reading_t *reading; /* the latest */
 
     ngx_http_miniapp_body_t   body;
     ngx_http_miniapp_rpc_t    rpc;
@@ -180,6 +218,16 @@ void ngx_http_miniapp_resume(ngx_http_miniapp_ctx_t     *ctx,
                              ngx_http_miniapp_handler_pt handler, ngx_int_t rc);
 
 ngx_int_t ngx_http_miniapp_watch_client(ngx_http_request_t *r);
+
+/* reading.c */
+
+ngx_int_t ngx_http_miniapp_start_thread(void *(*work)(void *data), void *data);
+
+void ngx_http_miniapp_read_app(ngx_http_miniapp_ctx_t  *ctx,
+                               ngx_http_miniapp_read_pt read, struct span name,
+                               json_t                     *json,
+                               ngx_http_miniapp_handler_pt handler);
+void ngx_http_miniapp_drop_reading(ngx_http_miniapp_ctx_t *ctx);
 
 /* release.c */
 
@@ -227,6 +275,8 @@ ngx_int_t ngx_http_miniapp_require_user(ngx_conf_t                  *cf,
 ngx_int_t ngx_http_miniapp_identify(ngx_http_miniapp_ctx_t *ctx);
 ngx_int_t ngx_http_miniapp_identify_caller(ngx_http_miniapp_ctx_t *ctx);
 
+ngx_flag_t ngx_http_miniapp_is_app(struct span name);
+
 struct span ngx_http_miniapp_trim(struct span text);
 struct span ngx_http_miniapp_pop_segment(struct span *path);
 
@@ -244,7 +294,9 @@ ngx_int_t ngx_http_miniapp_resolve_path(ngx_http_miniapp_ctx_t  *ctx,
 
 ngx_int_t ngx_http_miniapp_find_app(ngx_http_miniapp_ctx_t *ctx);
 
-ngx_fd_t ngx_http_miniapp_open_app(ngx_http_miniapp_ctx_t *ctx);
+void ngx_http_miniapp_confirm_app(ngx_http_miniapp_ctx_t *ctx);
+
+ngx_fd_t ngx_http_miniapp_open_app(const struct host_folder *app);
 
 /* body.c */
 

@@ -7,7 +7,6 @@
 
 
 #define NGX_HTTP_MINIAPP_MAX_USER 256
-#define NGX_HTTP_MINIAPP_MAX_APP  64
 
 
 /* C0, DEL and C1, in text that is known to be UTF-8. */
@@ -175,40 +174,65 @@ ngx_http_miniapp_pop_segment(struct span *path)
 }
 
 
-/* The segment before a final "/exec" or "/mcp". */
+/* Whether a name is fit for an app, once it is trimmed. */
 
-static ngx_str_t
-ngx_http_miniapp_app_in_uri(ngx_str_t *uri)
-{
-    struct span path, last;
-
-    path = ngx_http_miniapp_span(uri);
-    last = ngx_http_miniapp_pop_segment(&path);
-
-    if (path.size && (span_is(last, "exec") || span_is(last, "mcp"))) {
-        return ngx_http_miniapp_str(ngx_http_miniapp_pop_segment(&path));
-    }
-
-    return (ngx_str_t) ngx_string("default");
-}
-
-
-static ngx_flag_t
-ngx_http_miniapp_is_app(ngx_str_t *name)
+ngx_flag_t
+ngx_http_miniapp_is_app(struct span name)
 {
     size_t i;
 
-    if (name->len == 0 || name->len > NGX_HTTP_MINIAPP_MAX_APP) {
-        return 0;
-    }
+    name = ngx_http_miniapp_trim(name);
 
-    for (i = 0; i < name->len; i++) {
-        if (!isalnum(name->data[i]) && (name->data[i] != '-' || i == 0)) {
+    for (i = 0; i < name.size; i++) {
+        if (!isalnum((u_char) name.data[i]) && (name.data[i] != '-' || i == 0))
+        {
             return 0;
         }
     }
 
-    return 1;
+    return name.size && name.size <= NGX_HTTP_MINIAPP_MAX_APP;
+}
+
+
+/* How much of a request's URI its location spells out. */
+
+static size_t
+ngx_http_miniapp_fixed_length(ngx_http_core_loc_conf_t *clcf)
+{
+#if (NGX_PCRE)
+    if (clcf->regex) {
+        return 0;
+    }
+#endif
+
+    return clcf->named ? 0 : clcf->name.len;
+}
+
+
+/*
+ * The segment before a final "/exec" or "/mcp".  One that the operator wrote,
+ * such as "v1.0", need not be meant as an app.
+ */
+
+static ngx_str_t
+ngx_http_miniapp_app_in_uri(ngx_http_miniapp_ctx_t *ctx)
+{
+    ngx_flag_t  fixed;
+    struct span path, segment;
+
+    path = ngx_http_miniapp_span(&ctx->request->uri);
+    segment = ngx_http_miniapp_pop_segment(&path);
+
+    if (path.size && (span_is(segment, "exec") || span_is(segment, "mcp"))) {
+        fixed = path.size <= ngx_http_miniapp_fixed_length(ctx->conf->core);
+        segment = ngx_http_miniapp_pop_segment(&path);
+
+        if (!fixed || ngx_http_miniapp_is_app(segment)) {
+            return ngx_http_miniapp_str(segment);
+        }
+    }
+
+    return (ngx_str_t) ngx_string("default");
 }
 
 
@@ -221,7 +245,7 @@ ngx_http_miniapp_identify_app(ngx_http_miniapp_ctx_t *ctx)
     r = ctx->request;
 
     if (ctx->conf->app == NULL) {
-        name = ngx_http_miniapp_app_in_uri(&r->uri);
+        name = ngx_http_miniapp_app_in_uri(ctx);
 
     } else if (ngx_http_complex_value(r, ctx->conf->app, &name) != NGX_OK) {
         return NGX_ERROR;
@@ -230,14 +254,13 @@ ngx_http_miniapp_identify_app(ngx_http_miniapp_ctx_t *ctx)
     name = ngx_http_miniapp_str(
         ngx_http_miniapp_trim(ngx_http_miniapp_span(&name)));
 
-    if (!ngx_http_miniapp_is_app(&name)) {
+    if (!ngx_http_miniapp_is_app(ngx_http_miniapp_span(&name))) {
         name = ngx_http_miniapp_excerpt(ngx_http_miniapp_span(&name));
 
         return ngx_http_miniapp_refuse(
             ctx, NGX_HTTP_BAD_REQUEST, "invalid_app",
-            "The app name \"%V\" must be 1 to %d letters, digits "
-            "and hyphens, and not start with a hyphen.",
-            &name, NGX_HTTP_MINIAPP_MAX_APP);
+            "The app name \"%V\" must be " NGX_HTTP_MINIAPP_APP_RULE ".",
+            &name);
     }
 
     ctx->app.len = name.len;

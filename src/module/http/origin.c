@@ -146,6 +146,23 @@ ngx_http_miniapp_is_listed(ngx_http_miniapp_loc_conf_t *mlcf, ngx_str_t origin)
 }
 
 
+/* The host with its port.  HTTP/3 makes no "Host" header of ":authority". */
+
+static ngx_str_t
+ngx_http_miniapp_authority(ngx_http_request_t *r)
+{
+    if (r->headers_in.host) {
+        return r->headers_in.host->value;
+    }
+
+    if (r->http_version > NGX_HTTP_VERSION_20 && r->host_end) {
+        return (ngx_str_t){ r->host_end - r->host_start, r->host_start };
+    }
+
+    return r->headers_in.server;
+}
+
+
 /* The scheme is not compared: a proxy in front may have ended TLS. */
 
 static ngx_flag_t
@@ -162,8 +179,7 @@ ngx_http_miniapp_is_own(ngx_http_request_t *r, ngx_str_t origin)
     origin.data += scheme->scheme.len;
     origin.len -= scheme->scheme.len;
 
-    host =
-        r->headers_in.host ? r->headers_in.host->value : r->headers_in.server;
+    host = ngx_http_miniapp_authority(r);
 
     ngx_http_miniapp_drop_default_port(&origin, scheme);
     ngx_http_miniapp_drop_default_port(&host, scheme);

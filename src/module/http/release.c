@@ -8,8 +8,6 @@
 
 #include "module/http/http.h"
 
-#include <pthread.h>
-
 #include "base/file.h"
 
 
@@ -44,9 +42,6 @@ static ngx_int_t
 ngx_http_miniapp_release_later(ngx_http_miniapp_remains_t *remains,
                                ngx_log_t                  *log)
 {
-    ngx_err_t                   err;
-    sigset_t                    all, saved;
-    pthread_t                   thread;
     ngx_http_miniapp_remains_t *copy;
 
     copy = ngx_alloc(sizeof(ngx_http_miniapp_remains_t), log);
@@ -56,21 +51,12 @@ ngx_http_miniapp_release_later(ngx_http_miniapp_remains_t *remains,
 
     *copy = *remains;
 
-    /* the worker's signals must interrupt its event loop */
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &saved);
-
-    err = pthread_create(&thread, NULL, ngx_http_miniapp_release_thread, copy);
-
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
-
-    if (err) {
+    if (ngx_http_miniapp_start_thread(ngx_http_miniapp_release_thread, copy)
+        != NGX_OK)
+    {
         ngx_free(copy);
         return NGX_ERROR;
     }
-
-    pthread_detach(thread);
 
     return NGX_OK;
 }

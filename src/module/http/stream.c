@@ -147,8 +147,11 @@ ngx_http_miniapp_start_stream(ngx_http_miniapp_ctx_t *ctx)
         return NGX_ERROR;
     }
 
-    ngx_str_set(&r->headers_out.content_type, "text/event-stream");
-    r->headers_out.content_type_len = r->headers_out.content_type.len;
+    /* the format is always UTF-8, but Python's "requests" must be told */
+
+    ngx_str_set(&r->headers_out.content_type,
+                "text/event-stream; charset=utf-8");
+    r->headers_out.content_type_len = sizeof("text/event-stream") - 1;
 
     clcf = ngx_http_get_module_loc_conf(r, ngx_http_core_module);
 

@@ -290,6 +290,7 @@ ngx_http_miniapp_parse_field(ngx_http_miniapp_ctx_t *ctx, const char *name,
 {
     ngx_str_t                 shown;
     ngx_http_miniapp_field_t *field;
+    AUTO_BUFFER struct buffer names = { 0 };
 
     for (field = ngx_http_miniapp_fields; field->name; field++) {
         if (ngx_strcmp(name, field->name) == 0) {
@@ -297,10 +298,15 @@ ngx_http_miniapp_parse_field(ngx_http_miniapp_ctx_t *ctx, const char *name,
         }
     }
 
+    for (field = ngx_http_miniapp_fields; field->name; field++) {
+        buffer_printf(&names, names.size ? ", %s" : "%s", field->name);
+    }
+
     shown = ngx_http_miniapp_excerpt(span_of(name));
 
     return ngx_http_miniapp_refuse(ctx, NGX_HTTP_BAD_REQUEST, "unknown_field",
-                                   "Unknown field \"%V\".", &shown);
+                                   "Unknown field \"%V\". The fields are %s.",
+                                   &shown, buffer_string(&names));
 }
 
 
@@ -316,7 +322,7 @@ ngx_http_miniapp_choose_program(ngx_http_miniapp_ctx_t *ctx)
     }
 
     if (ctx->job->spec.script) {
-        return ngx_http_miniapp_load_script(ctx);
+        return NGX_OK;
     }
 
     if (!ctx->conf->inline_code) {

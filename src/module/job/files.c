@@ -66,7 +66,7 @@ ngx_http_miniapp_check_members(ngx_http_miniapp_ctx_t  *ctx,
     ngx_str_t          shown;
     const char        *key;
     const char *const *known;
-    u_char             fault[128];
+    u_char             fault[256];
 
     json_object_foreach (object, key, value) {
 
@@ -78,7 +78,9 @@ ngx_http_miniapp_check_members(ngx_http_miniapp_ctx_t  *ctx,
 
         if (*known == NULL) {
             shown = ngx_http_miniapp_excerpt(span_of(key));
-            (void) ngx_sprintf(fault, "has the unknown member \"%V\"%Z",
+            (void) ngx_sprintf(fault,
+                               "has the unknown member \"%V\"; the members are "
+                               "name, content, encoding and dataUrl%Z",
                                &shown);
 
             return ngx_http_miniapp_refuse_file(ctx, file, (char *) fault);

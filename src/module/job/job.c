@@ -237,7 +237,26 @@ ngx_http_miniapp_prepared(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 }
 
 
-/* Runs ctx->job->  After NGX_OK, ctx->reply is what the helper answered. */
+static void
+ngx_http_miniapp_script_read(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
+{
+    if (rc == NGX_OK) {
+        rc = ngx_http_miniapp_take_script(ctx);
+    }
+
+    ngx_http_miniapp_drop_reading(ctx);
+
+    if (rc != NGX_OK) {
+        ctx->job->handler(ctx, rc);
+        return;
+    }
+
+    ngx_http_miniapp_in_steps(ctx, ngx_http_miniapp_prepare_step,
+                              ngx_http_miniapp_prepared);
+}
+
+
+/* Runs ctx->job.  After NGX_OK, ctx->reply is what the helper answered. */
 
 void
 ngx_http_miniapp_run(ngx_http_miniapp_ctx_t     *ctx,
@@ -250,9 +269,17 @@ ngx_http_miniapp_run(ngx_http_miniapp_ctx_t     *ctx,
         || !EVP_DigestInit_ex(ctx->job->digest, EVP_sha256(), NULL))
     {
         handler(ctx, NGX_ERROR);
-        return;
-    }
 
-    ngx_http_miniapp_in_steps(ctx, ngx_http_miniapp_prepare_step,
-                              ngx_http_miniapp_prepared);
+    } else if (ctx->job->spec.script == NULL) {
+        ngx_http_miniapp_in_steps(ctx, ngx_http_miniapp_prepare_step,
+                                  ngx_http_miniapp_prepared);
+
+    } else if (ctx->app_folder.len) {
+        ngx_http_miniapp_read_app(ctx, ngx_http_miniapp_read_script,
+                                  span_of(ctx->job->spec.script), NULL,
+                                  ngx_http_miniapp_script_read);
+
+    } else {
+        ngx_http_miniapp_script_read(ctx, NGX_OK);
+    }
 }

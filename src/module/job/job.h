@@ -11,6 +11,9 @@
 #include <openssl/sha.h>
 
 
+/* The helper passes the mounts, the body and the samples in one frame. */
+#define NGX_HTTP_MINIAPP_MAX_MOUNTS (FRAME_MAX_FDS - 2)
+
 /*
  * The bulk paths of a run whose fields are the object at "path".  "timeoutMs"
  * is here because jansson refuses integers beyond 64 bits.
@@ -18,6 +21,10 @@
 #define NGX_HTTP_MINIAPP_RUN_BULK(path)                                        \
     path "/code", path "/params", path "/stdin", path "/files/#",              \
         path "/timeoutMs"
+
+
+/* Of an app's instructions.md. */
+#define NGX_HTTP_MINIAPP_MAX_INSTRUCTIONS ((size_t) 16 * 1024)
 
 
 /* The "files" field, which is read a file at a time. */
@@ -125,13 +132,16 @@ void ngx_http_miniapp_manage_sandbox(
 
 /* script.c */
 
-ngx_int_t ngx_http_miniapp_load_script(ngx_http_miniapp_ctx_t *ctx);
+void ngx_http_miniapp_read_script(ngx_http_miniapp_reading_t *reading);
+
+ngx_int_t ngx_http_miniapp_take_script(ngx_http_miniapp_ctx_t *ctx);
 ngx_int_t ngx_http_miniapp_scripts_folder(ngx_http_miniapp_ctx_t *ctx,
                                           struct host_folder     *folder);
 
 ngx_flag_t ngx_http_miniapp_is_script_name(struct span name);
 
-json_t *ngx_http_miniapp_scripts_json(ngx_http_miniapp_ctx_t *ctx);
+json_t *ngx_http_miniapp_scripts_json(ngx_pool_t *pool, ngx_fd_t app,
+                                      json_t *offered);
 
 /* comment.c */
 
@@ -139,7 +149,7 @@ struct span ngx_http_miniapp_script_description(struct span text);
 
 /* samples.c */
 
-json_t *ngx_http_miniapp_samples_json(ngx_http_miniapp_ctx_t *ctx);
+json_t *ngx_http_miniapp_samples_json(ngx_pool_t *pool, ngx_fd_t app);
 
 int ngx_libc_cdecl ngx_http_miniapp_cmp_paths(const void *one, const void *two);
 

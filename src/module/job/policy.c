@@ -7,10 +7,6 @@
 #include "module/job/job.h"
 
 
-/* The helper passes the mounts, the body and the samples in one frame. */
-#define NGX_HTTP_MINIAPP_MAX_MOUNTS (FRAME_MAX_FDS - 2)
-
-
 static json_t *
 ngx_http_miniapp_limits_json(ngx_http_miniapp_loc_conf_t *mlcf)
 {

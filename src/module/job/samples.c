@@ -115,30 +115,19 @@ ngx_http_miniapp_cmp_paths(const void *one, const void *two)
 /* The paths that the app's samples have in a jail. */
 
 json_t *
-ngx_http_miniapp_samples_json(ngx_http_miniapp_ctx_t *ctx)
+ngx_http_miniapp_samples_json(ngx_pool_t *pool, ngx_fd_t app)
 {
     json_t                    *list;
-    ngx_fd_t                   app;
-    ngx_int_t                  rc;
     ngx_str_t                  inputs = ngx_string("/tmp/inputs"), *path;
     ngx_uint_t                 i;
     ngx_http_miniapp_samples_t samples;
 
     samples.entries = 0;
 
-    rc = ngx_array_init(&samples.paths, ctx->request->pool, 8,
-                        sizeof(ngx_str_t));
-
-    app = (rc == NGX_OK && ctx->app_folder.len) ? ngx_http_miniapp_open_app(ctx)
-                                                : -1;
-
-    if (app != -1) {
-        rc =
-            ngx_http_miniapp_walk_samples(&samples, app, "samples", &inputs, 0);
-        fd_close(&app);
-    }
-
-    if (rc != NGX_OK) {
+    if (ngx_array_init(&samples.paths, pool, 8, sizeof(ngx_str_t)) != NGX_OK
+        || ngx_http_miniapp_walk_samples(&samples, app, "samples", &inputs, 0)
+               != NGX_OK)
+    {
         return NULL;
     }
 

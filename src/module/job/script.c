@@ -40,24 +40,6 @@ ngx_http_miniapp_script_language(const char *name)
 }
 
 
-static ngx_fd_t
-ngx_http_miniapp_open_scripts(ngx_http_miniapp_ctx_t *ctx, int flags)
-{
-    AUTO_FD ngx_fd_t app = -1;
-
-    if (ctx->app_folder.len == 0) {
-        ngx_set_errno(NGX_ENOENT);
-        return -1;
-    }
-
-    app = ngx_http_miniapp_open_app(ctx);
-
-    return app == -1 ? -1
-                     : file_open_beneath(app, NGX_HTTP_MINIAPP_SCRIPTS,
-                                         flags | O_DIRECTORY);
-}
-
-
 /* What is hidden, or not a regular file, counts as missing. */
 
 static ngx_fd_t
@@ -168,30 +150,78 @@ ngx_http_miniapp_choose_script_language(ngx_http_miniapp_ctx_t *ctx)
 }
 
 
-/* The hash is of the whole file, so that sha256sum gives the same. */
+/* A reading of one script.  Its error is EFBIG if the file is too large. */
 
-static ngx_int_t
-ngx_http_miniapp_read_script(ngx_http_miniapp_ctx_t *ctx, ngx_fd_t fd,
-                             off_t size)
+void
+ngx_http_miniapp_read_script(ngx_http_miniapp_reading_t *reading)
 {
-    ngx_http_miniapp_job_t   *job;
-    AUTO_BUFFER struct buffer text = { 0 };
+    off_t            size;
+    AUTO_FD ngx_fd_t app = -1;
+    AUTO_FD ngx_fd_t folder = -1;
+    AUTO_FD ngx_fd_t fd = -1;
+
+    app = ngx_http_miniapp_open_app(&reading->app);
+
+    if (app != -1) {
+        folder = file_open_beneath(app, NGX_HTTP_MINIAPP_SCRIPTS,
+                                   O_PATH | O_DIRECTORY);
+    }
+
+    if (folder != -1) {
+        fd = ngx_http_miniapp_open_script(folder, reading->name, &size);
+    }
+
+    if (fd != -1 && size > NGX_HTTP_MINIAPP_MAX_SCRIPT) {
+        reading->err = EFBIG;
+
+    } else if (fd == -1
+               || ngx_http_miniapp_read_start(fd, size, &reading->text)
+                      != NGX_OK)
+    {
+        reading->err = ngx_errno;
+    }
+}
+
+
+/* Sets the code and the language of ctx->job from ctx->reading, if any. */
+
+ngx_int_t
+ngx_http_miniapp_take_script(ngx_http_miniapp_ctx_t *ctx)
+{
+    ngx_err_t               err;
+    ngx_int_t               rc;
+    struct span             text;
+    ngx_http_miniapp_job_t *job;
 
     job = ctx->job;
 
-    if (size > NGX_HTTP_MINIAPP_MAX_SCRIPT) {
+    if (ctx->reading == NULL) {
+        return ngx_http_miniapp_no_script(ctx, NGX_ENOENT);
+    }
+
+    err = ctx->reading->err;
+    text = buffer_span(&ctx->reading->text);
+
+    if (err && err != EFBIG) {
+        return ngx_http_miniapp_no_script(ctx, err);
+    }
+
+    rc = ngx_http_miniapp_choose_script_language(ctx);
+    if (rc != NGX_OK) {
+        return rc;
+    }
+
+    if (err) {
         return ngx_http_miniapp_unfit_script(ctx, 0, "is larger than 1m");
     }
 
-    if (ngx_http_miniapp_read_start(fd, size, &text) != NGX_OK) {
-        return ngx_http_miniapp_unfit_script(ctx, ngx_errno, "cannot be read");
-    }
-
-    if (!ngx_http_miniapp_is_text(buffer_span(&text))) {
+    if (!ngx_http_miniapp_is_text(text)) {
         return ngx_http_miniapp_unfit_script(ctx, 0, "is not UTF-8 text");
     }
 
-    buffer_add(&job->code, utf8_skip_bom(buffer_span(&text)));
+    buffer_add(&job->code, utf8_skip_bom(text));
+
+    /* the hash is of the whole file, so that sha256sum gives the same */
 
     job->hashed =
         (EVP_Digest(text.data, text.size, job->sha256, NULL, EVP_sha256(), NULL)
@@ -201,45 +231,16 @@ ngx_http_miniapp_read_script(ngx_http_miniapp_ctx_t *ctx, ngx_fd_t fd,
 }
 
 
-/* Sets the code and the language of ctx->job from its script. */
-
-ngx_int_t
-ngx_http_miniapp_load_script(ngx_http_miniapp_ctx_t *ctx)
-{
-    off_t            size;
-    ngx_int_t        rc;
-    AUTO_FD ngx_fd_t folder = -1;
-    AUTO_FD ngx_fd_t fd = -1;
-
-    folder = ngx_http_miniapp_open_scripts(ctx, O_PATH);
-
-    if (folder != -1) {
-        fd = ngx_http_miniapp_open_script(folder, ctx->job->spec.script, &size);
-    }
-
-    if (fd == -1) {
-        return ngx_http_miniapp_no_script(ctx, ngx_errno);
-    }
-
-    rc = ngx_http_miniapp_choose_script_language(ctx);
-
-    return rc == NGX_OK ? ngx_http_miniapp_read_script(ctx, fd, size) : rc;
-}
-
-
 /* The folder to mount at /opt/scripts.  An empty base is a missing folder. */
 
 ngx_int_t
 ngx_http_miniapp_scripts_folder(ngx_http_miniapp_ctx_t *ctx,
                                 struct host_folder     *folder)
 {
-    AUTO_FD ngx_fd_t          fd = -1;
     AUTO_BUFFER struct buffer beneath = { 0 };
 
-    fd = ngx_http_miniapp_open_scripts(ctx, O_PATH);
-
-    if (fd == -1) {
-        if (ngx_errno == NGX_ELOOP) {
+    if (ctx->app_folder.len == 0 || ctx->scripts_err) {
+        if (ctx->scripts_err == NGX_ELOOP) {
             ngx_log_error(
                 NGX_LOG_WARN, ctx->request->connection->log, 0,
                 "left out the scripts of the mini app \"%V\", which are reached through a link",
@@ -261,10 +262,26 @@ ngx_http_miniapp_scripts_folder(ngx_http_miniapp_ctx_t *ctx,
 }
 
 
-/* Sorted, and only those in the location's languages. */
+static ngx_flag_t
+ngx_http_miniapp_is_among(json_t *names, const char *wanted)
+{
+    size_t  i;
+    json_t *name;
+
+    json_array_foreach (names, i, name) {
+        if (span_is(span_of_json(name), wanted)) {
+            return 1;
+        }
+    }
+
+    return 0;
+}
+
+
+/* Sorted, and only those in one of the languages. */
 
 static ngx_array_t *
-ngx_http_miniapp_script_names(ngx_http_miniapp_ctx_t *ctx, DIR *dir)
+ngx_http_miniapp_script_names(ngx_pool_t *pool, DIR *dir, json_t *offered)
 {
     ngx_str_t             *name;
     ngx_uint_t             n;
@@ -272,7 +289,7 @@ ngx_http_miniapp_script_names(ngx_http_miniapp_ctx_t *ctx, DIR *dir)
     struct dirent         *entry;
     const struct language *language;
 
-    names = ngx_array_create(ctx->request->pool, 8, sizeof(ngx_str_t));
+    names = ngx_array_create(pool, 8, sizeof(ngx_str_t));
     if (names == NULL) {
         return NULL;
     }
@@ -286,8 +303,7 @@ ngx_http_miniapp_script_names(ngx_http_miniapp_ctx_t *ctx, DIR *dir)
         language = ngx_http_miniapp_script_language(entry->d_name);
 
         if (language == NULL
-            || !ngx_http_miniapp_find(ctx->conf->languages,
-                                      span_of(language->name))
+            || !ngx_http_miniapp_is_among(offered, language->name)
             || !ngx_http_miniapp_is_script_name(span_of(entry->d_name)))
         {
             continue;
@@ -340,7 +356,7 @@ ngx_http_miniapp_list_script(json_t *list, ngx_fd_t folder, ngx_str_t *name)
 /* The app's scripts, each with its description. */
 
 json_t *
-ngx_http_miniapp_scripts_json(ngx_http_miniapp_ctx_t *ctx)
+ngx_http_miniapp_scripts_json(ngx_pool_t *pool, ngx_fd_t app, json_t *offered)
 {
     json_t       *list;
     ngx_fd_t      fd;
@@ -348,7 +364,8 @@ ngx_http_miniapp_scripts_json(ngx_http_miniapp_ctx_t *ctx)
     ngx_array_t  *names;
     AUTO_DIR DIR *dir = NULL;
 
-    fd = ngx_http_miniapp_open_scripts(ctx, O_RDONLY);
+    fd = file_open_beneath(app, NGX_HTTP_MINIAPP_SCRIPTS,
+                           O_RDONLY | O_DIRECTORY);
     dir = (fd == -1) ? NULL : fdopendir(fd);
 
     if (dir == NULL) {
@@ -356,7 +373,7 @@ ngx_http_miniapp_scripts_json(ngx_http_miniapp_ctx_t *ctx)
         return json_array();
     }
 
-    names = ngx_http_miniapp_script_names(ctx, dir);
+    names = ngx_http_miniapp_script_names(pool, dir, offered);
     if (names == NULL) {
         return NULL;
     }

@@ -118,9 +118,9 @@ ngx_http_miniapp_add_artifacts(ngx_http_miniapp_ctx_t *ctx)
 static ngx_int_t
 ngx_http_miniapp_add_env(ngx_http_miniapp_ctx_t *ctx)
 {
-    ngx_str_t               value;
-    ngx_uint_t              i;
-    ngx_http_miniapp_env_t *env;
+    ngx_str_t                 value;
+    ngx_uint_t                i;
+    ngx_http_miniapp_value_t *env;
 
     ctx->job->spec.env = json_object();
 

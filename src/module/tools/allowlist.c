@@ -73,11 +73,11 @@ ngx_http_miniapp_tool_uri(ngx_conf_t *cf, ngx_http_miniapp_tool_t *tool,
 }
 
 
-/* Takes "timeout=TIME", and refuses any other parameter. */
+/* Takes "timeout=TIME".  "others" names the directive's other parameters. */
 
 char *
 ngx_http_miniapp_tool_timeout(ngx_conf_t *cf, ngx_http_miniapp_tool_t *tool,
-                              ngx_str_t *arg)
+                              ngx_str_t *arg, const char *others)
 {
     ngx_int_t timeout;
     ngx_str_t value;
@@ -87,12 +87,33 @@ ngx_http_miniapp_tool_timeout(ngx_conf_t *cf, ngx_http_miniapp_tool_t *tool,
                   : 0;
 
     if (timeout <= 0) {
-        return ngx_http_miniapp_conf_error(cf, "invalid parameter \"%V\"", arg);
+        return ngx_http_miniapp_conf_error(
+            cf,
+            "invalid parameter \"%V\", it must be %stimeout=TIME, such as 30s",
+            arg, others);
     }
 
     tool->timeout = timeout;
 
     return NGX_CONF_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_unknown_tool(ngx_conf_t *cf, ngx_http_miniapp_entry_t *entry)
+{
+    const struct builtin_tool *builtin;
+    AUTO_BUFFER struct buffer  names = { 0 };
+
+    for (builtin = builtin_tools; builtin->name; builtin++) {
+        buffer_printf(&names, "%s, ", builtin->name);
+    }
+
+    return ngx_http_miniapp_entry_error(
+        cf, entry,
+        "unknown tool \"%V\", it must be %s" NGX_HTTP_MINIAPP_MANAGE_SANDBOX
+        ", or have a \"miniapp_define_tool\" at this level or above",
+        &entry->name, buffer_string(&names));
 }
 
 
@@ -106,8 +127,7 @@ ngx_http_miniapp_builtin_tool(ngx_conf_t *cf, ngx_http_miniapp_tool_t *tool)
     builtin = builtin_tool_find(ngx_http_miniapp_span(&tool->entry.name));
 
     if (builtin == NULL) {
-        return ngx_http_miniapp_entry_error(
-            cf, &tool->entry, "unknown tool \"%V\"", &tool->entry.name);
+        return ngx_http_miniapp_unknown_tool(cf, &tool->entry);
     }
 
     tool->builtin = 1;

@@ -120,17 +120,24 @@ ngx_http_miniapp_arg_variable(ngx_http_request_t        *r,
 
     case JTEXT_STRING:
         jtext_add_unquoted(&text, value);
+        break;
 
-        rc = text.failed ? NGX_ERROR
-                         : ngx_http_miniapp_escape(r, v, buffer_span(&text));
-
-        buffer_free(&text);
-        return rc;
+    case JTEXT_ARRAY:
+    case JTEXT_OBJECT:
+        jtext_add_formatted(&text, value, 0);
+        break;
 
     default:
         v->not_found = 1;
         return NGX_OK;
     }
+
+    rc = text.failed ? NGX_ERROR
+                     : ngx_http_miniapp_escape(r, v, buffer_span(&text));
+
+    buffer_free(&text);
+
+    return rc;
 }
 
 

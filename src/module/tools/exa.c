@@ -82,7 +82,7 @@ ngx_http_miniapp_exa_directive(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     return cf->args->nelts == 2
                ? NGX_CONF_OK
-               : ngx_http_miniapp_tool_timeout(cf, search, &value[2]);
+               : ngx_http_miniapp_tool_timeout(cf, search, &value[2], "");
 }
 
 

@@ -13,6 +13,8 @@
 typedef struct {
     struct jtext_scanner scanner;
     size_t               scanned;
+    size_t     checked; /* as UTF-8, once it is known not to be JSON */
+    ngx_flag_t is_text;
 } ngx_http_miniapp_location_call_t;
 
 
@@ -115,7 +117,8 @@ ngx_http_miniapp_tool_parameter(ngx_conf_t *cf, ngx_http_miniapp_tool_t *tool,
         return ngx_http_miniapp_tool_schema(cf, tool, &value);
     }
 
-    return ngx_http_miniapp_tool_timeout(cf, tool, arg);
+    return ngx_http_miniapp_tool_timeout(cf, tool, arg,
+                                         "description=TEXT, schema=FILE or ");
 }
 
 
@@ -189,6 +192,39 @@ ngx_http_miniapp_location_resolve(ngx_conf_t                  *cf,
 }
 
 
+static ngx_int_t
+ngx_http_miniapp_location_text(ngx_http_miniapp_subrequest_t  *s,
+                               ngx_http_miniapp_tool_result_t *result)
+{
+    ngx_http_miniapp_location_call_t *call = s->data;
+
+    struct span piece;
+
+    piece = span_after(buffer_span(&s->answer), call->checked);
+
+    if (piece.size > NGX_HTTP_MINIAPP_STEP) {
+        piece = utf8_whole(span_first(piece, NGX_HTTP_MINIAPP_STEP));
+    }
+
+    if (!utf8_valid(piece)) {
+        result->fault = "the answer is neither JSON nor UTF-8 text; "
+                        "its location must send other bytes as base64";
+        return NGX_DECLINED;
+    }
+
+    call->checked += piece.size;
+
+    if (call->checked < s->answer.size) {
+        return NGX_AGAIN;
+    }
+
+    result->type = FRAME_TOOL_TEXT;
+    result->body = buffer_take(&s->answer);
+
+    return NGX_OK;
+}
+
+
 /* Finds out in steps whether the answer is JSON. */
 
 static ngx_int_t
@@ -200,6 +236,10 @@ ngx_http_miniapp_location_answer(ngx_http_miniapp_subrequest_t  *s,
     ngx_flag_t  json;
     struct span text, piece;
 
+    if (call->is_text) {
+        return ngx_http_miniapp_location_text(s, result);
+    }
+
     text = utf8_skip_bom(buffer_span(&s->answer));
     piece = span_first(span_after(text, call->scanned), NGX_HTTP_MINIAPP_STEP);
 
@@ -210,14 +250,17 @@ ngx_http_miniapp_location_answer(ngx_http_miniapp_subrequest_t  *s,
         return NGX_AGAIN;
     }
 
-    json = json && jtext_scan_end(&call->scanner);
+    if (!json || !jtext_scan_end(&call->scanner)) {
+        call->is_text = 1;
+        return ngx_http_miniapp_location_text(s, result);
+    }
 
-    if (json && text.size < s->answer.size) {
+    if (text.size < s->answer.size) {
         ngx_memmove(s->answer.data, text.data, text.size);
         s->answer.size = text.size;
     }
 
-    result->type = json ? FRAME_TOOL_JSON : FRAME_TOOL_TEXT;
+    result->type = FRAME_TOOL_JSON;
     result->body = buffer_take(&s->answer);
 
     return NGX_OK;

@@ -14,6 +14,12 @@
 
 #define NGX_HTTP_MINIAPP_CLOSE_POLL 50
 
+/*
+ * No descriptor can have this number.  With -1, the Lua module would take the
+ * request for one of its own fakes, and refuse most of its API.
+ */
+#define NGX_HTTP_MINIAPP_NO_SOCKET INT_MAX
+
 
 /* The tool call that "r" works for, if any. */
 
@@ -117,7 +123,7 @@ ngx_http_miniapp_init_events(ngx_http_miniapp_subrequest_t *s)
 
     c = &s->connection;
 
-    c->fd = (ngx_socket_t) -1;
+    c->fd = NGX_HTTP_MINIAPP_NO_SOCKET;
     c->recv = ngx_http_miniapp_no_io;
     c->send = ngx_http_miniapp_no_io;
     c->send_chain = ngx_http_miniapp_no_chain;

@@ -130,7 +130,7 @@ char *ngx_http_miniapp_tool_uri(ngx_conf_t *cf, ngx_http_miniapp_tool_t *tool,
                                 ngx_str_t *uri);
 char *ngx_http_miniapp_tool_timeout(ngx_conf_t              *cf,
                                     ngx_http_miniapp_tool_t *tool,
-                                    ngx_str_t               *arg);
+                                    ngx_str_t *arg, const char *others);
 
 ngx_int_t ngx_http_miniapp_builtin_tool(ngx_conf_t              *cf,
                                         ngx_http_miniapp_tool_t *tool);

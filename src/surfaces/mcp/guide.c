@@ -3,15 +3,13 @@
 
 #include "surfaces/mcp/mcp.h"
 
-#include "base/file.h"
 #include "base/utf8.h"
 
 
 /* Every byte here is taken from the model's context. */
-#define NGX_HTTP_MINIAPP_MCP_MAX_NAMES        ((size_t) 2 * 1024)
-#define NGX_HTTP_MINIAPP_MCP_MAX_ENTRIES      ((size_t) 16 * 1024)
-#define NGX_HTTP_MINIAPP_MCP_MAX_SUMMARY      ((size_t) 1024)
-#define NGX_HTTP_MINIAPP_MCP_MAX_INSTRUCTIONS ((size_t) 16 * 1024)
+#define NGX_HTTP_MINIAPP_MCP_MAX_NAMES   ((size_t) 2 * 1024)
+#define NGX_HTTP_MINIAPP_MCP_MAX_ENTRIES ((size_t) 16 * 1024)
+#define NGX_HTTP_MINIAPP_MCP_MAX_SUMMARY ((size_t) 1024)
 
 
 static const char *const ngx_http_miniapp_mcp_calls[][2] = {
@@ -256,37 +254,25 @@ static void
 ngx_http_miniapp_mcp_add_instructions(ngx_http_miniapp_ctx_t *ctx,
                                       struct buffer          *out)
 {
-    ssize_t          n;
-    AUTO_FD ngx_fd_t app = -1;
-    AUTO_FD ngx_fd_t fd = -1;
-    char             text[NGX_HTTP_MINIAPP_MCP_MAX_INSTRUCTIONS + 4];
+    ngx_http_miniapp_reading_t *reading;
 
-    if (ctx->app_folder.len == 0) {
+    reading = ctx->reading;
+
+    if (reading == NULL) {
         return;
     }
 
-    app = ngx_http_miniapp_open_app(ctx);
-
-    if (app != -1) {
-        fd = file_open_beneath(app, "instructions.md",
-                               O_RDONLY | O_NONBLOCK | O_NOCTTY);
-    }
-
-    /* pread() refuses a pipe, as it does a folder */
-
-    n = (fd == -1) ? -1 : pread(fd, text, sizeof(text), 0);
-
-    if (n == -1 && ngx_errno != NGX_ENOENT) {
-        ngx_log_error(NGX_LOG_ERR, ctx->request->connection->log, ngx_errno,
+    if (reading->err && reading->err != NGX_ENOENT) {
+        ngx_log_error(NGX_LOG_ERR, ctx->request->connection->log, reading->err,
                       "could not read instructions.md of the mini app \"%V\"",
                       &ctx->app);
     }
 
-    if (n > 0) {
+    if (reading->text.size) {
         buffer_add_string(out, "\n\n");
         ngx_http_miniapp_mcp_add_cut(out,
-                                     utf8_skip_bom((struct span){ text, n }),
-                                     NGX_HTTP_MINIAPP_MCP_MAX_INSTRUCTIONS);
+                                     utf8_skip_bom(buffer_span(&reading->text)),
+                                     NGX_HTTP_MINIAPP_MAX_INSTRUCTIONS);
     }
 }
 

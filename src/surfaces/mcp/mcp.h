@@ -27,6 +27,9 @@ typedef struct {
     json_t     *arguments; /* of a tool; a reference of its own */
     const char *done;      /* what "manage_sandbox" says if it succeeds */
 
+    /* after one, ctx->refusal is about the arguments, which are left unread */
+    ngx_uint_t overflows;
+
     ngx_int_t   error;     /* the JSON-RPC code of a refusal */
     struct span requested; /* a revision that is not supported */
 

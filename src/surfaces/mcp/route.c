@@ -31,6 +31,14 @@ static const char *const ngx_http_miniapp_mcp_bulk[] = {
 };
 
 
+/* A message that is too large is sliced again, more coarsely, for its id. */
+
+static const char *const ngx_http_miniapp_mcp_coarse_bulk[][4] = {
+    { "/id", "/params/_meta/progressToken", "/params/arguments", NULL },
+    { "/id", "/params", NULL },
+};
+
+
 static void
 ngx_http_miniapp_mcp_initialize(ngx_http_miniapp_ctx_t *ctx)
 {
@@ -175,7 +183,24 @@ ngx_http_miniapp_mcp_read(ngx_http_miniapp_ctx_t *ctx, json_t *message)
 static void
 ngx_http_miniapp_mcp_sliced(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 {
-    const char *fault;
+    const char             *fault;
+    ngx_http_miniapp_mcp_t *mcp;
+
+    mcp = ngx_http_miniapp_mcp(ctx);
+
+    if (rc == NGX_DECLINED && ctx->body.slicer.large_field.size
+        && mcp->overflows < COUNT_OF(ngx_http_miniapp_mcp_coarse_bulk))
+    {
+        ngx_http_miniapp_slice_body(
+            ctx, ngx_http_miniapp_mcp_coarse_bulk[mcp->overflows++],
+            ngx_http_miniapp_mcp_sliced);
+        return;
+    }
+
+    if (rc == NGX_OK && mcp->overflows > 1) {
+        (void) ngx_http_miniapp_mcp_read(ctx, ctx->body.slicer.envelope);
+        rc = NGX_DECLINED;
+    }
 
     if (rc != NGX_OK) {
         ngx_http_miniapp_mcp(ctx)->error =

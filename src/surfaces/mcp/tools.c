@@ -83,8 +83,12 @@ ngx_http_miniapp_mcp_call_tool(ngx_http_miniapp_ctx_t *ctx)
         (arguments == NULL || json_is_null(arguments)) ? json_object()
                                                        : json_incref(arguments);
 
-    if (name.data == NULL
-        || !json_is_object(ngx_http_miniapp_mcp(ctx)->arguments)) {
+    if (ngx_http_miniapp_mcp(ctx)->overflows) {
+        ngx_http_miniapp_mcp_fail_tool(ctx, NGX_DECLINED);
+
+    } else if (name.data == NULL
+               || !json_is_object(ngx_http_miniapp_mcp(ctx)->arguments))
+    {
         ngx_http_miniapp_mcp_invalid_params(
             ctx,
             "The parameter \"name\" must be a string, and \"arguments\" an object.",

@@ -72,7 +72,9 @@ ngx_http_miniapp_sandboxes_ask(ngx_http_miniapp_ctx_t *ctx, struct span fields)
 static void
 ngx_http_miniapp_sandboxes_sliced(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 {
-    if (ctx->body.text.size > JTEXT_MAX_ENVELOPE) {
+    if (ctx->body.text.size > JTEXT_MAX_ENVELOPE
+        && ctx->body.slicer.large_field.size == 0)
+    {
         rc = ngx_http_miniapp_refuse_size(ctx, JTEXT_MAX_ENVELOPE);
 
     } else if (rc == NGX_OK && !json_is_object(ctx->body.slicer.envelope)) {

@@ -97,7 +97,8 @@ function checkTypes(request) {
     const given = Object.entries(request).filter(([, value]) => value !== undefined);
     for (const [name, value] of given) {
         if (!Object.hasOwn(FIELDS, name)) {
-            refuse('unknown_field', `Unknown field "${name}".`);
+            const known = Object.keys(FIELDS).join(', ');
+            refuse('unknown_field', `Unknown field "${name}". The fields are ${known}.`);
         }
         const [isValid, expected] = FIELDS[name];
         if (value !== null && !isValid(value)) {

@@ -48,6 +48,8 @@ my @HTTP_DEFAULTS = (
     'miniapp_user $http_x_user;',
 );
 
+my %RUNTIMES = (python => $ENV{TEST_PYTHON}, javascript => $ENV{TEST_NODE}, r => $ENV{TEST_R});
+
 my @servers;
 
 END { $_ && $_->DESTROY for @servers }
@@ -136,6 +138,8 @@ sub nginx_conf {
     $part{$_} //= '' for qw(main_config http_config config listen);
     my $main = with_defaults($part{main_config}, @MAIN_DEFAULTS);
     my $http = with_defaults($part{http_config}, @HTTP_DEFAULTS);
+    $http .= "\nminiapp_runtime $_ $RUNTIMES{$_};"
+        for grep { $RUNTIMES{$_} && $http !~ /\bminiapp_runtime\s+$_\b/ } sort keys %RUNTIMES;
     my $exec = defined $part{location} || $part{config} !~ /\bminiapp_exec\b/
         ? "location ~ ^/mini-apps/[^/]+/exec\$ {\nminiapp_exec;\n@{[ $part{location} // '' ]}\n}"
         : '';

@@ -41,7 +41,8 @@ $(BUILD)/bin/mcp: $(call objects,$(FUZZ_WORKER) $(FUZZ_MODULE)) \
 	$(FUZZ_NGINX:%=$(BUILD)/obj/nginx/%.o)
 
 # The tables of surfaces, providers and rpcs lead to these, but no input does.
-FUZZ_UNREACHED = ngx_conf_log_error $(addprefix ngx_http_miniapp_,builtin_tool call_tool cancel_calls \
+FUZZ_UNREACHED = ngx_add_channel_event ngx_conf_log_error ngx_nonblocking \
+	$(addprefix ngx_http_miniapp_,builtin_tool call_tool cancel_calls \
 	configure_jobs configure_sandboxes)
 
 $(BUILD)/bin/mcp: FUZZ_LDFLAGS += $(FUZZ_UNREACHED:%=-Wl,--defsym=%=unreached)

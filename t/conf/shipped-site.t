@@ -116,6 +116,9 @@ subtest 'behind a proxy' => sub {
     has_fields($post->($origin, $who, @bob, '-H', "Origin: $origin"), { ok => true }, 'its own pages may call');
     has_fields($post->($origin, $who, @bob, '-H', "Origin: $_"), { errorCode => 'origin_not_allowed' }, "$_ may not")
         for 'https://127.0.0.1', 'https://other.example';
+    has_fields(
+        $post->($origin, $who, @bob, qw(--http1.0 --no-alpn -H Host: --request-target), "$origin$EXEC", '-H', "Origin: $origin"),
+        { ok => true }, 'also with the host elsewhere than in a Host header, as in HTTP/3');
     has_fields($post->($origin, $BIG, @bob), { result => 3_000_000 }, 'a big body passes');
     has_fields(
         $post->($origin, { code => 'open("big", "wb").write(bytes(3_000_000))' }, @bob),

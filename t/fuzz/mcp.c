@@ -90,10 +90,12 @@ configure(ngx_http_miniapp_loc_conf_t *conf, const ngx_http_miniapp_surface_t *s
     static ngx_array_t origins = {&origin, 1, sizeof origin};
     static ngx_http_complex_value_t variable;
     static off_t sessions[NGX_HTTP_MINIAPP_SESSION_SETTINGS];
+    static ngx_http_core_loc_conf_t core = {.name = ngx_string("/")};
     static json_t *empty;
 
     empty = empty ? empty : json_object();
     *conf = (ngx_http_miniapp_loc_conf_t){
+        .core = &core,
         .surface = surface,
         .user = &variable,
         .role = &variable,

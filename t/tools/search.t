@@ -36,6 +36,7 @@ sub exa {
     my $is_valid  = $request->method eq 'POST' && $request->uri->path eq '/search';
     my $status    = $request->header('x-api-key') ne $KEY ? 401 : !$is_valid ? 404 : $query =~ /^\d+$/ && $query;
 
+    $status ||= 400 if $asked->{type} !~ /^(?:auto|instant|fast|neural|deep|deep-lite|deep-reasoning)$/;
     return ($status, [], to_json({ requestId => 'r1', error => "Bad: $KEY", tag => $TAG{$status} // $KEY })) if $status;
     return (200, [], $1) if $query =~ /^raw:(.*)/s;
     return found()       if $query eq 'nothing';
@@ -142,8 +143,14 @@ has_fields(search('raw:{"results": [], "resolvedSearchType": "keyword"}'), { sea
 my ($head, $sent) = split /\n\n/, search('echo')->{results}[0]{text};
 has_fields(from_json($sent), { numResults => 5, type => 'auto', 'contents.highlights' => true }, 'the defaults');
 like($head, qr{^Content-Type: application/json}m, 'are sent as JSON');
-unlike($head, qr/miniapp|authorization/i, "without the caller's name");
+like($head, qr{^User-Agent: nginx-miniapp$}m, 'by a named agent');
+unlike($head, qr/^(?:x-miniapp|authorization)/im, "without the caller's name");
 like(search('echo', 7, 'deep')->{results}[0]{text}, qr/"type":"deep","numResults":7,/, 'as are the arguments');
+has_fields(
+    search('echo', 1, 'keyword'),
+    { 'results.0.text' => qr/"type":"auto"/, warning => qr/keyword, so auto was used/ },
+    'a type that Exa has dropped still works'
+);
 
 like(search(@{ $_->[0] })->{message}, qr/$_->[1]/, "a wrong $_->[1] is named")
     for [ [''], 'query' ], [ [ 'a', 101 ], 'numResults' ], [ [ 'a', 1, 'psychic' ], 'type' ];

@@ -27,6 +27,10 @@ my $server = start_server(
         miniapp_database wrong  $login password=wrong-secret;
         miniapp_database header $login password=$password application_name=\$http_x_name;
         miniapp_database silent host=127.0.0.1 port=@{[ $silent->sockport ]} timeout=200ms;
+        miniapp_database spare  host=127.0.0.1,127.0.0.1,127.0.0.1 port=\@PORT2\@,@{[ $silent->sockport ]},$port
+                                connect_timeout=1 dbname=postgres user=postgres password=$password;
+        miniapp_database lone   host=127.0.0.1 port=@{[ $silent->sockport ]} connect_timeout=1;
+        miniapp_database counts host=@{[ $postgres->socket_dir ]} port=$port dbname=postgres user=\$remote_user;
         END
 );
 
@@ -96,6 +100,26 @@ subtest 'slow queries' => sub {
     eventually 'it is cancelled when the client leaves', sub { sleepers() == 0 };
 
     like(value(silent => 'SELECT 1'), qr/timed out.*"silent"/, 'a server that never answers');
+};
+
+subtest 'connect_timeout' => sub {
+    my ($spare, $lone) = map { start_query($_ => 'SELECT 1') } qw(spare lone);
+    is($spare->reply->{result}, 1, 'a host that refuses and one that is silent are passed over');
+    like($lone->reply->{error}, qr/"lone" is unreachable/, 'the last host is not waited for either');
+};
+
+subtest 'a role that can change sequences' => sub {
+    $postgres->psql(<<~'END');
+        CREATE SEQUENCE tickets;
+        CREATE ROLE viewer LOGIN; GRANT SELECT ON tickets TO viewer;
+        CREATE ROLE clerk  LOGIN; GRANT USAGE  ON tickets TO clerk;
+        END
+    is(value(counts => 'SELECT 1', as => $_), 1, "$_ is served") for qw(viewer clerk);
+
+    my $is_old = $postgres->psql('SHOW server_version_num') < 160_000;
+    eventually 'and warned of before PostgreSQL 16',
+        sub { !$is_old == ($server->error_log !~ /role "clerk" .* such as tickets; revoke USAGE/) };
+    unlike($server->error_log, qr/role "viewer"/, 'unlike one that only reads them');
 };
 
 subtest 'a server that comes and goes' => sub {

@@ -74,8 +74,8 @@ explain(const struct policy_mount *wanted, const struct host_folder *source, int
                       : cause == ELOOP                    ? "is reached through a link"
                                                           : "cannot be opened";
 
-    log_line(cause == OUTSIDE_ROOTS ? LEVEL_ERROR : LEVEL_WARN, "cannot mount %s/%s: %s",
-             source->base, source->beneath, roots_strerror(cause));
+    log_line(LEVEL_ERROR, "cannot mount %s/%s: %s", source->base, source->beneath,
+             roots_strerror(cause));
     buffer_printf(refusal, "The folder to mount at %s %s.", wanted->guest, why);
 }
 

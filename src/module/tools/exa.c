@@ -39,6 +39,7 @@ typedef struct {
     struct buffer       summary;
     const char         *fault;
     unsigned            slicing : 1;
+    unsigned            retired_type : 1;
 } ngx_http_miniapp_search_t;
 
 
@@ -119,11 +120,20 @@ ngx_http_miniapp_search_resolve(ngx_conf_t                  *cf,
 static void
 ngx_http_miniapp_search_request(ngx_http_miniapp_subrequest_t *s)
 {
+    ngx_http_miniapp_search_t *search = s->data;
+
     struct span   count, type;
     struct buffer body = { 0 };
 
     count = jtext_member(s->arguments, "numResults");
     type = jtext_member(s->arguments, "type");
+
+    /* Exa's API no longer has this one */
+
+    if (type.size && jtext_string_is(type, "keyword")) {
+        search->retired_type = 1;
+        type = NO_BYTES;
+    }
 
     buffer_add_string(&body, "{\"query\":");
     buffer_add(&body, jtext_member(s->arguments, "query"));
@@ -282,6 +292,12 @@ ngx_http_miniapp_begin_result(ngx_http_miniapp_search_t *search,
     buffer_add(out, query);
     buffer_printf(out, ",\"resultCount\":%zu,\"searchType\":", n);
     buffer_add(out, ngx_http_miniapp_search_type(&search->slicer, request));
+
+    if (search->retired_type) {
+        buffer_add_string(out, ",\"warning\":\"Exa no longer has the type "
+                               "keyword, so auto was used.\"");
+    }
+
     buffer_add_string(out, ",\"results\":[");
 
     if (n == 0) {

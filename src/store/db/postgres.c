@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -94,12 +95,14 @@ lose(struct postgres *db)
     return give_up(db, POSTGRES_UNREACHABLE, PQerrorMessage(db->link));
 }
 
+/* If `until_ms` comes before the deadline, it returns false and leaves the connection open. */
 static bool
-await(struct postgres *db, short events)
+await_until(struct postgres *db, short events, int64_t until_ms)
 {
+    int64_t end_ms = until_ms < db->deadline_ms ? until_ms : db->deadline_ms;
     struct pollfd fds[] = {{.fd = PQsocket(db->link), .events = events}, {.fd = INHERITED_FD}};
 
-    for (int64_t left; (left = db->deadline_ms - now_ms()) > 0;) {
+    for (int64_t left; (left = end_ms - now_ms()) > 0;) {
         if (poll(fds, COUNT_OF(fds), left < INT_MAX ? (int)left : INT_MAX) < 0 && errno != EINTR)
             return give_up(db, POSTGRES_UNREACHABLE, strerror(errno));
         if (fds[1].revents)
@@ -107,7 +110,9 @@ await(struct postgres *db, short events)
         if (fds[0].revents)
             return true;
     }
-    return give_up(db, POSTGRES_TIMED_OUT, "the server did not answer in time");
+    if (end_ms == db->deadline_ms)
+        give_up(db, POSTGRES_TIMED_OUT, "the server did not answer in time");
+    return false;
 }
 
 /* libpq would print it in nginx's error log. */
@@ -118,18 +123,133 @@ drop_notice(void *context, const PGresult *notice)
     (void)notice;
 }
 
+static const char *
+option_value(const PQconninfoOption *options, const char *keyword)
+{
+    for (const PQconninfoOption *option = options; option && option->keyword; option++) {
+        if (option->val && strcmp(option->keyword, keyword) == 0)
+            return option->val;
+    }
+    return "";
+}
+
+/* The item at `index` of a list with commas, or NO_BYTES. */
+static struct span
+list_item(const char *list, size_t index)
+{
+    for (; index > 0; index--) {
+        list = strchr(list, ',');
+        if (!list++)
+            return NO_BYTES;
+    }
+    return (struct span){list, strcspn(list, ",")};
+}
+
+/* The place of the host that libpq is trying in its list, or -1. One port serves all hosts. */
+static int
+current_host(const PGconn *link, const PQconninfoOption *options)
+{
+    const char *ports = option_value(options, "port");
+
+    for (size_t i = 0;; i++) {
+        struct span name = list_item(option_value(options, "host"), i);
+        struct span address = list_item(option_value(options, "hostaddr"), i);
+
+        if (!name.data && !address.data)
+            return -1;
+        if (span_is(name.size > 0 ? name : address, PQhost(link)) &&
+            (!strchr(ports, ',') || span_is(list_item(ports, i), PQport(link))))
+            return (int)i;
+    }
+}
+
+/* Starts to connect again, without one host. False if there is no other. */
+static bool
+drop_host(struct postgres *db, const PQconninfoOption *options, int host)
+{
+    const char *keywords[MAX_KEYWORDS + 4] = {"host", "hostaddr", "port"};
+    const char *values[MAX_KEYWORDS + 4] = {0};
+    struct buffer lists[3] = {0};
+    size_t count = COUNT_OF(lists);
+
+    if (host < 0 || !(strchr(option_value(options, "host"), ',') ||
+                      strchr(option_value(options, "hostaddr"), ',')))
+        return false;
+
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        const char *list = option_value(options, keywords[i]);
+        struct span item;
+
+        for (int n = 0, kept = 0; (item = list_item(list, (size_t)n)).data; n++) {
+            if (n != host || !strchr(list, ','))
+                buffer_printf(&lists[i], "%s%.*s", kept++ ? "," : "", (int)item.size, item.data);
+        }
+        values[i] = buffer_string(&lists[i]);
+    }
+
+    for (const PQconninfoOption *option = options; option->keyword; option++) {
+        const char *keyword = option->keyword;
+
+        if (count < COUNT_OF(keywords) - 1 && strncmp(keyword, "host", 4) != 0 &&
+            strcmp(keyword, "port") != 0) {
+            keywords[count] = keyword;
+            values[count++] = option->val;
+        }
+    }
+
+    postgres_close(db);
+    if (!lists[0].failed && !lists[1].failed && !lists[2].failed)
+        db->link = PQconnectStartParams(keywords, values, 0);
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        buffer_free(&lists[i]);
+    return true;
+}
+
+static void
+free_options(PQconninfoOption **options)
+{
+    PQconninfoFree(*options);
+}
+
+/*
+ * libpq leaves connect_timeout to whoever polls, and cannot be told to go on to the next host.
+ * Returns false with the connection open if it has begun again without a host that was silent.
+ */
+static bool
+poll_hosts(struct postgres *db)
+{
+    __attribute__((cleanup(free_options))) PQconninfoOption *options = PQconninfo(db->link);
+    int64_t patience_ms = (int)strtol(option_value(options, "connect_timeout"), NULL, 10) * 1000LL;
+    int64_t since_ms = now_ms();
+    int host = -1;
+
+    PQsetNoticeReceiver(db->link, drop_notice, NULL);
+    for (PostgresPollingStatusType step = PGRES_POLLING_WRITING; step != PGRES_POLLING_OK;
+         step = PQconnectPoll(db->link)) {
+        if (step == PGRES_POLLING_FAILED || PQstatus(db->link) == CONNECTION_BAD)
+            return lose(db);
+
+        if (host != current_host(db->link, options)) {
+            host = current_host(db->link, options);
+            since_ms = now_ms();
+        }
+
+        if (await_until(db, step == PGRES_POLLING_READING ? POLLIN : POLLOUT,
+                        patience_ms > 0 ? since_ms + patience_ms : INT64_MAX))
+            continue;
+        if (db->link && !drop_host(db, options, host))
+            give_up(db, POSTGRES_UNREACHABLE, "the server did not answer within connect_timeout");
+        return false;
+    }
+    return true;
+}
+
 static bool
 finish_connecting(struct postgres *db)
 {
-    PostgresPollingStatusType step = PGRES_POLLING_WRITING;
-
-    PQsetNoticeReceiver(db->link, drop_notice, NULL);
-    while (step != PGRES_POLLING_OK) {
-        if (step == PGRES_POLLING_FAILED || PQstatus(db->link) == CONNECTION_BAD)
-            return lose(db);
-        if (!await(db, step == PGRES_POLLING_READING ? POLLIN : POLLOUT))
-            return false;
-        step = PQconnectPoll(db->link);
+    while (!poll_hosts(db)) {
+        if (!db->link)
+            return db->failure ? false : lose(db);
     }
     return PQsetnonblocking(db->link, 1) == 0 || lose(db);
 }
@@ -231,7 +351,7 @@ await_result(struct postgres *db)
             return give_up(db, POSTGRES_TOO_LARGE, "a row is too large");
 
         /* Flushing may have read the answer. */
-        if (PQisBusy(db->link) && !await(db, unsent ? POLLIN | POLLOUT : POLLIN))
+        if (PQisBusy(db->link) && !await_until(db, unsent ? POLLIN | POLLOUT : POLLIN, INT64_MAX))
             return false;
         if (!PQconsumeInput(db->link))
             return lose(db);

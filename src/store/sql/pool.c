@@ -18,6 +18,7 @@ static struct slot {
     json_t *key;
     unsigned uses;
     uint64_t last_use;
+    bool is_examined; /* for the role's rights */
     struct postgres db;
 } slots[MAX_CONNECTIONS];
 
@@ -45,6 +46,39 @@ sql_pool_find(const json_t *options)
     return &chosen->db;
 }
 
+/*
+ * Before version 16, a query can lift read-only for a moment, and no rollback undoes setval(). Such
+ * a role is not refused, since its other queries are sound.
+ */
+static bool
+warn_of_sequences(struct postgres *db)
+{
+    static const char writable[] =
+        "SELECT oid::pg_catalog.regclass FROM pg_catalog.pg_class"
+        " WHERE CASE WHEN relkind = 'S' AND NOT pg_catalog.pg_is_in_recovery()"
+        " THEN pg_catalog.has_sequence_privilege(oid, 'USAGE, UPDATE') END LIMIT 1";
+    struct slot *slot = slots;
+
+    while (&slot->db != db)
+        slot++;
+    if (slot->is_examined || PQserverVersion(db->link) >= 160000)
+        return true;
+
+    AUTO_RESULT PGresult *found = postgres_execute(db, writable, 0, NULL);
+    if (!db->link)
+        return false;
+
+    if (found && PQntuples(found) > 0)
+        worker_log(LEVEL_ERROR,
+                   "psql_query is not read-only for the role \"%s\" in the database \"%s\": before "
+                   "PostgreSQL 16 it can change sequences such as %s; revoke USAGE and UPDATE on "
+                   "all sequences from it",
+                   PQuser(db->link), PQdb(db->link), PQgetvalue(found, 0, 0));
+    slot->is_examined = true;
+    db->failure = 0;
+    return true;
+}
+
 bool
 sql_pool_connect(struct postgres *db, const json_t *options)
 {
@@ -60,6 +94,6 @@ sql_pool_connect(struct postgres *db, const json_t *options)
             values[count++] = json_string_value(value);
         }
     }
-    return postgres_connect(db, keywords, values) &&
+    return postgres_connect(db, keywords, values) && warn_of_sequences(db) &&
            postgres_sent(db, PQenterPipelineMode(db->link));
 }

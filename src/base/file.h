@@ -6,6 +6,7 @@
 #include "base/span.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <limits.h>
 #include <sys/types.h>
 
@@ -23,6 +24,13 @@ fd_take(int *fd)
 
     *fd = -1;
     return taken;
+}
+
+/* Whether the cause lies with this process or machine, and not with the file. */
+static inline bool
+errno_is_shortage(int cause)
+{
+    return cause == EMFILE || cause == ENFILE || cause == ENOMEM;
 }
 
 /* Closes every descriptor above standard error but those in `keep`. */

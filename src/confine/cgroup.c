@@ -141,14 +141,22 @@ cgroup_set_share(const struct cgroup_tree *tree, const char *name, bool is_full)
                  dialect->full_share / (is_full ? 1 : SMALL_SHARE));
 }
 
-uint64_t
-cgroup_cpu_ns(const struct cgroup_tree *tree, const char *name)
+bool
+cgroup_cpu_ns(const struct cgroup_tree *tree, const char *name, uint64_t *cpu_ns)
 {
     const struct dialect *dialect = &dialects[tree->version];
-    uint64_t used = 0;
 
-    read_counter(tree->folders[tree->cpu_time], name, dialect->cpu, &used);
-    return used * dialect->cpu_unit_ns;
+    if (!read_counter(tree->folders[tree->cpu_time], name, dialect->cpu, cpu_ns))
+        return false;
+    *cpu_ns *= dialect->cpu_unit_ns;
+    return true;
+}
+
+bool
+cgroup_reset_peak(const struct cgroup_tree *tree, const char *name)
+{
+    return tree->version == 1 &&
+           write_number(tree->folders[tree->memory], name, dialects[1].peak_memory.file, 0);
 }
 
 bool
@@ -166,8 +174,7 @@ cgroup_usage(const struct cgroup_tree *tree, const char *name, struct usage *usa
     if (!read_counter(folder, name, dialect->peak_memory, &usage->peak_memory))
         usage->peak_memory = usage->memory;
     usage->out_of_memory = kills > 0;
-    usage->cpu_ns = cgroup_cpu_ns(tree, name);
-    return true;
+    return cgroup_cpu_ns(tree, name, &usage->cpu_ns);
 }
 
 bool

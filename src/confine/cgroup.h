@@ -45,7 +45,8 @@ bool cgroup_tree_remove(const char *state);
 struct usage {
     uint64_t cpu_ns;
     uint64_t memory;
-    uint64_t peak_memory;
+    uint64_t peak_memory;    /* only from a cgroup */
+    uint64_t largest_memory; /* only from /proc: that of one process */
     bool out_of_memory;
 };
 
@@ -55,7 +56,10 @@ bool cgroup_create(const struct cgroup_tree *tree, const char *name, uint64_t me
 /* Gives it the usual share of the CPUs, or a small one. Does nothing without that controller. */
 void cgroup_set_share(const struct cgroup_tree *tree, const char *name, bool is_full);
 
-uint64_t cgroup_cpu_ns(const struct cgroup_tree *tree, const char *name);
+/* False on v2, whose peak only ever rises. */
+bool cgroup_reset_peak(const struct cgroup_tree *tree, const char *name);
+
+bool cgroup_cpu_ns(const struct cgroup_tree *tree, const char *name, uint64_t *cpu_ns);
 bool cgroup_usage(const struct cgroup_tree *tree, const char *name, struct usage *usage);
 
 /* False while a process is in it. */

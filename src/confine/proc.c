@@ -3,11 +3,14 @@
 #include "base/file.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define STAT_UTIME  14
+#define STAT_CUTIME 16
 #define STAT_CSTIME 17
 
 static const char *
@@ -37,12 +40,39 @@ bytes_after(const char *text, const char *key)
     return found ? strtoull(found + strlen(key), NULL, 10) * 1024 : 0;
 }
 
-/* Its own time and that of the children that it has waited for. */
-static uint64_t
-cpu_ticks(DIR *folder, const char *process)
+static DIR *
+open_threads(DIR *folder, const char *process)
 {
+    char path[32];
+
+    snprintf(path, sizeof path, "%.16s/task", process);
+    return folder_open(dirfd(folder), path);
+}
+
+/* Exact, but without the threads that have ended. */
+static uint64_t
+threads_cpu_ns(DIR *folder, const char *process)
+{
+    AUTO_DIR DIR *threads = open_threads(folder, process);
+    uint64_t sum = 0;
+    char text[96];
+
+    for (const char *thread; threads && (thread = next_process(threads));) {
+        if (read_of(threads, thread, "schedstat", text, sizeof text))
+            sum += strtoull(text, NULL, 10);
+    }
+    return sum;
+}
+
+/* Its own time and that of the children that it has waited for. `stat` rounds down to ticks. */
+static uint64_t
+cpu_ns(DIR *folder, const char *process)
+{
+    uint64_t tick_ns = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK);
+    uint64_t exact = threads_cpu_ns(folder, process);
+    uint64_t own = 0;
+    uint64_t children = 0;
     char text[1024];
-    uint64_t ticks = 0;
 
     /* The second field is the name, which a guest chooses. */
     const char *at =
@@ -50,9 +80,9 @@ cpu_ticks(DIR *folder, const char *process)
 
     for (int field = 3; at && field <= STAT_CSTIME && (at = strchr(at + 1, ' ')); field++) {
         if (field >= STAT_UTIME)
-            ticks += strtoull(at, NULL, 10);
+            *(field < STAT_CUTIME ? &own : &children) += strtoull(at, NULL, 10) * tick_ns;
     }
-    return ticks;
+    return MAX(own, exact) + children;
 }
 
 static uint64_t
@@ -71,13 +101,11 @@ static uint64_t
 resident_memory(DIR *folder, const char *process)
 {
     uint64_t memory = status_memory(folder, process);
-    char path[32];
 
     if (memory > 0)
         return memory;
 
-    snprintf(path, sizeof path, "%.16s/task", process);
-    AUTO_DIR DIR *threads = folder_open(dirfd(folder), path);
+    AUTO_DIR DIR *threads = open_threads(folder, process);
 
     for (const char *thread; threads && memory == 0 && (thread = next_process(threads));)
         memory = status_memory(threads, thread);
@@ -88,18 +116,24 @@ bool
 proc_usage(int proc, struct usage *usage)
 {
     AUTO_DIR DIR *folder = folder_open(proc, ".");
-    uint64_t ticks = 0;
 
     *usage = (struct usage){0};
     if (!folder)
         return false;
 
+    /* A process may end at any time, but a file that cannot be read for want of a descriptor must
+     * not count as 0. */
     for (const char *process; (process = next_process(folder));) {
-        ticks += cpu_ticks(folder, process);
-        usage->memory += resident_memory(folder, process);
+        errno = 0;
+
+        uint64_t memory = resident_memory(folder, process);
+
+        usage->cpu_ns += cpu_ns(folder, process);
+        usage->memory += memory;
+        usage->largest_memory = MAX(usage->largest_memory, memory);
+        if (errno_is_shortage(errno))
+            return false;
     }
-    usage->cpu_ns = ticks * (1000000000 / (uint64_t)sysconf(_SC_CLK_TCK));
-    usage->peak_memory = usage->memory;
     return true;
 }
 

@@ -64,6 +64,8 @@ enum frame_type {
     FRAME_ERROR = 33,
     FRAME_DONE = 34,
     FRAME_TABLE = 35,
+    FRAME_EXCEPTION = 36,
+    FRAME_INDEX = 37,
 
     /* Tool calls. */
     FRAME_TOOL_CALL = 40,

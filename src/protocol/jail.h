@@ -89,6 +89,7 @@ built_fd_count(const struct jail_config *config)
 struct child_exit {
     int wait_status;
     uint64_t peak_memory;
+    uint64_t cpu_ns; /* with the children that it waited for */
 };
 
 #endif

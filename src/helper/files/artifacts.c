@@ -137,7 +137,7 @@ save(const struct collector *collector, struct artifact_set *set, struct artifac
     return false;
 }
 
-void
+bool
 artifacts_collect(const struct collector *collector, struct artifact_list *list,
                   bool (*wants_content)(const struct artifact *file))
 {
@@ -145,7 +145,7 @@ artifacts_collect(const struct collector *collector, struct artifact_list *list,
     struct artifact_set set;
 
     if (collector->tmp < 0)
-        return;
+        return true;
 
     /* Or the next call could rewrite a file within the same tick, and that would go unseen. */
     if (request->spec.session)
@@ -161,8 +161,11 @@ artifacts_collect(const struct collector *collector, struct artifact_list *list,
 
         file->media_type = media_type_of(file->name);
         if (!is_saved) {
-            if (!read_content(collector->tmp, file))
-                outputs_drop(list, i--);
+            if (read_content(collector->tmp, file))
+                continue;
+            if (file->content.failed)
+                return false;
+            outputs_drop(list, i--);
             continue;
         }
 
@@ -171,6 +174,7 @@ artifacts_collect(const struct collector *collector, struct artifact_list *list,
         if (wants_content && wants_content(file))
             read_content(collector->tmp, file);
     }
+    return true;
 }
 
 void

@@ -27,8 +27,8 @@ bool artifacts_open_dir(struct collector *collector);
  */
 bool artifacts_detect(struct collector *collector, int tmp, uint64_t *collected_ns);
 
-/* A saved file has its content only if `wants_content`, which may be NULL, says so. */
-void artifacts_collect(const struct collector *collector, struct artifact_list *list,
+/* A saved file has its content only if `wants_content`, or NULL, says so. False without memory. */
+bool artifacts_collect(const struct collector *collector, struct artifact_list *list,
                        bool (*wants_content)(const struct artifact *file));
 
 /* `is_settled` unless the subtask that collected them was cut short. */

@@ -15,19 +15,25 @@
 #define MAX_SEGMENTS   4000 /* in all names together, since each may be a folder on disk */
 #define MAX_DEPTH      16
 #define MAX_NAME       1024
+#define MAX_OMITTED    1000
 #define MAX_CANDIDATES 10000
 #define MAX_VISITS     100000
 #define QUICK_VISITS   32
+
+/* The walk goes further than an artifact may lie, to see whether anything there has changed. */
+#define MAX_WALK_DEPTH 64
 
 /* Far more than a tick. It is reached only if the clock is set back. */
 #define CLOCK_WAIT_US 50000
 #define CLOCK_POLL_NS 250000
 
+#define UNREADABLE "It could not be read."
+
 #define FOLDER_NAME (&JAIL_OUTPUTS[sizeof "/tmp"])
 
 struct walk {
     struct artifact_list *found;
-    size_t capacity;
+    bool only_looks; /* ends at the first thing to report */
     size_t visits_left;
     bool is_over;
     char path[MAX_NAME + 1];
@@ -38,28 +44,58 @@ struct level {
     size_t path_size;
     unsigned depth;
     uint64_t since_ns;
+    const char *fault; /* why nothing here can be an artifact, or NULL */
 };
 
-static void walk_folder(struct walk *walk, int parent, const char *name, struct level level);
+static void walk_folder(struct walk *walk, int parent, const char *name, const struct stat *status,
+                        struct level level);
+
+static void
+add_omission(struct artifact_list *list, const char *name, uint64_t size, const char *reason)
+{
+    char *copy = list->omitted_count < MAX_OMITTED ? strdup(name) : NULL;
+
+    if (copy)
+        list->omitted[list->omitted_count++] = (struct omission){copy, size, reason};
+}
+
+/* Of what walk->path names. */
+static void
+omit(struct walk *walk, const struct stat *status, const char *reason)
+{
+    walk->is_over |= walk->only_looks;
+    if (!walk->only_looks)
+        add_omission(walk->found, walk->path,
+                     S_ISREG(status->st_mode) ? (uint64_t)status->st_size : 0, reason);
+}
+
+static void
+cut(struct walk *walk, const struct stat *status, const char *reason)
+{
+    walk->found->cut = true;
+    omit(walk, status, reason);
+}
 
 static void
 give_up(struct walk *walk)
 {
-    walk->found->cut = true;
-    walk->is_over = true;
+    walk->found->cut = walk->is_over = true;
 }
 
-/* False if the path cannot name an artifact. */
-static bool
+static void
 extend_path(struct walk *walk, struct level *level, const char *name)
 {
     size_t room = sizeof walk->path - level->path_size;
     size_t size = (size_t)snprintf(walk->path + level->path_size, room, "%s%s",
                                    level->depth > 0 ? "/" : "", name);
 
-    level->path_size += size;
-    level->depth++;
-    return size < room && level->depth <= MAX_DEPTH && utf8_valid(span_of(name));
+    level->path_size += size < room ? size : room - 1;
+    if (++level->depth > MAX_DEPTH)
+        level->fault = "Its name has more than 16 segments.";
+    else if (size >= room)
+        level->fault = "Its name is longer than 1,024 bytes.";
+    else if (!utf8_valid(span_of(name)))
+        level->fault = "Its name is not UTF-8.";
 }
 
 static void
@@ -70,13 +106,18 @@ visit_file(struct walk *walk, const char *name, const struct stat *status, struc
     if (nanoseconds(status->st_ctim) <= level.since_ns)
         return;
 
-    if (!S_ISREG(status->st_mode) || !(status->st_mode & S_IRUSR) ||
-        !extend_path(walk, &level, name)) {
-        found->cut = true;
+    extend_path(walk, &level, name);
+    if (!S_ISREG(status->st_mode))
+        level.fault = "It is not a regular file.";
+    else if (!(status->st_mode & S_IRUSR))
+        level.fault = UNREADABLE;
+
+    if (level.fault) {
+        cut(walk, status, level.fault);
         return;
     }
 
-    char *copy = found->count < walk->capacity ? strdup(walk->path) : NULL;
+    char *copy = !walk->only_looks && found->count < MAX_CANDIDATES ? strdup(walk->path) : NULL;
     if (copy)
         found->files[found->count++] =
             (struct artifact){copy, (uint64_t)status->st_size, level.depth};
@@ -84,25 +125,39 @@ visit_file(struct walk *walk, const char *name, const struct stat *status, struc
         give_up(walk);
 }
 
+/* What tools make for themselves, and nobody asked for. */
+static bool
+is_cache(const char *name)
+{
+    static const char *const caches[] = {"__pycache__", ".git",          ".hg",        ".svn",
+                                         ".mypy_cache", ".pytest_cache", ".ruff_cache"};
+
+    for (size_t i = 0; i < COUNT_OF(caches); i++) {
+        if (strcmp(name, caches[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void
 visit_folder(struct walk *walk, int parent, const char *name, const struct stat *status,
              struct level level)
 {
-    uint64_t changed_ns = nanoseconds(status->st_ctim);
-
     /* A folder that was moved here brings files that are new here, whatever their own times. */
-    if (changed_ns > level.since_ns && nanoseconds(status->st_mtim) <= level.since_ns)
+    if (nanoseconds(status->st_ctim) > level.since_ns &&
+        nanoseconds(status->st_mtim) <= level.since_ns)
         level.since_ns = 0;
 
-    if (extend_path(walk, &level, name))
-        walk_folder(walk, parent, name, level);
-    else
-        walk->found->cut = true;
+    if (is_cache(name))
+        return;
+
+    extend_path(walk, &level, name);
+    walk_folder(walk, parent, name, status, level);
 }
 
 /* Visits either the subfolders or all the rest. Returns whether it passed over any entry. */
 static bool
-visit_entries(struct walk *walk, DIR *folder, bool subfolders, struct level level)
+visit_entries(struct walk *walk, DIR *folder, bool subfolders, bool has_changed, struct level level)
 {
     bool has_others = false;
     struct stat status;
@@ -113,7 +168,7 @@ visit_entries(struct walk *walk, DIR *folder, bool subfolders, struct level leve
         else if ((entry->d_type == DT_DIR) != subfolders)
             has_others = true;
         else if (fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
-            walk->found->cut |= errno != ENOENT;
+            walk->found->cut |= errno != ENOENT && has_changed;
         else if (subfolders)
             visit_folder(walk, dirfd(folder), entry->d_name, &status, level);
         else
@@ -124,27 +179,78 @@ visit_entries(struct walk *walk, DIR *folder, bool subfolders, struct level leve
 
 /* A folder's own files come first, so that a crowded subfolder does not hide them. */
 static void
-walk_folder(struct walk *walk, int parent, const char *name, struct level level)
+walk_folder(struct walk *walk, int parent, const char *name, const struct stat *status,
+            struct level level)
 {
-    AUTO_DIR DIR *folder = folder_open_beneath(parent, name);
+    bool has_changed = nanoseconds(status->st_ctim) > level.since_ns;
+    bool is_too_deep = level.depth > MAX_WALK_DEPTH;
+    AUTO_DIR DIR *folder = is_too_deep ? NULL : folder_open_beneath(parent, name);
 
-    if (!folder) {
-        walk->found->cut |= errno != ENOENT;
-    } else if (visit_entries(walk, folder, false, level)) {
-        rewinddir(folder);
-        visit_entries(walk, folder, true, level);
+    if (folder) {
+        if (visit_entries(walk, folder, false, has_changed, level)) {
+            rewinddir(folder);
+            visit_entries(walk, folder, true, has_changed, level);
+        }
+    } else if (is_too_deep ? has_changed
+                           : errno != ENOENT && (has_changed || errno_is_shortage(errno))) {
+        cut(walk, status, is_too_deep ? level.fault : UNREADABLE);
     }
+}
+
+/* The main program, as the runners name it: main.py, or main-7.py in a session. */
+static bool
+is_program(const char *name)
+{
+    static const char *const extensions[] = {".py", ".js", ".R", ".sh"};
+    const char *rest =
+        strncmp(name, "main", 4) == 0 ? name + 4 + strspn(name + 4, "-0123456789") : "";
+
+    for (size_t i = 0; i < COUNT_OF(extensions); i++) {
+        if (strcmp(rest, extensions[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Code that writes beside its main program writes to /tmp, and would not learn that the file is
+ * lost. */
+static void
+walk_beside_program(struct walk *walk, int tmp, uint64_t since_ns)
+{
+    AUTO_DIR DIR *folder = folder_open_beneath(tmp, "");
+    struct stat status;
+
+    for (struct dirent *entry; folder && !walk->is_over && (entry = folder_next(folder));) {
+        if (walk->visits_left-- == 0) {
+            walk->is_over = true;
+        } else if (entry->d_type == DT_REG && !is_program(entry->d_name) &&
+                   fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+                   nanoseconds(status.st_ctim) > since_ns) {
+            snprintf(walk->path, sizeof walk->path, "/tmp/%s", entry->d_name);
+            omit(walk, &status, "Only files in " JAIL_OUTPUTS " are returned.");
+        }
+    }
+}
+
+static void
+walk_all(struct walk *walk, int tmp, uint64_t since_ns)
+{
+    struct stat status;
+
+    memcpy(walk->path, JAIL_OUTPUTS, sizeof JAIL_OUTPUTS);
+    if (fstatat(tmp, FOLDER_NAME, &status, AT_SYMLINK_NOFOLLOW) == 0)
+        walk_folder(walk, tmp, FOLDER_NAME, &status, (struct level){.since_ns = since_ns});
+    walk_beside_program(walk, tmp, since_ns);
 }
 
 bool
 outputs_are_unchanged(int tmp, uint64_t since_ns)
 {
-    /* With no room for any, the first new file ends the walk. */
     struct artifact_list found = {0};
-    struct walk walk = {.found = &found, .visits_left = QUICK_VISITS};
+    struct walk walk = {.found = &found, .only_looks = true, .visits_left = QUICK_VISITS};
 
-    walk_folder(&walk, tmp, FOLDER_NAME, (struct level){.since_ns = since_ns});
-    return !found.cut;
+    walk_all(&walk, tmp, since_ns);
+    return !found.cut && !walk.is_over;
 }
 
 static int
@@ -176,6 +282,9 @@ keep_what_fits(struct artifact_list *outputs, uint64_t room)
             outputs->files[kept++] = file;
         } else {
             outputs->cut = true;
+            add_omission(outputs, file.name, file.size,
+                         file.size > room ? "It does not fit within the artifacts limit."
+                                          : "There are too many files.");
             free(file.name);
         }
     }
@@ -185,10 +294,11 @@ keep_what_fits(struct artifact_list *outputs, uint64_t room)
 void
 outputs_list(struct artifact_list *outputs, int tmp, uint64_t since_ns, uint64_t max_bytes)
 {
-    struct walk walk = {.found = outputs, .capacity = MAX_CANDIDATES, .visits_left = MAX_VISITS};
+    struct walk walk = {.found = outputs, .visits_left = MAX_VISITS};
 
     outputs->files = allocate(MAX_CANDIDATES * sizeof *outputs->files);
-    walk_folder(&walk, tmp, FOLDER_NAME, (struct level){.since_ns = since_ns});
+    outputs->omitted = allocate(MAX_OMITTED * sizeof *outputs->omitted);
+    walk_all(&walk, tmp, since_ns);
 
     qsort(outputs->files, outputs->count, sizeof *outputs->files, by_depth);
     keep_what_fits(outputs, max_bytes);
@@ -221,6 +331,7 @@ outputs_drop(struct artifact_list *outputs, size_t index)
 {
     struct artifact *file = &outputs->files[index];
 
+    add_omission(outputs, file->name, file->size, UNREADABLE);
     free_artifact(file);
     memmove(file, file + 1, (--outputs->count - index) * sizeof *file);
     outputs->cut = true;
@@ -231,6 +342,9 @@ outputs_free(struct artifact_list *outputs)
 {
     for (size_t i = 0; i < outputs->count; i++)
         free_artifact(&outputs->files[i]);
+    for (size_t i = 0; i < outputs->omitted_count; i++)
+        free(outputs->omitted[i].name);
+    free(outputs->omitted);
     free(outputs->files);
     *outputs = (struct artifact_list){0};
 }

@@ -22,12 +22,22 @@ struct artifact {
     bool has_content;
 };
 
+/* A file that the call wrote, and that is no artifact. */
+struct omission {
+    char *name;
+    uint64_t size;
+    const char *reason; /* a sentence that needs no escaping */
+};
+
 /* All zeroes is an empty one. */
 struct artifact_list {
     struct artifact *files;
     size_t count;
-    bool cut;           /* something was left out */
+    bool cut;           /* something in /tmp/outputs was left out */
     uint64_t expiry_ms; /* in Unix time, if they are saved */
+
+    struct omission *omitted;
+    size_t omitted_count;
 };
 
 /*
@@ -43,7 +53,7 @@ void outputs_list(struct artifact_list *outputs, int tmp, uint64_t since_ns, uin
 /* -1 unless it is still a regular file that can be read. */
 int outputs_open(int tmp, const struct artifact *file);
 
-/* Takes a file off the list, as one that was left out. */
+/* Omits a file that could not be read after all. */
 void outputs_drop(struct artifact_list *outputs, size_t index);
 
 void outputs_free(struct artifact_list *outputs);

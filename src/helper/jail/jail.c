@@ -13,6 +13,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* A template may take this long over its preloads. */
@@ -65,11 +66,14 @@ since_rest(struct jail *jail, uint64_t cpu_ns)
 bool
 jail_usage(struct jail *jail, struct usage *usage)
 {
+    *usage = (struct usage){0};
     if (!(jail->config.has_cgroup ? cgroup_usage(&host.cgroups, jail->name, usage)
                                   : proc_usage(jail->proc, usage)))
         return false;
 
     usage->cpu_ns = since_rest(jail, usage->cpu_ns);
+    if (usage->peak_memory <= jail->old_peak)
+        usage->peak_memory = usage->memory;
     return true;
 }
 
@@ -79,19 +83,27 @@ jail_rest(struct jail *jail, struct usage *usage)
     *usage = (struct usage){0};
 
     /* A cgroup bounds memory by itself. */
-    if (jail->config.has_cgroup)
-        usage->cpu_ns = since_rest(jail, cgroup_cpu_ns(&host.cgroups, jail->name));
-    else if (!jail_usage(jail, usage))
+    if (!(jail->config.has_cgroup ? cgroup_cpu_ns(&host.cgroups, jail->name, &usage->cpu_ns)
+                                  : proc_usage(jail->proc, usage)))
         return false;
 
+    usage->cpu_ns = since_rest(jail, usage->cpu_ns);
     jail->at_rest.cpu_ns += usage->cpu_ns;
     return true;
+}
+
+void
+jail_forget_peak(struct jail *jail, uint64_t peak_memory)
+{
+    bool is_reset = jail->config.has_cgroup && cgroup_reset_peak(&host.cgroups, jail->name);
+
+    jail->old_peak = is_reset ? 0 : MAX(jail->old_peak, peak_memory);
 }
 
 static bool
 ran_out_of_memory(struct jail *jail)
 {
-    struct usage usage = {0};
+    struct usage usage;
 
     return jail->config.has_cgroup && jail_usage(jail, &usage) && usage.out_of_memory;
 }
@@ -258,6 +270,8 @@ jail_begin_run(struct jail *jail, size_t limit)
     uint32_t result = limit < FRAME_MAX_BULK ? (uint32_t)limit : FRAME_MAX_BULK;
     const struct frame_rule rules[COUNT_OF(jail->runner_rules)] = {
         {FRAME_TABLE, FRAME_MAX_NOTE, 0},
+        {FRAME_INDEX, result, 0},
+        {FRAME_EXCEPTION, FRAME_MAX_NOTE, 0},
         {FRAME_RESULT, result, 0},
         {FRAME_RESULT_START, result, 0},
         {FRAME_ERROR, FRAME_MAX_NOTE, 0},

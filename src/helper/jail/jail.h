@@ -46,7 +46,7 @@ struct jail {
 
     struct peer init;
     struct peer runner;
-    struct frame_rule runner_rules[6];
+    struct frame_rule runner_rules[8];
     struct peer_kind runner_kind;
     struct capture streams[STREAM_COUNT];
     struct watch tools;
@@ -62,6 +62,7 @@ struct jail {
     bool has_run;
     bool needs_init;       /* before its next call: it is paused, has stdin, or was signalled */
     struct usage at_rest;  /* when it became ready; a session moves its CPU time on */
+    uint64_t old_peak;     /* of memory, in a session's earlier calls */
     uint64_t collected_ns; /* files that changed up to this Unix time were looked at */
     uint64_t charged;      /* its part of memory_total() */
 
@@ -85,6 +86,9 @@ bool jail_usage(struct jail *jail, struct usage *usage);
 
 /* Cheaper, and moves jail->at_rest on. Gives memory only where no cgroup bounds it. */
 bool jail_rest(struct jail *jail, struct usage *usage);
+
+/* After a session's call that reached `peak_memory`, so that the next call has its own. */
+void jail_forget_peak(struct jail *jail, uint64_t peak_memory);
 
 /* Sets how much of the pool's memory the jail takes. */
 void jail_charge(struct jail *jail, uint64_t memory);

@@ -199,12 +199,17 @@ on_run_finished(struct run *run)
     run->result.queue_us = run->started_us - job->arrived_us;
     job->jail->at_rest.cpu_ns += run->meter.sampled_cpu_ns;
     job->jail_is_sound = !run->is_unusable;
-    count_run(job);
+    if (!run->is_lost)
+        count_run(job);
     events_stop(&job->reply.events);
     enter(job, JOB_REPLYING);
 
     if (!job->subscriber)
         destroy(job);
+    else if (run->is_lost)
+        refuse(
+            job, 502, "run_lost",
+            "The server lost the run, and its error log says why. The code may have run in part.");
     else if (reply_start(&job->reply, run))
         release_jail(job);
 }

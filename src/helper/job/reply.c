@@ -28,7 +28,8 @@ print(struct subtask *subtask, struct buffer *body)
     struct reply *reply = OWNER_OF(subtask, struct reply, subtask);
     struct result *result = &reply->run->result;
 
-    artifacts_collect(&reply->artifacts, &result->artifacts, reply->renderer->wants_content);
+    body->failed |=
+        !artifacts_collect(&reply->artifacts, &result->artifacts, reply->renderer->wants_content);
     events_add_rest(&reply->events, result, body);
     reply->renderer->print_result(body, result, reply->run->request);
 }

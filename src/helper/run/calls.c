@@ -390,6 +390,8 @@ static const struct peer_kind guest_kind = {
             {FRAME_TOOL_CALL, FRAME_MAX_TOOL_CALL, 0},
             {FRAME_TOOL_LIST, 0, 0},
             {FRAME_TABLE, FRAME_MAX_NOTE, 0},
+            {FRAME_INDEX, FRAME_MAX_TOOL, 0},
+            {FRAME_EXCEPTION, FRAME_MAX_NOTE, 0},
             {FRAME_RESULT, FRAME_MAX_TOOL, 0},
             {FRAME_RESULT_START, FRAME_MAX_TOOL, 0},
             {FRAME_ERROR, FRAME_MAX_NOTE, 0},

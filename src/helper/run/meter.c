@@ -2,8 +2,10 @@
 
 #include "base/file.h"
 #include "confine/proc.h"
+#include "helper/core/log.h"
 #include "helper/core/memory.h"
 
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -14,6 +16,14 @@
 
 static struct list meters = LIST_INIT(meters);
 static uint64_t total_cost_us; /* of each meter's last sample */
+
+static enum excess
+unmeasured(const struct meter *meter)
+{
+    log_line(LEVEL_ERROR, "stopped a run, since the memory and CPU time of %s cannot be read: %s",
+             meter->jail->name, strerror(errno));
+    return EXCESS_UNKNOWN;
+}
 
 static void
 note_peak(struct meter *meter, uint64_t memory)
@@ -38,7 +48,7 @@ on_measured(struct subtask *subtask, int product)
     uint64_t memory;
 
     if (pread(file, &memory, sizeof memory, 0) != sizeof memory || memory == UINT64_MAX) {
-        meter->on_excess(meter, EXCESS_MEMORY);
+        meter->on_excess(meter, unmeasured(meter));
         return;
     }
 
@@ -62,7 +72,28 @@ check_sampled_memory(struct meter *meter, uint64_t memory)
     return subtask_runs(&meter->exact) ||
                    subtask_start(&meter->exact, &exact_kind, &meter->jail->proc, 1)
                ? EXCESS_NONE
-               : EXCESS_MEMORY;
+               : unmeasured(meter);
+}
+
+uint64_t
+meter_cpu_ns(const struct meter *meter)
+{
+    return MAX(meter->cpu_ns, meter->exit_cpu_ns);
+}
+
+void
+meter_note_exit(struct meter *meter, const struct child_exit *ending)
+{
+    const struct jail *jail = meter->jail;
+
+    if (jail->config.has_cgroup)
+        return;
+
+    /* A session's guest has the peak of all its calls. */
+    if (jail->old_peak == 0)
+        note_peak(meter, ending->peak_memory);
+    if (ending->cpu_ns > jail->at_rest.cpu_ns)
+        meter->exit_cpu_ns = ending->cpu_ns - jail->at_rest.cpu_ns;
 }
 
 enum excess
@@ -71,16 +102,15 @@ meter_read(struct meter *meter)
     uint64_t outside = meter->held_outside(meter);
     struct usage usage;
 
-    /* A jail that cannot be measured is taken to be over its limit. */
     if (!jail_usage(meter->jail, &usage))
-        return peer_is_open(&meter->jail->init) ? EXCESS_MEMORY : EXCESS_NONE;
+        return peer_is_open(&meter->jail->init) ? unmeasured(meter) : EXCESS_NONE;
 
     /*
      * A sum over /proc forgets a process that nobody waited for, so only its rises count. It also
      * dips if a child is reaped in the middle of a sample, which a second one tells apart.
      */
-    if (usage.cpu_ns < meter->sampled_cpu_ns)
-        jail_usage(meter->jail, &usage);
+    if (usage.cpu_ns < meter->sampled_cpu_ns && !jail_usage(meter->jail, &usage))
+        return EXCESS_NONE;
     if (usage.cpu_ns > meter->sampled_cpu_ns)
         meter->cpu_ns += usage.cpu_ns - meter->sampled_cpu_ns;
     meter->sampled_cpu_ns = usage.cpu_ns;
@@ -90,9 +120,11 @@ meter_read(struct meter *meter)
         jail_charge(meter->jail, usage.memory + outside);
     }
 
-    if (usage.out_of_memory || outside > meter->limits->memory)
+    /* What one process has gained since the jail was ready is shared with no template. */
+    if (usage.out_of_memory || outside > meter->limits->memory ||
+        usage.largest_memory > meter->jail->at_rest.memory + meter->limits->memory)
         return EXCESS_MEMORY;
-    if (meter->cpu_ns / 1000000 >= meter->limits->cpu_ms)
+    if (meter_cpu_ns(meter) / NS_PER_MS >= meter->limits->cpu_ms)
         return EXCESS_CPU;
     return meter->jail->config.has_cgroup ? EXCESS_NONE
                                           : check_sampled_memory(meter, usage.memory + outside);

@@ -11,6 +11,7 @@ enum excess {
     EXCESS_CPU,
     EXCESS_MEMORY,
     EXCESS_POOL_MEMORY,
+    EXCESS_UNKNOWN, /* the jail cannot be measured, and so must not go on */
 };
 
 /* All zeroes is a stopped meter. */
@@ -23,6 +24,7 @@ struct meter {
 
     uint64_t cpu_ns;
     uint64_t sampled_cpu_ns;
+    uint64_t exit_cpu_ns;
     uint64_t peak_memory;
     uint64_t cost_us;
     struct timer tick;
@@ -33,6 +35,11 @@ void meter_start(struct meter *meter);
 
 /* Brings the figures up to date. */
 enum excess meter_read(struct meter *meter);
+
+/* Takes in what init saw of the guest at its exit, which samples can miss. */
+void meter_note_exit(struct meter *meter, const struct child_exit *ending);
+
+uint64_t meter_cpu_ns(const struct meter *meter);
 
 void meter_stop(struct meter *meter);
 

@@ -2,6 +2,8 @@
 
 #include "base/base64.h"
 #include "json/quote.h"
+#include "json/scan.h"
+#include "json/walk.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -92,6 +94,58 @@ add_artifacts(struct buffer *out, const struct artifact_list *list, bool with_co
     buffer_add_byte(out, ']');
 }
 
+static void
+add_omitted(struct buffer *out, const struct artifact_list *list)
+{
+    for (size_t i = 0; i < list->omitted_count; i++) {
+        const struct omission *file = &list->omitted[i];
+
+        buffer_add_string(out, i > 0 ? ",{\"name\":" : ",\"omitted\":[{\"name\":");
+        jtext_add_quoted(out, span_of(file->name));
+        buffer_printf(out, ",\"size\":%" PRIu64 ",\"reason\":\"%s\"}", file->size, file->reason);
+    }
+    buffer_add_string(out, list->omitted_count > 0 ? "]" : "");
+}
+
+static void
+add_exception(struct buffer *out, const struct result *result)
+{
+    struct span said = buffer_span(&result->exception);
+
+    if (!jtext_valid(said, NULL) || jtext_type_of(said) != JTEXT_OBJECT)
+        return;
+
+    struct span name = jtext_member(said, "name");
+    struct span message = jtext_member(said, "message");
+
+    if (jtext_type_of(name) != JTEXT_STRING || jtext_type_of(message) != JTEXT_STRING)
+        return;
+
+    buffer_add_string(out, ",\"exception\":{\"name\":");
+    buffer_add(out, name);
+    buffer_add_string(out, ",\"message\":");
+    buffer_add(out, message);
+    buffer_add_string(out, ",\"traceback\":");
+    jtext_add_quoted(out, buffer_span(&result->traceback));
+    buffer_add_byte(out, '}');
+}
+
+static void
+add_failure(struct buffer *out, const struct result *result)
+{
+    buffer_add_string(out, ",\"error\":");
+    jtext_add_quoted(out, buffer_span(&result->error));
+    add_exception(out, result);
+
+    if (result->limit)
+        buffer_printf(out, ",\"limit\":\"%s\"", limit_name(result->limit));
+    if (result->signal) {
+        buffer_add_string(out, ",\"signal\":\"");
+        add_signal_name(out, result->signal);
+        buffer_add_byte(out, '"');
+    }
+}
+
 void
 result_add_cuts(struct buffer *out, const struct result *result, const struct value *value,
                 const char *quote, const char *separator)
@@ -129,7 +183,10 @@ result_add_json(struct buffer *out, const struct result *result, const struct va
     if (value->is_table) {
         buffer_add_string(out, ",\"table\":{\"columns\":");
         table_add_names(out, &value->table);
-        buffer_printf(out, ",\"rowCount\":%" PRIu64 "}", value->row_count);
+        buffer_printf(out, ",\"rowCount\":%" PRIu64 "%s", value->row_count,
+                      value->index.size > 0 ? ",\"index\":" : "");
+        buffer_add(out, buffer_span(&value->index));
+        buffer_add_byte(out, '}');
     }
 
     for (size_t i = 0; i < STREAM_COUNT; i++) {
@@ -139,16 +196,15 @@ result_add_json(struct buffer *out, const struct result *result, const struct va
     buffer_add_string(out, ",\"printOutput\":");
     add_lines(out, output_text(&result->streams[STREAM_OUT]));
 
-    if (result->status != RUN_OK) {
-        buffer_add_string(out, ",\"error\":");
-        jtext_add_quoted(out, buffer_span(&result->error));
-    }
+    if (result->status != RUN_OK)
+        add_failure(out, result);
 
     buffer_printf(out, ",\"exitCode\":%d,\"toolCallCount\":%" PRIu64, result->exit_code,
                   result->tool_calls);
     if (spec->files.count > 0)
         add_inputs(out, spec->files);
     add_artifacts(out, &result->artifacts, with_content);
+    add_omitted(out, &result->artifacts);
 
     buffer_add_string(out, ",\"truncated\":[");
     result_add_cuts(out, result, value, "\"", ",");
@@ -157,7 +213,8 @@ result_add_json(struct buffer *out, const struct result *result, const struct va
     if (spec->session) {
         buffer_add_string(out, ",\"session\":{\"name\":");
         jtext_add_quoted(out, span_of(spec->session));
-        buffer_printf(out, ",\"fresh\":%s}", result->is_fresh ? "true" : "false");
+        buffer_printf(out, ",\"fresh\":%s%s}", result->is_fresh ? "true" : "false",
+                      result->ends_session ? ",\"ended\":true" : "");
     }
     add_usage(out, result);
     buffer_add_byte(out, '}');

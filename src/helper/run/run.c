@@ -52,6 +52,7 @@ describe_excess(struct run *run, enum excess excess)
 {
     struct buffer *error = &run->result.error;
 
+    run->result.limit = excess == EXCESS_CPU ? LIMIT_CPU : LIMIT_MEMORY;
     if (excess == EXCESS_CPU) {
         buffer_add_string(error, "The run exceeded its cpu time limit of ");
         add_duration(error, limits_of(run)->cpu_ms);
@@ -76,6 +77,7 @@ set_stop_cause(struct run *run, enum run_status status)
     run->was_stopped = true;
     run->result.status = status;
     run->result.exit_code = EXIT_BY_SIGNAL(SIGKILL);
+    run->result.signal = 0;
     return true;
 }
 
@@ -108,15 +110,15 @@ set_own_status(struct run *run)
         result->status = RUN_MEMORY;
         describe_excess(run, EXCESS_MEMORY);
         buffer_add_string(&result->error, "\n\n");
-        buffer_add(&result->error, buffer_span(&run->traceback));
+        buffer_add(&result->error, buffer_span(&result->traceback));
     } else if (run->has_exception) {
         result->status = RUN_ERROR;
         add_error_heading(run, run->exception_kind);
-        buffer_add(&result->error, buffer_span(&run->traceback));
-    } else if (run->signal) {
+        buffer_add(&result->error, buffer_span(&result->traceback));
+    } else if (run->result.signal) {
         result->status = RUN_KILLED;
-        buffer_printf(&result->error, "The run was killed by signal %d (%s).", run->signal,
-                      strsignal(run->signal));
+        buffer_printf(&result->error, "The run was killed by signal %d (%s).", run->result.signal,
+                      strsignal(run->result.signal));
     } else if (result->exit_code != 0) {
         result->status = RUN_ERROR;
         add_error_heading(run, ERROR_RUNTIME);
@@ -143,6 +145,10 @@ settle_session(struct run *run)
     run->is_unusable |= !run->is_done || run->has_exited || !peer_is_open(runner) ||
                         channel_has_output(&runner->channel);
 
+    run->result.ends_session = run->is_unusable;
+    if (!run->is_unusable)
+        jail_forget_peak(run->jail, run->meter.peak_memory);
+
     if (!run->is_unusable && run->was_stopped)
         run->result.exit_code = EXIT_BY_SIGNAL(SIGINT);
     if (run->is_unusable && run->result.status != RUN_OK)
@@ -150,16 +156,37 @@ settle_session(struct run *run)
                           "\n\nThe session has ended, and its next call starts fresh.");
 }
 
+/* False if the run was being stopped already. */
+static bool
+note_excess(struct run *run, enum excess excess)
+{
+    run->is_unusable |= excess != EXCESS_CPU;
+    if (!set_stop_cause(run, excess == EXCESS_CPU ? RUN_TIMEOUT : RUN_MEMORY))
+        return false;
+
+    if (excess == EXCESS_UNKNOWN)
+        run->is_lost = true;
+    else
+        describe_excess(run, excess);
+    return true;
+}
+
 static void
 finish(struct run *run)
 {
     struct result *result = &run->result;
 
-    /* The kernel kills for memory between two samples. */
-    if (meter_read(&run->meter) == EXCESS_MEMORY) {
-        run->is_unusable = true;
-        if (set_stop_cause(run, RUN_MEMORY))
-            describe_excess(run, EXCESS_MEMORY);
+    /* A limit can be passed between the last sample and the end. */
+    enum excess excess = run->is_lost ? EXCESS_NONE : meter_read(&run->meter);
+
+    if (excess != EXCESS_NONE)
+        note_excess(run, excess);
+
+    /* No code can end its init, but the kernel may, for the jail's memory. */
+    if (!peer_is_open(&run->jail->init) && !run->is_done && !run->has_exited &&
+        set_stop_cause(run, RUN_KILLED)) {
+        log_line(LEVEL_ERROR, "lost a run, since the init of %s is gone", run->jail->name);
+        run->is_lost = run->is_unusable = true;
     }
 
     for (size_t i = 0; i < STREAM_COUNT; i++)
@@ -173,11 +200,13 @@ finish(struct run *run)
         buffer_free(&result->value.text);
         result->value.cut = false;
     }
+    if (run->was_stopped || !run->has_exception)
+        buffer_free(&result->exception);
 
     if (result->wall_us == 0)
         result->wall_us = now_us() - run->started_us;
     result->tool_calls = run->calls.count;
-    result->cpu_ns = run->meter.cpu_ns;
+    result->cpu_ns = meter_cpu_ns(&run->meter);
     result->peak_memory = run->meter.peak_memory;
 
     stop_watching(run);
@@ -261,6 +290,7 @@ on_deadline(struct timer *timer)
     if (run->is_done || run->has_exited) {
         finish(run);
     } else if (set_stop_cause(run, RUN_TIMEOUT)) {
+        run->result.limit = LIMIT_TIME;
         buffer_add_string(&run->result.error, "The run exceeded its time limit of ");
         add_duration(&run->result.error, run->request->spec.time_ms);
         buffer_add_byte(&run->result.error, '.');
@@ -272,17 +302,12 @@ static void
 on_excess(struct meter *meter, enum excess excess)
 {
     struct run *run = OWNER_OF(meter, struct run, meter);
-    bool is_first = set_stop_cause(run, excess == EXCESS_CPU ? RUN_TIMEOUT : RUN_MEMORY);
+    bool is_first = note_excess(run, excess);
 
-    if (is_first)
-        describe_excess(run, excess);
-
-    if (excess != EXCESS_CPU) {
-        run->is_unusable = true;
+    if (excess != EXCESS_CPU)
         finish(run);
-    } else if (is_first) {
+    else if (is_first)
         ask_to_stop(run);
-    }
 }
 
 static void
@@ -307,16 +332,15 @@ note_exit(struct run *run, struct span payload)
 
     if (payload.size == sizeof ending)
         memcpy(&ending, payload.data, sizeof ending);
-    if (!run->jail->config.has_cgroup && ending.peak_memory > run->meter.peak_memory)
-        run->meter.peak_memory = ending.peak_memory;
+    meter_note_exit(&run->meter, &ending);
 
     run->has_exited = true;
     if (run->is_done || run->was_stopped)
         return;
 
-    run->signal = WIFSIGNALED(ending.wait_status) ? WTERMSIG(ending.wait_status) : 0;
+    run->result.signal = WIFSIGNALED(ending.wait_status) ? WTERMSIG(ending.wait_status) : 0;
     run->result.exit_code =
-        run->signal ? EXIT_BY_SIGNAL(run->signal) : WEXITSTATUS(ending.wait_status);
+        run->result.signal ? EXIT_BY_SIGNAL(run->result.signal) : WEXITSTATUS(ending.wait_status);
 }
 
 static void
@@ -327,36 +351,35 @@ note_done(struct run *run, uint32_t exit_code)
         return;
 
     /* Init's report of the exit can overtake this, and the runner's code is the one that counts. */
-    run->signal = 0;
+    run->result.signal = 0;
     run->result.exit_code = (int)(exit_code & 0xff);
 }
 
-/* False if the guest has said this before. */
+/* False if the guest has said this before, or at too great a length. */
 static bool
 note_outcome(struct run *run, struct frame *frame)
 {
-    if (frame->type == FRAME_ERROR) {
-        if (run->has_exception)
-            return false;
+    struct result *result = &run->result;
+    uint16_t type = frame->type == FRAME_RESULT_START ? FRAME_RESULT : frame->type;
+    uint64_t bit = UINT64_C(1) << type % 64;
+    struct buffer *const places[] = {
+        [FRAME_RESULT] = &result->value.text, [FRAME_TABLE] = &result->table_note,
+        [FRAME_INDEX] = &result->index,       [FRAME_EXCEPTION] = &result->exception,
+        [FRAME_ERROR] = &result->traceback,
+    };
+
+    if (type >= COUNT_OF(places) || !places[type] || (run->frames_seen & bit) ||
+        ((type == FRAME_RESULT || type == FRAME_INDEX) &&
+         frame->payload.size > limits_of(run)->output))
+        return false;
+
+    run->frames_seen |= bit;
+    *places[type] = buffer_take(&frame->payload);
+    result->value.cut |= frame->type == FRAME_RESULT_START;
+    if (type == FRAME_ERROR) {
         run->has_exception = true;
         run->exception_kind = (enum error_kind)frame->id;
-        run->traceback = buffer_take(&frame->payload);
-        return true;
     }
-
-    if (frame->type == FRAME_TABLE) {
-        if (run->has_table_note)
-            return false;
-        run->has_table_note = true;
-        run->result.table_note = buffer_take(&frame->payload);
-        return true;
-    }
-
-    if (run->has_value || frame->payload.size > limits_of(run)->output)
-        return false;
-    run->has_value = true;
-    run->result.value =
-        (struct output){buffer_take(&frame->payload), frame->type == FRAME_RESULT_START};
     return true;
 }
 
@@ -395,11 +418,7 @@ on_jail_caller(struct jail *jail)
 static void
 on_jail_lost(struct jail *jail)
 {
-    struct run *run = jail->owner;
-
-    if (!run->has_exited)
-        note_exit(run, NO_BYTES);
-    finish(run);
+    finish(jail->owner);
 }
 
 static const struct jail_events run_events = {
@@ -505,6 +524,5 @@ void
 run_free(struct run *run)
 {
     stop_watching(run);
-    buffer_free(&run->traceback);
     result_free(&run->result);
 }

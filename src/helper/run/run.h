@@ -31,16 +31,14 @@ struct run {
     uint64_t started_us;
 
     /* What the guest has said or done. */
-    bool has_table_note;
-    bool has_value;
+    uint64_t frames_seen; /* a bit for each type */
     bool has_exception;
     enum error_kind exception_kind;
-    struct buffer traceback;
     bool is_done;
     bool has_exited;
-    int signal;
 
     bool was_stopped; /* by the helper, which has then set the status */
+    bool is_lost;     /* through the host's fault, so that the result says nothing of the code */
     bool is_unusable; /* the jail is good for no other run */
 };
 

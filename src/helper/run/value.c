@@ -82,6 +82,26 @@ count_rows(const struct table *table, struct span note, bool is_cut)
                                                                       : table->row_count;
 }
 
+/* Keeps the labels of the rows that were kept. False if some of those have none. */
+static bool
+read_index(struct buffer *index, struct span given, size_t rows)
+{
+    size_t count = 0;
+
+    if (!jtext_valid(given, NULL) || jtext_type_of(given) != JTEXT_ARRAY)
+        return true;
+
+    struct jtext_cursor cursor = jtext_enter(given);
+
+    buffer_add_byte(index, '[');
+    for (struct span label; count < rows && jtext_next_element(&cursor, &label); count++) {
+        buffer_add_string(index, count > 0 ? "," : "");
+        jtext_add_formatted(index, label, 0);
+    }
+    buffer_add_byte(index, ']');
+    return count == rows;
+}
+
 bool
 value_read(struct value *value, const struct result *result, const struct request *request)
 {
@@ -97,6 +117,9 @@ value_read(struct value *value, const struct result *result, const struct reques
 
     value->is_table = read_table(&value->table, buffer_span(&value->json), note, result->value.cut);
     value->row_count = count_rows(&value->table, note, result->value.cut);
+    if (value->is_table)
+        value->is_cut |=
+            !read_index(&value->index, buffer_span(&result->index), value->table.row_count);
 
     if (value->is_table && request->spec.format != TABLE_JSON) {
         value->is_cut |= !table_format(&text, &value->table, request->spec.format,
@@ -105,13 +128,15 @@ value_read(struct value *value, const struct result *result, const struct reques
     } else {
         add_value_as_text(&value->output, buffer_span(&value->json));
     }
-    return !text.failed && !value->json.failed && !value->output.failed && !value->table.failed;
+    return !text.failed && !value->json.failed && !value->output.failed && !value->table.failed &&
+           !value->index.failed;
 }
 
 void
 value_free(struct value *value)
 {
     table_free(&value->table);
+    buffer_free(&value->index);
     buffer_free(&value->json);
     buffer_free(&value->output);
 }

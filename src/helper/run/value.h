@@ -12,7 +12,8 @@ struct value {
 
     bool is_table;
     struct table table;
-    uint64_t row_count; /* before any cut */
+    struct buffer index; /* a JSON array of the rows' labels, or empty */
+    uint64_t row_count;  /* before any cut */
 };
 
 /* Fills a value of all zeroes. False without memory. */

@@ -207,7 +207,9 @@ on_installed(struct run *run)
     if (fault->size > 0)
         buffer_printf(&run->result.streams[STREAM_ERR].text, "\n%s\n", buffer_string(fault));
 
-    if (run->result.status == RUN_TIMEOUT)
+    if (run->is_lost)
+        fail(installer, "install_failed", "The server lost the build, and its error log says why.");
+    else if (run->result.status == RUN_TIMEOUT)
         fail(installer, "build_timeout", "The build took longer than ten minutes.");
     else if (run->result.status == RUN_MEMORY)
         fail(installer, "install_failed", "The build ran out of memory.");

@@ -201,11 +201,11 @@ check_idle(struct timer *timer)
 {
     struct session *session = OWNER_OF(timer, struct session, timer);
     struct usage usage;
-    bool is_measured = jail_rest(session->jail, &usage);
 
-    session->idle_cpu_ns += usage.cpu_ns;
-    if (is_measured && session->idle_cpu_ns <= IDLE_CPU_NS &&
-        usage.memory <= session->idle_memory + IDLE_GROWTH) {
+    /* What cannot be measured now is counted at the next check. */
+    if (jail_rest(session->jail, &usage))
+        session->idle_cpu_ns += usage.cpu_ns;
+    if (session->idle_cpu_ns <= IDLE_CPU_NS && usage.memory <= session->idle_memory + IDLE_GROWTH) {
         check_idle_later(session);
         return;
     }
@@ -220,9 +220,8 @@ pause_jail(struct timer *timer)
     struct jail *jail = session->jail;
     struct usage usage;
 
-    jail_rest(jail, &usage);
     session->idle_cpu_ns = 0;
-    session->idle_memory = usage.memory;
+    session->idle_memory = jail_rest(jail, &usage) ? usage.memory : jail->config.memory;
     log_debug("%s: paused", jail->name);
     jail->needs_init = true;
     channel_queue(peer_out(&jail->init), FRAME_PAUSE, 0, NO_BYTES);

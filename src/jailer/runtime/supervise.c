@@ -10,6 +10,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static uint64_t
+nanoseconds_in(struct timeval time)
+{
+    return ((uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_usec) * 1000;
+}
+
 static void
 reap_children(struct supervisor *supervisor)
 {
@@ -22,6 +28,7 @@ reap_children(struct supervisor *supervisor)
 
         supervisor->watched = 0;
         ending.peak_memory = (uint64_t)usage.ru_maxrss * 1024;
+        ending.cpu_ns = nanoseconds_in(usage.ru_utime) + nanoseconds_in(usage.ru_stime);
         channel_send(&supervisor->control, FRAME_EXITED, 0,
                      (struct span){(char *)&ending, sizeof ending});
     }

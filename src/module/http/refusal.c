@@ -30,7 +30,9 @@ ngx_http_miniapp_refuse(ngx_http_miniapp_ctx_t *ctx, ngx_uint_t status,
     len = ngx_vsnprintf(p, NGX_HTTP_MINIAPP_MAX_ERROR, fmt, args) - p;
     va_end(args);
 
-    ctx->refusal = (struct refusal){ status, code, { (char *) p, len } };
+    ctx->refusal = (struct refusal){ .status = status,
+                                     .code = code,
+                                     .message = { (char *) p, len } };
 
     ngx_http_miniapp_count_refusal(&ctx->refusal);
 

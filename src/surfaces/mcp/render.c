@@ -15,7 +15,8 @@
 #define MAX_IMAGES     8
 #define MAX_IMAGE_SIZE ((uint64_t)3 << 20)
 
-#define MAX_FILES_NAMED 50
+#define MAX_FILES_NAMED   50
+#define MAX_OMITTED_NAMED 10
 
 /* A model cannot follow a URL to see a chart, so this holds for saved files too. */
 static bool
@@ -88,6 +89,18 @@ name_files(struct buffer *text, const struct artifact_list *list)
 }
 
 static void
+name_omitted(struct buffer *text, const struct artifact_list *list)
+{
+    if (list->omitted_count > 0)
+        begin_section(text, "Files not returned:");
+
+    for (size_t i = 0; i < list->omitted_count && i < MAX_OMITTED_NAMED; i++)
+        buffer_printf(text, "\n- %s: %s", list->omitted[i].name, list->omitted[i].reason);
+    if (list->omitted_count > MAX_OMITTED_NAMED)
+        buffer_printf(text, "\n- and %zu more", list->omitted_count - MAX_OMITTED_NAMED);
+}
+
+static void
 add_text(struct buffer *out, const struct result *result, const struct value *value,
          const struct request *request)
 {
@@ -102,7 +115,10 @@ add_text(struct buffer *out, const struct result *result, const struct value *va
     add_section(&text, "stderr:\n", output_text(&result->streams[STREAM_ERR]));
     add_section(&text, text.size > 0 ? "Result:\n" : "", buffer_span(&output));
     add_section(&text, "", buffer_span(&result->error));
+    if (value->index.size > 0)
+        add_section(&text, "Row labels: ", buffer_span(&value->index));
     name_files(&text, &result->artifacts);
+    name_omitted(&text, &result->artifacts);
 
     if (cuts.size > 0) {
         begin_section(&text, "Too large, and cut: ");
@@ -112,6 +128,8 @@ add_text(struct buffer *out, const struct result *result, const struct value *va
         buffer_add_string(&text, "The code ran, and gave no output.");
     if (result->status != RUN_OK && request->spec.session && result->is_fresh)
         begin_section(&text, "This call began with an empty session.");
+    if (result->status == RUN_OK && result->ends_session)
+        begin_section(&text, "The session has ended, and its next call starts fresh.");
 
     buffer_add_string(out, "{\"type\":\"text\",\"text\":");
     jtext_add_quoted(out, buffer_span(&text));
@@ -141,10 +159,13 @@ print_result(struct buffer *out, const struct result *result, const struct reque
 {
     AUTO_VALUE struct value value = {0};
     AUTO_BUFFER struct buffer error = {0};
+    AUTO_BUFFER struct buffer traceback = {0};
     struct result shortened = *result;
 
     add_within_limit(&error, buffer_span(&result->error));
+    add_within_limit(&traceback, buffer_span(&result->traceback));
     shortened.error = error;
+    shortened.traceback = traceback;
     out->failed |= !value_read(&value, result, request) || error.failed;
 
     buffer_add_string(out, "\"content\":[");

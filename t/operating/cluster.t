@@ -185,10 +185,12 @@ subtest 'an edit' => sub {
     eventually 'and reaches the others', sub { run_as($bea, $TINY, sandbox => 'etl')->{result} eq '2.0.0' };
 };
 
+my $LIVE_LEASES = 'SELECT count(*) FROM miniapp_sandbox_leases WHERE expires_at > extract(epoch FROM now()) * 1000';
+
 subtest 'the lease on a build' => sub {
     $registry->hold('tiny');
     my $id = save_on($first, POST => '/sandboxes', { name => 'leased', dependencies => ['tiny==1.0.0'] }, 'building');
-    is(sql('SELECT count(*) FROM miniapp_sandbox_leases'), 1, 'is held while it runs');
+    is(sql($LIVE_LEASES), 1, 'is held while it runs');
 
     # As if its node had been gone for long enough.
     my $helper = $first->helper;
@@ -201,8 +203,23 @@ subtest 'the lease on a build' => sub {
 
     $registry->restore('tiny');
     becomes($id, 'ready');
-    is(sql('SELECT count(*) FROM miniapp_sandbox_leases'), 0, 'and none outlasts its build');
+    is(sql($LIVE_LEASES), 0, 'and none outlasts its build');
+
+    sql(q{DELETE FROM miniapp_sandbox_leases; UPDATE miniapp_sandbox_sets SET status = 'building' WHERE dependencies LIKE '%1.0.0%'});
+    $faulty->reload(node_options('wrong'));
+    eventually 'a release that takes none is given one', sub { sql($LIVE_LEASES) };
+    is(status_of($id), 'building', 'and left to build');
     as($ada, DELETE => "/sandboxes/$id")->response;
+};
+
+subtest 'a role that may not use leases' => sub {
+    sql('ALTER TABLE miniapp_sandbox_leases OWNER TO CURRENT_USER');
+    my $id = save_on($first, POST => '/sandboxes', { name => 'unleased', dependencies => ['tiny==1.0.0'] }, 'ready');
+    like($first->error_log, qr/builds go on without leases/, 'still builds, and says what it lacks');
+
+    sql('ALTER TABLE miniapp_sandbox_leases OWNER TO miniapp');
+    as($ada, DELETE => "/sandboxes/$id")->response;
+    $first->reload(node_options('right'));
 };
 
 subtest 'a delete' => sub {

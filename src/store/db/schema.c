@@ -30,8 +30,8 @@ execute(struct buffer *sql)
 }
 
 /* IF NOT EXISTS would need the right to create, even where the host application has done so. */
-static bool
-add_table(const char *name, const char *columns)
+bool
+store_add_table(const char *name, const char *columns)
 {
     AUTO_BUFFER struct buffer sql = {0};
     int64_t relation;
@@ -65,7 +65,7 @@ add_index(const char *table, const char *name, const char *const *columns)
 static bool
 add_log(const char *table, const char *columns)
 {
-    return add_table(table, columns) && add_index(table, "by_time", ON("created_at", "id")) &&
+    return store_add_table(table, columns) && add_index(table, "by_time", ON("created_at", "id")) &&
            add_index(table, "by_type", ON("type", "created_at", "id"));
 }
 
@@ -73,12 +73,13 @@ add_log(const char *table, const char *columns)
 static bool
 add_records(void)
 {
-    return add_table("miniapp_documents", "user_id TEXT, id TEXT, parent_id TEXT, slug TEXT,"
-                                          " title TEXT, description TEXT, body TEXT") &&
+    return store_add_table("miniapp_documents", "user_id TEXT, id TEXT, parent_id TEXT, slug TEXT,"
+                                                " title TEXT, description TEXT, body TEXT") &&
            add_index("miniapp_documents", "by_id", ON("id")) &&
            add_index("miniapp_documents", "by_parent", ON("parent_id", "slug")) &&
-           add_table("miniapp_todos",
-                     "user_id TEXT, id TEXT, parent_id TEXT, title TEXT, status TEXT, rank TEXT") &&
+           store_add_table(
+               "miniapp_todos",
+               "user_id TEXT, id TEXT, parent_id TEXT, title TEXT, status TEXT, rank TEXT") &&
            add_index("miniapp_todos", "by_id", ON("id")) &&
            add_index("miniapp_todos", "by_parent", ON("parent_id")) &&
            add_log("miniapp_observations",
@@ -91,22 +92,24 @@ add_records(void)
 static bool
 add_sandboxes(void)
 {
-    return add_table("miniapp_sandboxes",
-                     "id TEXT NOT NULL PRIMARY KEY, workspace TEXT NOT NULL, name TEXT NOT NULL,"
-                     " language TEXT NOT NULL, set_key TEXT, created_at BIGINT NOT NULL,"
-                     " updated_at BIGINT NOT NULL") &&
+    return store_add_table(
+               "miniapp_sandboxes",
+               "id TEXT NOT NULL PRIMARY KEY, workspace TEXT NOT NULL, name TEXT NOT NULL,"
+               " language TEXT NOT NULL, set_key TEXT, created_at BIGINT NOT NULL,"
+               " updated_at BIGINT NOT NULL") &&
            db_execute("CREATE UNIQUE INDEX IF NOT EXISTS miniapp_sandboxes_by_name"
                       " ON miniapp_sandboxes (workspace, name)",
                       DB_NO_PARAMS) >= 0 &&
            db_execute("CREATE INDEX IF NOT EXISTS miniapp_sandboxes_by_set"
                       " ON miniapp_sandboxes (set_key)",
                       DB_NO_PARAMS) >= 0 &&
-           add_table("miniapp_sandbox_sets",
-                     "set_key TEXT NOT NULL PRIMARY KEY, language TEXT NOT NULL,"
-                     " registry TEXT NOT NULL, dependencies TEXT NOT NULL, status TEXT NOT NULL,"
-                     " error_code TEXT, error_message TEXT, error_detail TEXT, built_at BIGINT") &&
-           add_table("miniapp_sandbox_budgets",
-                     "workspace TEXT NOT NULL PRIMARY KEY, full_at BIGINT NOT NULL");
+           store_add_table(
+               "miniapp_sandbox_sets",
+               "set_key TEXT NOT NULL PRIMARY KEY, language TEXT NOT NULL,"
+               " registry TEXT NOT NULL, dependencies TEXT NOT NULL, status TEXT NOT NULL,"
+               " error_code TEXT, error_message TEXT, error_detail TEXT, built_at BIGINT") &&
+           store_add_table("miniapp_sandbox_budgets",
+                           "workspace TEXT NOT NULL PRIMARY KEY, full_at BIGINT NOT NULL");
 }
 
 /* A store's version is how many of these it has had. Append; never change a released one. */
@@ -154,7 +157,7 @@ migrate(void)
         if (!migrations[version]())
             return false;
     }
-    return add_table("miniapp_schema", "version INTEGER NOT NULL") &&
+    return store_add_table("miniapp_schema", "version INTEGER NOT NULL") &&
            db_execute("DELETE FROM miniapp_schema", DB_NO_PARAMS) >= 0 &&
            db_execute("INSERT INTO miniapp_schema (version) VALUES ($1)",
                       DB_PARAMS(db_integer(CURRENT_VERSION))) == 1;
@@ -176,17 +179,4 @@ store_open(void)
     if (!migrated)
         db_rollback();
     return migrated;
-}
-
-bool
-store_add_table(const char *name, const char *columns)
-{
-    int64_t relation;
-
-    if (look_up(name, &relation) &&
-        (relation != ABSENT || (db_begin() && add_table(name, columns) && db_commit())))
-        return true;
-
-    db_rollback();
-    return false;
 }

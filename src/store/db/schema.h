@@ -14,7 +14,7 @@
 /* Connects, and brings the tables to this release's version. db_error() says why it could not. */
 bool store_open(void);
 
-/* Makes a table that no version counts, unless it is there. False if the role may not. */
+/* In a transaction. Makes a table unless it is there. */
 bool store_add_table(const char *name, const char *columns);
 
 #endif

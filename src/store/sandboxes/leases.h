@@ -10,7 +10,7 @@
 #include "store/sandboxes/operation.h"
 
 /* Makes the table if an operation names a `holder`. Without it, no set is ever leased. */
-void leases_open(const struct operation *operation);
+void leases_open(struct operation *operation);
 
 /* A condition on a row of miniapp_sandbox_sets, in which $1 is the holder. */
 const char *lease_is_free_or_own(void);

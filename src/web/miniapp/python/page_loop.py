@@ -13,6 +13,9 @@ from typing import Any
 
 _LONGEST_PAUSE = 3600.0
 
+# Nothing wakes the loop for a signal handler that ran just before it paused, as asyncio.run's may.
+_LONGEST_SELECT = 0.05
+
 
 def install(pause: Callable[[float], None]) -> None:
     """`pause` takes milliseconds, and may return early."""
@@ -42,7 +45,7 @@ class _Loop(asyncio.BaseEventLoop):
         self._selector = self
 
     def select(self, timeout: float | None) -> list[object]:
-        self._pause(1000 * (_LONGEST_PAUSE if timeout is None else timeout))
+        self._pause(1000 * (_LONGEST_SELECT if timeout is None else min(timeout, _LONGEST_SELECT)))
         return []
 
     def run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:

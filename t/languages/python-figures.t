@@ -56,6 +56,28 @@ leaves(
     'figure-1.png figure-2.png'
 );
 
+my %ELSEWHERE = (
+    'another folder' => 'plt.savefig("/tmp/c.png")',
+    'memory'         => 'import io; plt.savefig(io.BytesIO())',
+    'a removed file' => 'import os; plt.savefig("a.png"); os.remove("a.png")',
+);
+for my $place (sort keys %ELSEWHERE) {
+    leaves("saved to $place", "plt.plot([1]); $ELSEWHERE{$place}; plt.show()", 'figure-1.png');
+}
+leaves('saved elsewhere after show()', 'plt.plot([1]); plt.show(); plt.savefig("/tmp/c.png")', 'figure-1.png');
+leaves('saved here and elsewhere', 'plt.plot([1]); plt.savefig("a.png"); plt.savefig("/tmp/c.png")', 'a.png');
+leaves('saved without an extension', 'import pathlib; plt.plot([1]); plt.savefig(pathlib.Path("a"))', 'a.png');
+leaves('saved to an open file',      'with open("a.png", "wb") as f: plt.plot([1]); plt.savefig(f)',  'a.png');
+leaves('saved as a page',            <<~'END',                                                        'a.pdf');
+    from matplotlib.backends.backend_pdf import PdfPages
+    with PdfPages("a.pdf") as pages:
+        plt.plot([1]); pages.savefig()
+    END
+leaves('saved as an animation', <<~'END', 'a.gif');
+    from matplotlib.animation import FuncAnimation
+    FuncAnimation(plt.figure(), lambda n: plt.plot([n]), frames=2).save("a.gif", writer="pillow")
+    END
+
 # matplotlib warns of each glyph that it lacks.
 leaves('accents and CJK', <<~'END', 'a.pdf a.png a.svg');
     plt.style.use("ggplot")

@@ -1,4 +1,4 @@
-"""Figures that matplotlib drew and the program did not save become files among its outputs.
+"""Figures that matplotlib drew become outputs, unless the program saved them as such.
 
 matplotlib is not imported here. `adapters` hands over its modules once something has done so.
 """
@@ -27,6 +27,7 @@ class _Record:
     def __init__(self, figure: Any) -> None:
         self.drawn = set(_drawn_on(figure))
         self.capture: str | None = None
+        self.files: list[str] = []  # the outputs that the program saved it to
 
 
 _records: Any = {}  # by figure, and weakly once there can be any
@@ -45,9 +46,9 @@ def adapt_figure(module: Any) -> None:
 
     @wraps(_save)
     def savefig(self: Any, fname: Any, **options: Any) -> Any:
-        _make_way(self, fname)
+        _make_way(_output_path(fname))
         result = _save(self, fname, **options)
-        _records[self] = _Record(self)
+        _note_saved(self, fname)
         return result
 
     @wraps(module.Figure.show)
@@ -76,6 +77,20 @@ def adapt_pyplot(module: Any) -> None:
         return (_last_closed if is_after_show else module.gcf()).savefig(*positional, **named)
 
     module.show, module.savefig = show, savefig
+
+
+def adapt_animation(module: Any) -> None:
+    """Its frames are saved to a pipe or to memory, on their way to the file."""
+    from functools import wraps
+
+    save_frames = module.Animation.save
+
+    @wraps(save_frames)
+    def save(self: Any, filename: Any, *positional: Any, **named: Any) -> None:
+        save_frames(self, filename, *positional, **named)
+        _note_saved(self._fig, filename)
+
+    module.Animation.save = save
 
 
 def take(value: object) -> object:
@@ -152,7 +167,9 @@ def _drawn_on(figure: Any) -> Iterator[object]:
 def _has_news(figure: Any) -> bool:
     drawn = set(_drawn_on(figure))
     record = _records.get(figure)
-    return not drawn <= record.drawn if record else bool(drawn or figure.axes)
+    if record is None or (record.files and not any(map(os.path.exists, record.files))):
+        return bool(drawn or figure.axes)
+    return not drawn <= record.drawn
 
 
 def _capture(figure: Any) -> None:
@@ -174,14 +191,36 @@ def _next_path() -> str:
             return path
 
 
-def _make_way(figure: Any, target: Any) -> None:
-    """Saving a figure removes its capture, and moves another's that has the chosen name."""
-    path = os.path.abspath(target) if isinstance(target, (str, os.PathLike)) else None
-    for other, record in list(_records.items()):
-        if record.capture is None or not os.path.exists(record.capture):
-            continue
-        if other is figure and path is not None and not _has_news(figure):
-            os.unlink(record.capture)
-        elif record.capture == path:
+def _output_path(target: Any) -> str | None:
+    """Takes a path, an open file or a PdfPages. Returns None unless it is among the outputs."""
+    if not isinstance(target, os.PathLike):
+        target = getattr(getattr(target, "_file", None), "fh", target)
+        target = getattr(target, "name", target)
+    if not isinstance(target, (str, bytes, os.PathLike)):
+        return None
+    path = os.path.realpath(os.fsdecode(target))
+    return path if path.startswith(FOLDER + os.sep) else None
+
+
+def _make_way(path: str | None) -> None:
+    """Moves a capture that has the name that the program has chosen."""
+    for record in list(_records.values()):
+        if path is not None and record.capture == path and os.path.exists(path):
             record.capture = _next_path()
             os.rename(path, record.capture)
+
+
+def _note_saved(figure: Any, target: Any) -> None:
+    """A file among the outputs takes the place of a capture."""
+    path = _output_path(target)
+    if path is None:
+        return
+    if not os.path.isfile(path):  # savefig() completes a name that has no extension
+        path = f"{path.rstrip('.')}.{figure.canvas.get_default_filetype()}"
+    if figure not in _records or _has_news(figure):
+        _records[figure] = _Record(figure)
+    record = _records[figure]
+    if record.capture not in (None, path) and os.path.exists(record.capture):
+        os.unlink(record.capture)
+    record.capture = None
+    record.files.append(path)

@@ -28,7 +28,8 @@ class Session:
         self._namespace.update(page_tools.bindings())
         self._first_hook = sys.excepthook = sys.__excepthook__
         page_loop.install(host.pause)
-        import_hooks.install({"matplotlib.figure": figures.adapt_figure,
+        import_hooks.install({"matplotlib.animation": figures.adapt_animation,
+                              "matplotlib.figure": figures.adapt_figure,
                               "matplotlib.pyplot": figures.adapt_pyplot})
         os.chdir(figures.FOLDER)
         sys.path[0] = figures.FOLDER

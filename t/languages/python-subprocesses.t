@@ -1,6 +1,6 @@
 #!/usr/bin/perl
 
-# With the exec tool, Python starts programs as the plain interpreter does.
+# With the exec tool, Python starts programs as the plain interpreter does. Without it, it says why not.
 
 use v5.30;
 use warnings;
@@ -51,12 +51,40 @@ for my $method (qw(spawn forkserver)) {
     );
 }
 
-$server = start_server();
-for my $method (qw(spawn forkserver)) {
-    has_fields(
-        $server->run("import multiprocessing; multiprocessing.get_context('$method').Pool(1)"),
-        { status => 'error', error => qr/PermissionError/ },
-        "without the tool, $method fails at once"
+my $POOLS = <<~'END';
+    import concurrent.futures, joblib, multiprocessing, numpy, os
+    def double(n):
+        return 2 * n
+    with multiprocessing.Pool() as pool, concurrent.futures.ProcessPoolExecutor(2) as executor:
+        print(pool.map(double, [1, 2]), list(executor.map(double, [3])))
+    large, parent = numpy.ones(2**18), os.getpid()
+    task = joblib.delayed(lambda array: [array.sum(), os.getpid() != parent])
+    print(joblib.Parallel(n_jobs=-1)(joblib.delayed(double)(n) for n in range(3)))
+    try:
+        joblib.Parallel(n_jobs=2)([joblib.delayed(divmod)(1, 0)])
+    except ZeroDivisionError:
+        print("failed")
+    joblib.Parallel(n_jobs=2)([task(large)])
+    END
+my $POOLED = { stdout => "[2, 4] [6]\n[0, 2, 4]\nfailed\n", result => [ [ 2**18, true ] ], stderr => '' };
+has_fields($server->run($POOLS), $POOLED, 'pools of processes');
+
+my $REFUSED = { status => 'error', error => qr/^PermissionError: .*exec tool/m };
+has_fields($server->run('import os; os.system("true")', tools => []), $REFUSED, 'a request may give up the tool');
+
+for my $preload ('', 'miniapp_preload python joblib subprocess;') {
+    $server = start_server(location => $preload);
+    has_fields($server->run($POOLS), $POOLED, "pools need no tool, with '$preload'");
+    has_fields($server->run("import asyncio, multiprocessing, os, subprocess\n$_"), $REFUSED, $_) for (
+        'subprocess.run(["true"])',
+        'os.system("true")',
+        'os.popen("true")',
+        'os.execlp("true", "true")',
+        'os.spawnlp(os.P_WAIT, "true", "true")',
+        'os.posix_spawn("/bin/true", ["true"], {})',
+        'await asyncio.create_subprocess_shell("true")',
+        'multiprocessing.get_context("spawn").Pool(1)',
+        'multiprocessing.get_context("forkserver").Pool(1)',
     );
 }
 

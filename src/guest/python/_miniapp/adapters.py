@@ -21,6 +21,16 @@ def _skip_resource_tracker(module: Any) -> None:
     module._resource_tracker._fd = os.open(os.devnull, os.O_WRONLY)
 
 
+def _fork_by_default(module: Any) -> None:
+    """As before 3.14. A fork server needs the exec tool, and knows nothing of earlier calls."""
+    module._default_context._default_context = module._concrete_contexts["fork"]
+
+
+def _skip_main_in_fork_server(module: Any) -> None:
+    """The server would run the program without `params` and the tools. Its children have them."""
+    module.set_forkserver_preload([])
+
+
 def _read_library_cache(module: Any) -> None:
     """find_library() runs ldconfig, for what that would read from the cache."""
     import re  # which ctypes.util has loaded
@@ -39,10 +49,13 @@ def _read_library_cache(module: Any) -> None:
 
 
 _ADAPTERS: dict[str, Callable[[Any], None]] = {
+    "multiprocessing.context": _fork_by_default,
+    "multiprocessing.forkserver": _skip_main_in_fork_server,
     "multiprocessing.resource_tracker": _skip_resource_tracker,
     "multiprocessing.spawn": spawned.adapt,
     "ctypes.util": _read_library_cache,
     "matplotlib": fonts.fetch_list,
+    "matplotlib.animation": figures.adapt_animation,
     "matplotlib.font_manager": fonts.add_fallback,
     "matplotlib.figure": figures.adapt_figure,
     "matplotlib.pyplot": figures.adapt_pyplot,

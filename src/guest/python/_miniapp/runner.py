@@ -9,7 +9,8 @@ import sys
 from os import _exit, closerange, getcwd
 from time import sleep
 
-from . import adapters, frames, interrupts, libraries, shutdown, streams, template, tools, warm_up
+from . import (adapters, frames, interrupts, libraries, no_exec, shutdown, streams, template, tools,
+               warm_up)
 from .channel import Channel
 from .job import Job, Request
 from .program import Main
@@ -78,6 +79,7 @@ def _prepare_template(preloads: Sequence[str]) -> bytes:
 def _prepare_guest(has_time: bool) -> Channel:
     channel = Channel(_CHANNEL_FD)
     tools.start()
+    no_exec.install_if_denied()
     sys.path.insert(0, getcwd())
     if has_time:
         warm_up.run()

@@ -34,7 +34,6 @@ def adapt(spawn: Any) -> None:
     describe = spawn.get_preparation_data
 
     def get_preparation_data(name: str) -> dict[str, object]:
-        _require_exec()
         return {**describe(name), __name__: _Bootstrap()}
 
     spawn.get_preparation_data = get_preparation_data
@@ -47,20 +46,9 @@ def enter(params: bytes, tool_names: Sequence[str]) -> None:
     spawn: Any = sys.modules["multiprocessing.spawn"]
     tools.start()
     remember(params, tool_names)
-    adapt(spawn)
     names = {**tools.bindings(tool_names), "params": values.decode(params)}
     run_path = partial(spawn.runpy.run_path, init_globals=names)
     spawn.runpy = SimpleNamespace(**{**vars(spawn.runpy), "run_path": run_path})
-
-
-def _require_exec() -> None:
-    """multiprocessing ignores a child's failure to start, and a pool would retry for ever."""
-    try:
-        os.execv("", ["probe"])  # names no file, so the only question is how it fails
-    except FileNotFoundError:
-        pass
-    except PermissionError as error:
-        raise PermissionError(error.errno, error.strerror, sys.executable) from None
 
 
 class _Bootstrap:

@@ -13,6 +13,16 @@ if TYPE_CHECKING:
 
 def install(adapters: Mapping[str, Callable[[Any], None]]) -> None:
     sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder(adapters))
+    for name, adapt in adapters.items():
+        if name in sys.modules:
+            _apply(adapt, sys.modules[name])
+
+
+def _apply(adapt: Callable[[Any], None], module: object) -> None:
+    try:
+        adapt(module)
+    except (AttributeError, KeyError):  # the program's own module of that name
+        pass
 
 
 class _Finder:
@@ -26,10 +36,7 @@ class _Finder:
 
             def execute_and_adapt(module: object) -> None:
                 execute(module)
-                try:
-                    self._adapters[name](module)
-                except (AttributeError, KeyError):  # the program's own module of that name
-                    pass
+                _apply(self._adapters[name], module)
 
             spec.loader.exec_module = execute_and_adapt
         return spec

@@ -10,7 +10,8 @@ STALL_SECONDS = 20
 
 _FETCH_ERROR = re.compile(
     r"^\S+ +(?:Could not fetch URL|ERROR: HTTP error|ERROR: Could not install packages due to"
-    r"|pip\._vendor\.\S+(?:Timeout|Protocol|IncompleteRead)\w*:) .*", re.MULTILINE)
+    r"|pip\._vendor\.\S+(?:Timeout|Protocol|IncompleteRead|Retry)\w*:"
+    r"|ERROR: <(?:ConnectionTimeout|SSL|IncompleteDownload)\w*:) .*", re.MULTILINE)
 _STATUS = re.compile(
     r"(?:HTTP error|Tunnel connection failed:|too many) (\d{3})|\b(\d{3}) (?:Client|Server) Error")
 _ABSENT_PAGE = re.compile(r"Could not fetch URL \S+/([^/\s]+)/: 4(?:04|10) ")
@@ -39,13 +40,13 @@ def _network_fault(line: str) -> Failure | None:
     if status == 429:
         return Failure("rate_limited", "The registry is limiting requests; save the sandbox "
                        "again in a few minutes.")
-    if status in (408, 504) or re.search(r"timed out|TimeoutError", line):
+    if status in (408, 504) or re.search(r"timed out|TimeoutError|didn't respond within", line):
         return Failure("build_timeout", "The registry stopped answering; save the sandbox again "
                        "to retry.")
     if status in (401, 403, 407):
         return Failure("install_failed", f"A download was refused with status {status}; the "
                        "server's settings for the registry may lack credentials or a host.")
-    if status >= 500 or (not status and re.search(r"(?i)connection|SSL|IncompleteRead", line)):
+    if status >= 500 or (not status and re.search(r"(?i)connection|SSL|Incomplete", line)):
         return Failure("install_failed", "The registry could not be reached, or is out of order; "
                        "save the sandbox again to retry.", is_transient=True)
     return None
@@ -69,6 +70,11 @@ def _resolution_fault(log: str) -> Failure | None:
         reason = "; ".join(causes[:3]).replace("The user requested", "the sandbox asks for")
         return Failure("resolution_conflict",
                        f"No set of versions satisfies every requirement: {reason[:400]}.")
+    if "ResolutionTooDeep" in log:
+        return Failure("resolution_conflict", "pip gave up its search for versions that satisfy "
+                       "every requirement; give the packages lower bounds.")
+    if "Packages require a different Python" in log:
+        return Failure("version_not_found", f"Those versions do not suit {python}.")
     if found := re.search(r"Package '([\w.-]+)' requires a different Python", log):
         return Failure("version_not_found", f'That version of "{found[1]}" does not suit {python}.')
     return None

@@ -80,10 +80,11 @@ def _numpy_scalar(numpy: Any, value: Any) -> object:
 
 
 def _array_items(numpy: Any, array: Any) -> Iterator[object]:
-    lossless = array.dtype.kind in "biuOSUV" or array.dtype == numpy.float64
+    # tolist() would spoil these, so their items go on as numpy's scalars.
+    is_lossy = array.dtype.kind in "cfmM" and array.dtype != numpy.float64
     for start in range(0, len(array), _BATCH):
         batch = array[start:start + _BATCH]
-        yield from batch.tolist() if lossless else (_from_numpy(numpy, item) for item in batch)
+        yield from batch if is_lossy else batch.tolist()
 
 
 def _from_pandas(pandas: Any, value: Any) -> object:

@@ -154,18 +154,32 @@ export type Reply = {
     table?: {
         columns: string[];
         rowCount: number;
+        index?: any[];
     } | undefined;
     stdout: string;
     stderr: string;
     printOutput: string[];
     error?: string | undefined;
+    exception?: {
+        name: string;
+        message: string;
+        traceback: string;
+    } | undefined;
     exitCode: number;
+    signal?: string | undefined;
+    limit?: "memory" | "time" | "cpu" | "output" | undefined;
     toolCallCount: number;
     inputs?: string[] | undefined;
     artifacts?: Artifact[] | undefined;
+    omitted?: {
+        name: string;
+        size: number;
+        reason: string;
+    }[] | undefined;
     session?: {
         name: string;
         fresh: boolean;
+        ended?: true;
     } | undefined;
     truncated: string[];
     usage: Record<"wallMs" | "cpuMs" | "queueMs" | "memoryBytes", number>;

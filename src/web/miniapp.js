@@ -61,16 +61,20 @@
  * @property {'ok' | 'error' | 'timeout' | 'memory' | 'killed'} status
  * @property {any} result
  * @property {string} output
- * @property {{columns: string[], rowCount: number}} [table]
+ * @property {{columns: string[], rowCount: number, index?: any[]}} [table]
  * @property {string} stdout
  * @property {string} stderr
  * @property {string[]} printOutput
  * @property {string} [error]
+ * @property {{name: string, message: string, traceback: string}} [exception]
  * @property {number} exitCode
+ * @property {string} [signal]
+ * @property {'time' | 'cpu' | 'memory' | 'output'} [limit]
  * @property {number} toolCallCount
  * @property {string[]} [inputs]
  * @property {Artifact[]} [artifacts]
- * @property {{name: string, fresh: boolean}} [session]
+ * @property {{name: string, size: number, reason: string}[]} [omitted]
+ * @property {{name: string, fresh: boolean, ended?: true}} [session]
  * @property {string[]} truncated
  * @property {Record<'wallMs' | 'cpuMs' | 'queueMs' | 'memoryBytes', number>} usage
  */
@@ -261,7 +265,8 @@ export class MiniApp {
             const language = target === 'browser'
                 ? 'python' : languageOf(request.language ?? request.script?.split('.').pop());
             const kept = session.fresh && target === 'server' ? [] : given[language] ?? [];
-            this.#given.set(key, { ...given, [language]: [...new Set([...kept, ...inputs])] });
+            const paths = session.ended ? [] : [...new Set([...kept, ...inputs])];
+            this.#given.set(key, { ...given, [language]: paths });
         }
     }
 

@@ -58,8 +58,10 @@ async function without(file, action) {
 }
 
 // Each version of Python underlines other parts of a traceback, and collects garbage, which frees
-// the name of a call's file, at other times.
+// the name of a call's file, at other times. Only the server states the facts that are deleted.
 function comparable({ usage, error, ...reply }) {
+    ['exception', 'signal', 'limit', 'omitted'].forEach((fact) => delete reply[fact]);
+    delete reply.session?.ended;
     const figures = Object.entries(usage ?? {}).map(([name, value]) => [name, value >= 0]);
     return { ...reply, figures, error: error?.replace(/^ +[~^]+\n|(?<=main-)\d+/gm, '') };
 }

@@ -33,6 +33,79 @@ has_fields(
     'discovery has the version and the packages'
 );
 
+my @EXCEPTIONS = (
+    [ '{}["k"]',          KeyError    => q{'k'} ],
+    [ 'def f(:',          SyntaxError => qr/line 1/ ],
+    [ 'bytearray(2**60)', MemoryError => '' ],
+    [ 'raise OSError("\0\xe9" * 10**6)',                          OSError => qr/^(?:\0\xe9){5000,}\0? \[.*cut\]\z/ ],
+    [ 'raise type("Odd", (Exception,), {"__str__": None})',       Odd     => qr/failed/ ],
+    [ 'import os; os.closerange(3, 1024); raise OSError("late")', OSError => 'late' ],
+);
+for my $case (@EXCEPTIONS) {
+    my ($code, $name, $message) = @{$case};
+    has_fields($server->run($code),
+        { 'exception.name' => $name, 'exception.message' => $message, 'exception.traceback' => qr/$name/ }, $code);
+}
+is_deeply([ @{ $server->run('exit(3)') }{qw(exitCode exception)} ], [ 3, undef ], 'an exit is no exception');
+
+my $database = $server->run(<<~'END')->{artifacts}[0];
+    import sqlite3
+    with sqlite3.connect("shop.db") as db:
+        db.executescript("pragma journal_mode = wal; create table t as select 7")
+    db.close()
+    END
+my @inputs = ({ name => 'stock.csv', content => "1\n" }, { %{$database}{qw(name content encoding)} });
+my @ADVICE = (
+    [ 'open("stock.csv")',                  qr{open '/tmp/inputs/stock.csv'} ],
+    [ 'numpy.loadtxt("stock.csv")',         qr{open '/tmp/inputs/stock.csv'} ],
+    [ 'open("other.csv")',                  qr/'other.csv'\n?\z/ ],
+    [ 'open("/tmp/inputs/stock.csv", "a")', qr/Write to the working directory/ ],
+    [ 'sqlite3.connect("shop.db").execute("select * from t")',             qr{The input is '/tmp/inputs/shop.db'} ],
+    [ 'sqlite3.connect("/tmp/inputs/shop.db").execute("select * from t")', qr{WAL.*copy[(]'/tmp/inputs/shop.db'} ],
+    [ 'for _ in range(100): threading.Timer(9, int).start()',              qr/processes limit allows 64 threads/ ],
+    [ 'while os.fork(): pass' . "\nos._exit(0)",                           qr/processes limit allows 64 threads/ ],
+);
+my $IMPORTS = "import numpy, os, shutil, sqlite3, tempfile, threading\nthreading.Timer.daemon = True\n";
+for my $case (@ADVICE) {
+    has_fields($server->run($IMPORTS . $case->[0], files => \@inputs), { error => $case->[1] }, "advice: $case->[0]");
+}
+my ($remedy) = $server->run($IMPORTS . $ADVICE[5][0], files => \@inputs)->{error} =~ /: (sqlite3.connect.*)[.]$/m;
+has_fields($server->run("$IMPORTS$remedy.execute('select * from t').fetchone()", files => \@inputs),
+    { result => [7] }, 'the advice for a database works');
+
+# As pip 26 logs them. The builds' own suite meets the wordings of the pip that is installed.
+my @PIP_LOGS = (
+    [ "Could not fetch URL http://r/a/: r didn't respond within 20.0 seconds - skipping", qr/stopped answering/ ],
+    [ 'ERROR: <IncompleteDownloadError: incomplete-download>',                            qr/out of order/ ],
+    [ 'pip._vendor.requests.exceptions.RetryError: (too many 503 error responses)',       qr/out of order/ ],
+);
+for my $case (@PIP_LOGS) {
+    my $log = "T $case->[0]\nT ERROR: No matching distribution found for a\n";
+    has_fields($server->run('from _miniapp import pip_log; pip_log.find_failure(params, True).message', params => $log),
+        { result => $case->[1] }, $case->[0]);
+}
+
+# From 32 KiB on, a program is compiled in parts.
+my $LONG    = "n += 1\n" x 5000;
+my @ENDINGS = (
+    [ 'n',                                          { result => 5000 } ],
+    [ "max(\nn,\n1\n)\n\n# the end\n",              { result => 5000 } ],
+    [ "n + \\\n1",                                  { result => 5001 } ],
+    [ qq{"""\nn # """},                             { result => "\nn # " } ],
+    [ "if n: 1\nelse: 2",                           { ok     => true, result => undef } ],
+    [ qq{"text"; print(__doc__)},                   { stdout => "first\n" } ],
+    [ "def f(x: unknown): pass\nf.__annotations__", { result => { x => 'unknown' } } ],
+    [ "await asyncio.sleep(0)\n${LONG}await asyncio.sleep(0, n)", { result => 10_000 } ],
+    [ "if n:\n" . $LONG =~ s/^/ /gmr x 2 . ' print(n)',           { stdout => "15000\n", result => undef } ],
+    [ "max(\n" . " 1,\n" x 20_000 . ' n)',                        { result => 5000 } ],
+    [ 'n / 0', { error => qr/Traceback.*\n.*line 5003, in <module>\n    n \/ 0\n/ } ],
+    [ 'n +',   { error => qr/syntax error.*line 5003/s } ],
+);
+for my $case (@ENDINGS) {
+    my $start = qq{"first"; from __future__ import annotations\r\nimport asyncio; n = 0\n};
+    has_fields($server->run($start . $LONG . $case->[0]), $case->[1], 'a long program: ' . substr $case->[0] =~ tr/\n/ /r, 0, 20);
+}
+
 done_testing;
 
 __DATA__

@@ -77,6 +77,24 @@ has_fields(
     'an empty table has its columns'
 );
 
+my @LABELS = (
+    [ 'pd.DataFrame({"v": [1, 2, 4]}).groupby([3, 3, 7]).sum()',        [ 3, 7 ] ],
+    [ 'pd.DataFrame({2023: [1], 2024: [2]}).T',                         [ 2023, 2024 ] ],
+    [ 'pd.DataFrame({"n": [1, 2, 3]}).query("n != 2")',                 [ 0, 2 ] ],
+    [ 'pd.Series([1, 2, 3])[::-2]',                                     [ 2, 0 ] ],
+    [ 'pd.DataFrame({"n": [1, 2]}, pd.array([0, None], "Int64"))',      [ 0, undef ] ],
+    [ 'pd.DataFrame({"n": [1, 2]}, [0, 1])',                            undef ],
+    [ 'pd.DataFrame({"n": [1, 2]}, pd.array([0, 1], "Int64"))',         undef ],
+    [ 'pd.DataFrame({"n": [1]}, pd.Index([5], name="id"))',             undef ],
+    [ 'pd.DataFrame({"n": [1]}, pd.MultiIndex.from_tuples([(5, 6)]))', undef ],
+);
+for my $case (@LABELS) {
+    my $table = run($case->[0])->{table} or die "no table from $case->[0]\n";
+    is_deeply($table->{index}, $case->[1], "the row labels of $case->[0]");
+}
+my $cut = run('pd.DataFrame({"text": "\xe9" * 20}, range(5, 10**5))');
+is_deeply($cut->{table}{index}, [ map { $_ + 5 } keys @{ $cut->{result} } ], 'a cut table has a label for each row');
+
 done_testing;
 
 __DATA__
@@ -148,6 +166,11 @@ loop
 === numpy arrays
 [np.eye(2, dtype=int), np.array([0.1], "f4"), np.array(5), np.matrix([[1]]), np.zeros((2, 0))]
 -> [[[1,0],[0,1]],[0.1],5,[[1]],[[],[]]]
+
+=== numpy's kinds of text, of which version 2 has one more
+kind = getattr(getattr(np, "dtypes", None), "StringDType", lambda: object)()
+[np.array(["a", "é"], kind), np.array([["b"]], kind), np.array("c", kind), np.array(["d"]), np.array([1j])]
+-> [["a","é"],[["b"]],"c",["d"],["1j"]]
 
 === masked values
 [np.ma.array([1, 2], mask=[0, 1]), np.ma.array([1, 2], "f4", mask=[0, 1]), np.ma.masked]

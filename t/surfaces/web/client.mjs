@@ -53,6 +53,17 @@ test('discovery, a run, a failure and a stored script', async () => {
     assert.equal((await app.runScript('double.py', { params: 21 })).result, 42);
 });
 
+test('the facts of a reply arrive, in a stream too', async () => {
+    for (const options of [{}, { onStdout() {} }]) {
+        const run = (code, more) => app.run(code, { ...options, ...more });
+        const failed = await run('open("/tmp/beside", "w").write("ab")\n{}["k"]');
+        assert.deepEqual([failed.exception.name, failed.omitted[0].size], ['KeyError', 2]);
+        assert.equal((await run('while True: pass', { timeoutMs: 50 })).limit, 'time');
+        const crashed = await run('import os; os.abort()', { session: 'facts' });
+        assert.deepEqual([crashed.signal, crashed.session.ended], ['SIGABRT', true]);
+    }
+});
+
 test('every form of file arrives byte for byte', async () => {
     const text = '\ufeffé\r\n\0😀';
     const bytes = new TextEncoder().encode(text);

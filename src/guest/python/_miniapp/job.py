@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from . import failures, figures, frames, interrupts, tracebacks, values
+from . import failures, figures, frames, interrupts, reports, tracebacks, values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,16 +44,16 @@ class Job:
 
     def run(self) -> int:
         """Returns the exit code."""
-        code = None
+        parts: list[CodeType] = []
         kind = frames.ERROR_RUNTIME
         try:
             try:
                 self._main.enter(self._request)
                 interrupts.allow()
                 kind = frames.ERROR_SYNTAX
-                code = self._main.compile(self._request.source)
+                parts = self._main.compile(self._request.source)
                 kind = frames.ERROR_RUNTIME
-                result = self._evaluate(code)
+                result = self._evaluate(parts)
             finally:
                 self._hold_interrupts()
             for frame in result:
@@ -65,16 +65,16 @@ class Job:
         if isinstance(caught[0], SystemExit):
             return failures.exit_code(caught.pop())
         # Outside the handler, as in the interpreter; popped, so that this frame keeps no cycle.
-        return self._fail(caught.pop(), kind, code)
+        return self._fail(caught.pop(), kind, parts)
 
     def _hold_interrupts(self) -> None:
         if self._request.in_session and self._channel.is_ours():
             interrupts.hold()
 
-    def _evaluate(self, code: CodeType) -> list[tuple[int, bytes]]:
+    def _evaluate(self, parts: list[CodeType]) -> list[tuple[int, bytes]]:
         """Runs the code, and returns the frames that carry its result."""
         try:
-            value = self._main.run(code)
+            value = self._main.run(parts)
             if not self._channel.is_ours():
                 return []
             value = figures.take(value)
@@ -83,14 +83,14 @@ class Job:
                 failures.salvage_figures(error)
             raise
         figures.finish_call(capture=True)
-        return [] if value is None else _result_frames(value, self._request.output_limit)
+        return [] if value is None else reports.of_result(value, self._request.output_limit)
 
-    def _fail(self, error: BaseException, kind: int, code: CodeType | None) -> int:
+    def _fail(self, error: BaseException, kind: int, parts: list[CodeType]) -> int:
         _reserve.clear()
         if isinstance(error, MemoryError) and kind == frames.ERROR_RUNTIME:
             kind = frames.ERROR_MEMORY
         self.interrupted = isinstance(error, KeyboardInterrupt)
-        tracebacks.hide_runner(error, code)
+        tracebacks.hide_runner(error, *parts)
 
         if getattr(sys, "excepthook", self._main.first_hook) is not self._main.first_hook:
             try:
@@ -104,12 +104,6 @@ class Job:
 
     def _send_error(self, error: BaseException, kind: int, status: int) -> int:
         if self._channel.is_ours():
-            self._channel.report(frames.ERROR, tracebacks.render(error, frames.MAX_NOTE), kind)
+            for frame in reports.of_exception(error, kind):
+                self._channel.report(*frame)
         return status
-
-
-def _result_frames(value: object, limit: int) -> list[tuple[int, bytes]]:
-    text, whole = values.encode(value, limit)
-    result = frames.RESULT if whole else frames.RESULT_START, text
-    table = values.describe_table(value, frames.MAX_NOTE) if text == b"[]" or not whole else None
-    return [(frames.TABLE, table), result] if table else [result]

@@ -8,7 +8,7 @@ import time
 from _frozen_importlib_external import SourceFileLoader  # type: ignore[import]
 from types import CodeType
 
-from . import cells, sandbox, spawned, tools, values
+from . import cells, long_programs, sandbox, spawned, tools, values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,15 +41,21 @@ class Main:
         self.namespace = cells.install_module()
         self._load(request)
 
-    def compile(self, source: bytes) -> CodeType:
-        return cells.compile_program(source.decode(errors="replace"), self.path)
+    def compile(self, source: bytes) -> list[CodeType]:
+        return long_programs.compile_parts(source.decode(errors="replace"), self.path)
 
-    def run(self, code: CodeType) -> object:
-        if code.co_flags & cells.CO_COROUTINE:
-            self._await(eval(code, self.namespace))
+    def run(self, parts: list[CodeType]) -> object:
+        if any(code.co_flags & cells.CO_COROUTINE for code in parts):
+            self._await(self._run_awaiting(parts))
         else:
-            exec(code, self.namespace)
+            for code in parts:
+                exec(code, self.namespace)
         return self.namespace.pop(cells.RESULT, None)
+
+    async def _run_awaiting(self, parts: list[CodeType]) -> None:
+        for code in parts:
+            if coroutine := eval(code, self.namespace):
+                await coroutine
 
     def _load(self, request: Request) -> None:
         self._search_scripts_first(request.script is not None)

@@ -33,10 +33,10 @@ class Session(program.Main):
         self.namespace.pop("__warningregistry__", None)  # which goes by line number alone
         self._load(request)
 
-    def compile(self, source: bytes) -> CodeType:
-        code = super().compile(source)
-        self._files.keep_for(code)
-        return code
+    def compile(self, source: bytes) -> list[CodeType]:
+        parts = super().compile(source)
+        self._files.keep_for(*parts)
+        return parts
 
     def _bind(self, bindings: dict[str, object]) -> None:
         """A name that the program has given a value of its own is left alone."""

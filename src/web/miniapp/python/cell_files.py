@@ -35,9 +35,9 @@ class CellFiles:
             self._sweep()
         return self._path
 
-    def keep_for(self, code: CodeType) -> None:
-        if code.co_filename == self._path:  # unlike a stored script
-            self._users[self._path] = [ref(each) for each in _code_within(code)]
+    def keep_for(self, *parts: CodeType) -> None:
+        if parts[0].co_filename == self._path:  # unlike a stored script
+            self._users[self._path] = [ref(each) for code in parts for each in _code_within(code)]
 
     def _sweep(self) -> None:
         for path in [path for path, users in self._users.items() if not _any_alive(users)]:

@@ -21,14 +21,20 @@ RESULT = "<result>"
 
 CO_COROUTINE = 0x80
 
-_FLAGS: int = getattr(_ast, "PyCF_ALLOW_TOP_LEVEL_AWAIT")
+FLAGS: int = getattr(_ast, "PyCF_ALLOW_TOP_LEVEL_AWAIT")
 
 _loop: Any = None
 
 
 def compile_program(source: str, path: str) -> CodeType:
-    source = source.removeprefix("\ufeff")
-    tree: Any = compile(source, path, "exec", _FLAGS | _ast.PyCF_ONLY_AST, dont_inherit=True)
+    return compile_tree(parse(source.removeprefix("\ufeff"), path), path)
+
+
+def parse(source: str, path: str) -> Any:
+    return compile(source, path, "exec", FLAGS | _ast.PyCF_ONLY_AST, dont_inherit=True)
+
+
+def compile_tree(tree: Any, path: str, features: int = 0) -> CodeType:
     if tree.body and isinstance(tree.body[-1], _ast.Expr):
         last = tree.body[-1]
         place = {name: getattr(last, name) for name in last._attributes}
@@ -39,7 +45,7 @@ def compile_program(source: str, path: str) -> CodeType:
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(3 * limit)
     try:
-        code: CodeType = compile(tree, path, "exec", _FLAGS, dont_inherit=True)
+        code: CodeType = compile(tree, path, "exec", FLAGS | features, dont_inherit=True)
     finally:
         sys.setrecursionlimit(limit)
     return code
@@ -49,7 +55,9 @@ def install_module() -> dict[str, Any]:
     module = sys.modules["__main__"] = ModuleType("__main__")
     if "__mp_main__" in sys.modules:  # the alias that a preloaded multiprocessing has made
         sys.modules["__mp_main__"] = module
-    vars(module).update(__annotations__={}, __builtins__=builtins, __file__=PATH, __cached__=None)
+    vars(module).update(__builtins__=builtins, __file__=PATH, __cached__=None)
+    if sys.version_info < (3, 14):  # later versions make it when it is asked for
+        module.__annotations__ = {}
     return vars(module)
 
 

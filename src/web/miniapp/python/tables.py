@@ -28,6 +28,16 @@ class Table:
         self._frame = frame
         self._level_count = len(levels)
 
+    def loses_labels(self) -> bool:
+        """Whether no column has the rows' labels, and they are not simply 0, 1, 2 and so on."""
+        if self._level_count:
+            return False
+        index, numbers = self._frame.index, sys.modules["pandas"].RangeIndex(self.row_count)
+        return not index.equals(numbers) and bool(index.hasnans or (index != numbers).any())
+
+    def labels(self, count: int) -> object:
+        return self._frame.index[:count].tolist()
+
     def batches(self) -> Iterator[list[list[object]]]:
         """Yields the columns of each run of rows."""
         columns = [self._frame.index.get_level_values(n) for n in range(self._level_count)]

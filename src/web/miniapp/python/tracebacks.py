@@ -22,10 +22,10 @@ _OMISSION = b"\n[...]\n"
 _display = sys.__excepthook__
 
 
-def hide_runner(error: BaseException, program: CodeType | None) -> None:
+def hide_runner(error: BaseException, *program: CodeType | None) -> None:
     """Drops the frames that lead up to the program, and ours wherever they are."""
     entry = error.__traceback__
-    while entry and entry.tb_frame.f_code is not program:
+    while entry and not any(entry.tb_frame.f_code is part for part in program):
         entry = entry.tb_next
     error.__traceback__ = entry or error.__traceback__
 

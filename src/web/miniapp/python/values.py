@@ -44,15 +44,19 @@ def encode(value: object, limit: int) -> tuple[bytes, bool]:
     return text[:limit], whole and len(text) <= limit
 
 
+def as_table(value: object) -> Table | None:
+    try:
+        plain = None if isinstance(value, _CONTAINERS) else library_types.simplify(value)
+    except Exception:
+        return None
+    return plain if isinstance(plain, Table) else None
+
+
 def describe_table(value: Any, limit: int) -> bytes | None:
     """The payload of TABLE, or None for a value that is no table."""
     description: dict[str, object]
-    try:
-        value = value if isinstance(value, _CONTAINERS) else library_types.simplify(value)
-    except Exception:
-        return None
-    if isinstance(value, Table):
-        description = {"rowCount": value.row_count, "columns": value.names}
+    if table := as_table(value):
+        description = {"rowCount": table.row_count, "columns": table.names}
     elif type(value) in (list, tuple) and value and all(isinstance(row, dict) for row in value):
         description = {"rowCount": len(value)}
     else:

@@ -10,7 +10,7 @@ use FindBin qw($Bin);
 use Test::Miniapp;
 use Test::Miniapp::Plain qw(run_plain);
 
-my $PYTHON = '/usr/bin/python3';
+my $PYTHON = $ENV{TEST_PYTHON} // '/usr/bin/python3';
 my $STDIN  = "first\r\nsecond \xc3\xa9\nno line end";
 
 # The interpreter writes a traceback to standard error, and the reply has it in a field apart.

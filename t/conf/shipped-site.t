@@ -106,6 +106,8 @@ subtest 'behind a proxy' => sub {
     my $who    = { code => $WHO };
     my @forged = map { ('-H', $_) } 'X-User: ada', 'x-user: ada', 'X_User: ada';
 
+    my @hostless = (qw(--http1.0 --no-alpn -H Host: --request-target), "$origin$EXEC");
+
     has_fields($post->($origin, $who, @bob, @forged), { http => '2 200', result => 'bob' }, 'the user is who logged in');
     has_fields($post->($origin, $who, @tls, @forged), { http => '2 401' }, 'the header alone is nobody');
     has_fields(
@@ -117,8 +119,10 @@ subtest 'behind a proxy' => sub {
     has_fields($post->($origin, $who, @bob, '-H', "Origin: $_"), { errorCode => 'origin_not_allowed' }, "$_ may not")
         for 'https://127.0.0.1', 'https://other.example';
     has_fields(
-        $post->($origin, $who, @bob, qw(--http1.0 --no-alpn -H Host: --request-target), "$origin$EXEC", '-H', "Origin: $origin"),
-        { ok => true }, 'also with the host elsewhere than in a Host header, as in HTTP/3');
+        $post->($origin, $who, @bob, @hostless, '-H', "Origin: $origin"),
+        { ok => true },
+        'also with the host elsewhere than in a Host header, as in HTTP/3'
+    );
     has_fields($post->($origin, $BIG, @bob), { result => 3_000_000 }, 'a big body passes');
     has_fields(
         $post->($origin, { code => 'open("big", "wb").write(bytes(3_000_000))' }, @bob),

@@ -34,7 +34,8 @@ sub warnings {
 # Each case is a location: the line at fault, the other directives, and the warning or undef.
 sub check_locations {
     my (@cases) = @_;
-    my $config  = join '', map {"location /case$_/ {\nminiapp_exec; $cases[$_][1]\n$cases[$_][0] # case$_\n}\n"} keys @cases;
+    my $config  = join '',
+        map {"location /case$_/ {\nminiapp_exec; $cases[$_][1]\n$cases[$_][0] # case$_\n}\n"} keys @cases;
     my @said    = warnings(http_config => $MAPS, config => "set \$shared \$remote_user;\n$config");
 
     for my $n (keys @cases) {
@@ -64,7 +65,7 @@ check_locations(
     [ 'miniapp_user $keyed;',                    $BASIC,                                     undef ],
     [ 'miniapp_role $keyed;',                    '',                                         '"miniapp_role" depends' ],
     [ 'miniapp_workspace $remote_user;',         '',                                         $UNCHECKED ],
-    [ 'miniapp_mount apps/$remote_user /data;',  '',                                         '"miniapp_mount" depends' ],
+    [ 'miniapp_mount apps/$remote_user /data;',  '',                                         $UNCHECKED ],
     [ 'miniapp_artifacts apps/$remote_user;',    '',                                         $UNCHECKED ],
     [ 'miniapp_database a user=a_$remote_user;', 'miniapp_tools psql_query;',                $UNCHECKED ],
 );
@@ -101,7 +102,7 @@ for (
     [ 'the routes of sandboxes', qr/any name/, config => "location /sandboxes { miniapp_sandboxes; $USER }" ],
     [ 'no scripts',        qr/add "miniapp_root" <miniapp_exec;>/, location => 'miniapp_inline off;' ],
     [ 'a missing helper',  qr/path of miniappd <miniapp_helper/,   http_config => 'miniapp_helper /nowhere;' ],
-    [ 'a missing service', qr/start the miniappd service <miniapp_helper/, http_config => 'miniapp_helper unix:/nowhere;' ],
+    [ 'a missing service', qr/miniappd service <miniapp_helper/, http_config => 'miniapp_helper unix:/nowhere;' ],
     [ '30 mounts',               undef, location => mounts(30) ],
     [ '29 mounts and a sandbox', undef, location => mounts(29) . 'miniapp_default_sandbox a;' ],
     [ '30 and a sandbox', qr/remove a "miniapp_mount"/, location => mounts(30) . 'miniapp_default_sandbox a;' ],

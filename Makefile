@@ -16,7 +16,7 @@ include auto/libexec.mk
 include auto/module.mk auto/unit.mk
 include auto/npm.mk
 include auto/demo.mk
-include auto/test.mk
+include auto/test.mk auto/newer.mk
 include auto/lint.mk
 include auto/install.mk auto/deb.mk auto/vm.mk auto/soak.mk auto/fuzz.mk
 

@@ -10,7 +10,7 @@ use FindBin qw($Bin);
 use Test::Miniapp;
 use Test::Miniapp::Plain qw(run_plain);
 
-my $NODE  = '/usr/bin/node';
+my $NODE  = $ENV{TEST_NODE} // '/usr/bin/node';
 my $INPUT = "one\r\ntw\xc3\xb6\nthree";
 my %FILES = ('scripts.txt' => 'main.js', 'endings.txt' => 'main.js', 'modules.txt' => 'main.mjs');
 

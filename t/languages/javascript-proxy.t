@@ -7,7 +7,6 @@ use warnings;
 
 use Test::Miniapp;
 
-my $node   = $ENV{TEST_NODE} ? "miniapp_runtime javascript $ENV{TEST_NODE};" : q{};
 my $server = start_server(location => <<~"END");
     miniapp_languages javascript;
     miniapp_limit time=10s;
@@ -15,7 +14,6 @@ my $server = start_server(location => <<~"END");
     miniapp_env https_proxy http://127.0.0.1:3128;
     miniapp_env no_proxy    127.0.0.2;
     miniapp_env NODE_EXTRA_CA_CERTS /tmp/inputs/site.pem;
-    $node
     END
 
 my $pem = $server->path('site.pem');

@@ -10,7 +10,8 @@ use Test::Miniapp;
 subtest 'V8 leaves the limit on memory to the jail' => sub {
     my $addon = build_dir() . '/libexec/guest/javascript/isolate.node';
     my $code  = 'require(process.argv[1]); const a = []; while (a.length < 64) a.push(Array(2e5).fill(1.5))';
-    is(system('/usr/bin/node', '--max-old-space-size=16', '-e', $code, $addon), 0, 'the heap outgrows its flag');
+    is(system($ENV{TEST_NODE} // '/usr/bin/node', '--max-old-space-size=16', '-e', $code, $addon),
+        0, 'the heap outgrows its flag');
 };
 
 run_blocks(

@@ -295,7 +295,10 @@ images_keep_only(const json_t *keys, uint64_t asked_us)
         if (image->wanted_us >= asked_us)
             continue;
 
-        image->is_unwanted = !json_object_getn(keys, image->name.text, IMAGE_KEY_SIZE);
+        char key[IMAGE_KEY_SIZE + 1] = "";
+
+        memcpy(key, image->name.text, IMAGE_KEY_SIZE);
+        image->is_unwanted = !json_object_get(keys, key);
         if (image->is_unwanted && image->users == 0)
             release(image);
     }

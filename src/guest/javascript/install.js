@@ -31,6 +31,11 @@ function npmEnvironment() {
     const env = { ...process.env };
     const prefix = path.resolve(process.execPath, '../..');
 
+    // Version 12 would skip install scripts, which the jail confines, and refuse a registry's
+    // archives on another host, which the proxy rules on. Older ones pass over these names.
+    env.npm_config_dangerously_allow_all_scripts = 'true';
+    env.npm_config_allow_remote = 'all';
+
     // Or node-gyp would download the headers, from a host that a build cannot reach.
     if (existsSync(`${prefix}/include/node/node.h`)) {
         env.npm_config_nodedir = prefix;

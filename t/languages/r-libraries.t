@@ -62,4 +62,9 @@ draws('shown, then saved',     "$GGPLOT p; $SAVE",                    'a.png');
 draws('saved, and last',       "$GGPLOT $SAVE; p",                    'a.png');
 draws('only another is saved', "$GGPLOT p; p + ggtitle('b'); $SAVE",  'a.png figure-1.png');
 
+my $ELSEWHERE = $SAVE =~ s{a[.]png}{/tmp/a.png}r;
+draws('saved elsewhere, then shown', "$GGPLOT $ELSEWHERE; print(p)",               'figure-1.png');
+draws('saved elsewhere, and last',   "$GGPLOT setwd('/tmp'); $SAVE; p",            'figure-1.png');
+draws('saved, and removed',          "$GGPLOT $SAVE; print(p); unlink('a.png')",   'figure-1.png');
+
 done_testing;

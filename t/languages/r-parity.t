@@ -9,13 +9,15 @@ use Encode qw(decode_utf8);
 use Test::Miniapp;
 use Test::Miniapp::Plain qw(run_plain);
 
+my $RSCRIPT = ($ENV{TEST_R} || '/usr/bin/R') =~ s/R$/Rscript/r;
+
 my $INPUT  = "first\r\nsecond \xc3\xa9\nno line end";
 my $server = start_server(location => 'miniapp_languages r;');
 my (undef, %programs) = split /^=== (.+)\n/m, do { local $/ = undef; <DATA> };
 
 for my $name (sort keys %programs) {
     my $call  = $server->submit(decode_utf8($programs{$name}), stdin => decode_utf8($INPUT));
-    my $plain = run_plain('Rscript', 'main.R', $programs{$name}, $INPUT);
+    my $plain = run_plain($RSCRIPT, 'main.R', $programs{$name}, $INPUT);
 
     # So that a mistake in a program cannot pass by failing alike on both sides.
     is($plain->{exitCode}, $name =~ /\[exit (\d+)\]/ ? $1 : 0, "$name: on its own") or diag($plain->{stderr});

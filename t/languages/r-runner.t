@@ -8,8 +8,15 @@ use warnings;
 use List::Util qw(uniq);
 use Test::Miniapp;
 
-my $server = start_server(
-    location => 'miniapp_languages r; miniapp_sessions on; miniapp_env TZ Asia/Tokyo; miniapp_runtime r /usr/bin/Rscript;');
+my $RSCRIPT = ($ENV{TEST_R} || '/usr/bin/R') =~ s/R$/Rscript/r;
+
+my $server = start_server(location => <<~"END");
+    miniapp_languages r;
+    miniapp_runtime r $RSCRIPT;
+    miniapp_sessions on;
+    miniapp_env TZ Asia/Tokyo;
+    miniapp_limit processes=16;
+    END
 
 sub fails {
     my ($name, $code, $error, %more) = @_;
@@ -45,7 +52,26 @@ fails('a bad escape',      "1\n'\\d'\n3",               qr/\AR syntax error[.]\n
 fails('a late parse()',    'parse(text = ")")',         qr/\AR runtime error/);
 fails('endless recursion', "f <- function() f()\nf()",  qr/nested too deeply|C stack/, stderr => sub { 1 });
 fails('a long message',    'stop(simpleError(strrep("x", 1e6)))', qr/x[.]{3}\n.*\n  line 1/);
-fails("$_ without the exec tool", $_, qr/Permission denied/) for 'system("true")', 'system2("true")', 'pipe("true")';
+fails("$_ without the exec tool", $_, qr/Permission denied.*exec tool/) for 'system("true")', 'system2("true")', 'pipe("true")';
+
+sub raises {
+    my ($code, $name, $message) = @_;
+    my $exception = { 'exception.name' => $name, 'exception.message' => $message, 'exception.traceback' => qr/\S/ };
+    return has_fields($server->run($code), $exception, "the exception of $code");
+}
+
+raises('stop("a\n", 1)',                                  'simpleError', "a\n1");
+raises('stop(errorCondition("mine", class = "x"))',       'x',           'mine');
+raises('stop(simpleCondition("no error"))',               'simpleCondition', 'no error');
+raises('x <- )',                                          qr/Error$/,    qr/unexpected '\)'/);
+raises('stop(simpleError(strrep("\u00e9\"", 1e6)))',      'simpleError', qr/^.{20000,} \[cut\]$/);
+
+my @stock = (files => [ { name => 'stock.csv', content => "a\n1\n" } ]);
+has_fields($server->run($_, @stock), { error => qr{open "/tmp/inputs/stock.csv"} }, "$_ is told where the input is")
+    for 'name <- "stock.csv"; read.csv(name)', 'readRDS("./stock.csv")';
+has_fields($server->run('read.csv("other.csv")', @stock), { error => qr/connection\nTraceback/ }, 'but not another file');
+has_fields($server->run('write.csv(1, "/tmp/inputs/a")'), { error => qr/Write to the working directory/ }, 'inputs are read-only');
+has_fields($server->run('repeat parallel::mcparallel(Sys.sleep(60), detached = TRUE)'), { error => qr/The processes limit/ }, 'too many processes');
 
 has_fields($server->run('numeric(1e11)'), { status => 'memory' }, 'a failed allocation');
 has_fields($server->run('cat("begun"); repeat {}', timeoutMs => 1000), { status => 'timeout', stdout => 'begun' }, 'a timeout');

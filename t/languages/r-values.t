@@ -37,6 +37,24 @@ has_fields(
     },
     'a long table keeps its leading rows and its count'
 );
+
+my %labels = (
+    'read.csv(text = "id,a\n2023,1\n2024,2", row.names = 1)' => [ 2023, 2024 ],
+    'cars[c(9, 2), ]'                                        => [ 9,    2 ],
+    'cars[3, ]'                                              => [3],
+    'ts(cbind(a = 1:2, b = 3:4), start = 2020)'              => [ 2020, 2021 ],
+    map { $_ => absent } 'cars', 'cars[1:2, ]', 'mtcars[2:3, ]', 'rbind(x = c(a = 1))',
+);
+has_fields($server->run($_), { ok => true, 'table.index' => $labels{$_}, truncated => [] }, "the labels of $_") for sort keys %labels;
+
+my $reversed = $server->run('data.frame(number = 1:100000)[100000:1, , drop = FALSE]');
+is_json($reversed->{table}{index}, [ map { $_->{number} } $reversed->{result}->@* ], 'a cut table has a label for each row');
+has_fields(
+    $server->run('data.frame(a = rep(1, 8000), row.names = 1e9L + 1:8000)'),
+    { 'result.7999.a' => 1, 'table.index.5000' => 1_000_005_001, truncated => ['result'] },
+    'labels that do not fit are cut'
+);
+
 has_fields($server->run("cat('kept'); $_"), { ok => true, stdout => 'kept', result => undef, truncated => ['result'] }, "$_ is cut")
     for '1:2e9', 'factor(rep(1, 1e6))', 'matrix(0, 1e3, 1e3)', 'Reduce(function(a, b) list(a), 1:300)',
     'Reduce(function(a, b) list(a, a), 1:100)';

@@ -23,6 +23,7 @@ struct encoder {
     struct buffer out;
     size_t limit;
     unsigned depth;
+    int whole; /* how many elements of the outermost container fit */
     bool too_deep;
 };
 
@@ -117,6 +118,7 @@ add_container(struct encoder *encoder, SEXP vector, ptrdiff_t count, SEXP names,
             buffer_add_byte(&encoder->out, ':');
         }
         add_element(encoder, row < 0 ? vector : VECTOR_ELT(vector, i), row < 0 ? i : row);
+        encoder->whole += encoder->depth == 1 && !is_cut(encoder);
     }
 
     if (!is_cut(encoder))
@@ -209,7 +211,7 @@ encode(void *data)
 
     SEXP json = Rf_protect(raw_of(span_first(buffer_span(&encoder->out), encoder->limit)));
     if (is_cut(encoder))
-        Rf_setAttrib(json, Rf_install("cut"), Rf_ScalarLogical(true));
+        Rf_setAttrib(json, Rf_install("cut"), Rf_ScalarInteger(encoder->whole));
     Rf_unprotect(1);
     return json;
 }
@@ -220,7 +222,7 @@ release(void *out)
     buffer_free(out);
 }
 
-/* Returns at most `limit` bytes, with the attribute "cut" if they are only the start. */
+/* Returns at most `limit` bytes. If they are only the start, "cut" counts the whole elements. */
 NATIVE
 miniapp_encode(SEXP value, SEXP limit)
 {

@@ -14,7 +14,7 @@ out_of_memory <- paste(
 watch_conditions <- function() {
   handlers <- globalCallingHandlers()
   if (length(handlers) == 0) {
-    globalCallingHandlers(error = on_error, interrupt = on_interrupt)
+    globalCallingHandlers(error = on_error, interrupt = on_interrupt, condition = on_condition)
   } else {
     .Internal(.addGlobHands(names(handlers), handlers, globalenv(), NULL, TRUE))
   }
@@ -26,6 +26,14 @@ on_error <- function(error) {
     abandon(list(kind = "syntax", error = error))
   } else if (is.null(getOption("error")) && is_fatal(calls)) {
     abandon(list(kind = "runtime", error = error, calls = calls))
+  }
+}
+
+# stop() is as fatal with a condition that is no error.
+on_condition <- function(condition) {
+  if (inherits(condition, "warning")) job$last_warning <- condition
+  if (is.null(getOption("error")) && identical(sys.function(-1), stop)) {
+    abandon(list(kind = "runtime", error = condition, calls = sys.calls()))
   }
 }
 
@@ -59,16 +67,33 @@ report_failure <- function() {
   }
 
   if (identical(failure$kind, "syntax")) {
-    report_error("syntax", describe_syntax_error(conditionMessage(failure$error)))
+    message <- describe_syntax_error(conditionMessage(failure$error))
+    report_exception(class(failure$error), message)
+    report_error("syntax", message)
   } else if (is.null(failure)) {
-    # R calls no handler when the C stack overflows, or for a condition that is no error.
-    report_error(if (parsing) "syntax" else "runtime", c(trimws(geterrmessage()), trace_lines()))
+    # R calls no handler when the C stack overflows.
+    message <- trimws(geterrmessage())
+    report_exception("error", sub("^Error: ", "", message))
+    report_error(if (parsing) "syntax" else "runtime", c(message, trace_lines()))
   } else {
     kind <- if (any(grepl(out_of_memory, failure$error$message))) "memory" else "runtime"
     trace <- trace_lines(failure$calls)
-    report_error(kind, c(describe_error(failure$error), missing_tools(failure$error, trace), trace))
+    if (is.null(failure$interrupted)) {
+      report_exception(class(failure$error), error_message(failure$error))
+    }
+    report_error(kind, c(describe_error(failure$error), advice_for(failure$error, trace), trace))
   }
   if (isTRUE(failure$interrupted)) interrupted_exit_code else 1L
+}
+
+report_exception <- function(classes, message) {
+  exception <- list(name = shorten(classes[[1]], 200), message = message)
+  size <- max_note
+  while (is_cut(json <- to_json(exception, max_note))) {
+    size <- size * 0.9
+    exception$message <- paste(substr(message, 1, size), "[cut]")
+  }
+  report("exception", json)
 }
 
 report_error <- function(kind, lines) {
@@ -102,17 +127,11 @@ describe_error <- function(error) {
   call <- conditionCall(error)
   place <- if (is.call(call)) paste0(" in ", deparse(call, nlines = 1L), " ")
   label <- if (inherits(error, "ToolError")) "ToolError" else "Error"
-  message <- to_text(charToRaw(enc2utf8(paste(conditionMessage(error), collapse = "\n"))))
-  paste0(label, place, ": ", shorten(message, max_note %/% 8))
+  paste0(label, place, ": ", shorten(error_message(error), max_note %/% 8))
 }
 
-# R's own message does not say what was called.
-missing_tools <- function(error, trace) {
-  if (identical(error$message, "attempt to apply non-function")) {
-    line <- utils::tail(trace, 1)
-    called <- unlist(regmatches(line, gregexpr("(?<=tools\\$)\\w+(?=\\()", line, perl = TRUE)))
-    sprintf("Tool not allowed: %s", setdiff(called, names(process$bindings$tools)))
-  }
+error_message <- function(error) {
+  to_text(charToRaw(enc2utf8(paste(conditionMessage(error), collapse = "\n"))))
 }
 
 shorten <- function(text, size) {
@@ -122,7 +141,7 @@ shorten <- function(text, size) {
 # Only the program has source references of its kind, so packages and the runner stay out.
 trace_lines <- function(calls = NULL) {
   references <- c(job$references[job$position], lapply(calls, attr, "srcref"))
-  references <- Filter(function(at) isTRUE(attr(at, "srcfile")$is_program), references)
+  references <- Filter(function(at) !is.null(attr(at, "srcfile")$program), references)
   if (length(references) == 0) {
     return(NULL)
   }
@@ -138,6 +157,7 @@ trace_lines <- function(calls = NULL) {
 describe_line <- function(reference) {
   source <- attr(reference, "srcfile")
   number <- reference[[7]] # as parsed, whatever a #line comment says
-  origin <- if (identical(source, job$source)) "" else " of an earlier call"
-  sprintf("  line %d%s: %s", number, origin, shorten(trimws(source$lines[number]), 200))
+  origin <- if (identical(source$program, job$identity)) "" else " of an earlier call"
+  text <- shorten(trimws(source$lines[number]), 200)
+  sprintf("  line %d%s: %s", source$lines_before + number, origin, text)
 }

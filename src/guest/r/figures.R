@@ -1,5 +1,5 @@
 # The default graphics device draws PNG pages in a temporary folder. When a call ends, those that
-# the program did not save itself become figure-1.png and so on.
+# the program did not save as artifacts become figure-1.png and so on.
 
 figures <- new.env()
 figures$last_number <- 0L
@@ -43,8 +43,19 @@ note_ggplot <- function() {
   if (length(folder) > 0) {
     figures$shown[[utils::tail(list.files(folder, full.names = TRUE), 1)]] <- plot
   } else if (!is.null(attr(.Device, "filepath"))) {
-    figures$saved <- c(figures$saved, list(plot))
+    path <- sub("%\\d*d", "*", attr(.Device, "filepath"))
+    path <- file.path(normalizePath(dirname(path), mustWork = FALSE), basename(path))
+    figures$saved <- c(figures$saved, list(list(plot = plot, path = path)))
   }
+}
+
+# Those whose file will be an artifact.
+saved_plots <- function() {
+  is_artifact <- function(saved) {
+    startsWith(saved$path, paste0(outputs_folder, "/")) &&
+      (file.exists(saved$path) || length(Sys.glob(saved$path)) > 0)
+  }
+  lapply(Filter(is_artifact, figures$saved), `[[`, "plot")
 }
 
 is_among <- function(plot, plots) any(vapply(plots, identical, NA, plot))
@@ -54,7 +65,7 @@ draw_if_plot <- function(value) {
   if (!inherits(value, c("ggplot", "trellis", "recordedplot", "grob"))) {
     return(FALSE)
   }
-  if (is_among(value, c(figures$shown, figures$saved))) {
+  if (is_among(value, c(figures$shown, saved_plots()))) {
     return(TRUE)
   }
 
@@ -78,7 +89,7 @@ collect_figures <- function() {
     if (length(folder_of(device)) > 0) grDevices::dev.off(device)
   }
   for (page in unlist(lapply(figures$folders, list.files, full.names = TRUE))) {
-    if (!is_blank(page) && !is_among(figures$shown[[page]], figures$saved)) keep_figure(page)
+    if (!is_blank(page) && !is_among(figures$shown[[page]], saved_plots())) keep_figure(page)
   }
   unlink(figures$folders, recursive = TRUE)
 }

@@ -9,7 +9,8 @@
 
 struct program {
     SEXP code;
-    SEXP kept; /* a list of one: the parsed expressions, or NULL */
+    SEXP job;  /* the environment of that name in the R half */
+    SEXP kept; /* a list of one: the parsed expressions of the current part, or NULL */
     ptrdiff_t begun;
     int exit_code;
     bool goes_on;
@@ -67,23 +68,46 @@ evaluate(SEXP expression, bool *visible)
     return value;
 }
 
+static bool
+has_more(const struct program *program)
+{
+    SEXP expressions = VECTOR_ELT(program->kept, 0);
+
+    return program->begun < Rf_xlength(expressions) ||
+           Rf_getAttrib(expressions, Rf_install("continues")) != R_NilValue;
+}
+
+/* R compiles a loop before running it, and keeps track of lines in it only from a reference. */
+static SEXP
+first_reference(SEXP expressions, ptrdiff_t index)
+{
+    SEXP expression = VECTOR_ELT(expressions, index);
+    SEXP head = TYPEOF(expression) == LANGSXP ? CAR(expression) : R_NilValue;
+
+    if (head != Rf_install("for") && head != Rf_install("while") && head != Rf_install("repeat"))
+        return R_NilValue;
+    return VECTOR_ELT(Rf_getAttrib(expressions, Rf_install("srcref")), index);
+}
+
 static void
 run_next(struct program *program, SEXP expressions)
 {
     bool visible;
-    SEXP expression = VECTOR_ELT(expressions, program->begun++);
+    ptrdiff_t index = program->begun++;
 
-    R_Srcref = call_runner("begin_expression", Rf_ScalarInteger((int)program->begun), expression);
-    SEXP value = Rf_protect(evaluate(expression, &visible));
+    Rf_defineVar(Rf_install("position"), Rf_protect(Rf_ScalarInteger((int)program->begun)),
+                 program->job);
+    R_Srcref = first_reference(expressions, index);
+    SEXP value = Rf_protect(evaluate(VECTOR_ELT(expressions, index), &visible));
 
     leave_if_forked();
     Rf_defineVar(R_LastvalueSymbol, value, R_BaseEnv);
-    if (visible && program->begun < Rf_xlength(expressions))
+    if (visible && has_more(program))
         Rf_PrintValue(value);
     else if (visible)
         call_runner("report_value", value, NULL);
     print_deferred_warnings();
-    Rf_unprotect(1);
+    Rf_unprotect(2);
 }
 
 static void
@@ -92,12 +116,18 @@ run_rest(void *data)
     struct program *program = data;
 
     call_runner("watch_conditions", NULL, NULL);
-    if (program->begun == 0)
+    program->job = call_runner("current_job", NULL, NULL);
+    if (VECTOR_ELT(program->kept, 0) == R_NilValue)
         SET_VECTOR_ELT(program->kept, 0, call_runner("parse_program", program->code, NULL));
 
-    SEXP expressions = VECTOR_ELT(program->kept, 0);
-    while (program->begun < Rf_xlength(expressions))
-        run_next(program, expressions);
+    while (has_more(program)) {
+        if (program->begun < Rf_xlength(VECTOR_ELT(program->kept, 0))) {
+            run_next(program, VECTOR_ELT(program->kept, 0));
+        } else {
+            SET_VECTOR_ELT(program->kept, 0, call_runner("parse_next_part", NULL, NULL));
+            program->begun = 0;
+        }
+    }
 }
 
 static void

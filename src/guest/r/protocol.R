@@ -7,6 +7,7 @@ native_names <- c(
 
 frame_types <- c(
   ready = 30L, result = 31L, result_start = 32L, error = 33L, table = 35L,
+  exception = 36L, index = 37L,
   tool_call = 40L, tool_list = 41L, tool_json = 42L, tool_text = 43L, tool_error = 44L
 )
 error_kinds <- c(runtime = 0L, syntax = 1L, memory = 2L)

@@ -17,14 +17,14 @@ subtest 'V8 leaves the limit on memory to the jail' => sub {
 run_blocks(
     http_config => 'miniapp_languages javascript;',
     location    => <<~'END',
-        miniapp_limit memory=128m;
+        miniapp_limit memory=128m processes=16;
         miniapp_mount @ROOT@/lib /packages;
         miniapp_env NODE_PATH /packages/node_modules;
         miniapp_env TZ Asia/Tokyo;
         END
     files => {
         'lib/a.json'                        => '7',
-        'lib/node_modules/old/index.js'     => 'exports.kind = "commonjs";',
+        'lib/node_modules/old/index.js'     => 'exports.kind = "commonjs"; exports.start = () => require("child_process").execSync("true");',
         'lib/node_modules/new/package.json' => '{"exports": {"import": "./index.mjs"}}',
         'lib/node_modules/new/index.mjs'    => 'export const kind = "module";',
     },
@@ -91,10 +91,85 @@ else parentPort.postMessage(params + 1);
 --- fields: {"params": 1}
 --- result: [2]
 
-=== no program starts without the exec tool
---- code: try { require('child_process').execSync('true') } catch (error) { error.code }
+=== no program starts without the exec tool, and each way says so
+--- code
+import { exec, execFileSync, execSync, fork, spawn, spawnSync } from 'node:child_process';
+const failure = (start) => { try { return start('true').error } catch (error) { return error } };
+[exec, execFileSync, execSync, fork, spawn, spawnSync].map(failure)
+    .filter(({ code, message }) => code === 'EPERM' && /exec tool/.test(message)).length
+--- result: 6
 --- reply_like
-result: ^(?:EPERM|EACCES)$
+stderr: ^spawnSync true EPERM.*exec tool[^\n]*\n\z
+
+=== so does a package that tries
+--- code: require('old').start()
+--- reply_like
+error: \n\nThis run lacks the exec tool
+
+=== an input that is looked for in the working directory
+--- code: await require('fs').promises.readFile('./stock.json')
+--- fields: {"files": [{"name": "stock.json", "content": "1"}]}
+--- reply_like
+error: open '/tmp/inputs/stock.json'
+
+=== or is required from there
+--- code: require('./stock.json')
+--- fields: {"files": [{"name": "stock.json", "content": "1"}]}
+--- reply_like
+error: open '/tmp/inputs/stock.json'
+
+=== a file that is no input gets no advice
+--- code: require('fs').readFileSync('stock.json')
+--- reply_like
+error: ENOENT.*\}\z
+
+=== writing among the inputs
+--- code: require('fs').writeFileSync('/tmp/inputs/a', '')
+--- reply_like
+error: Write to the working directory
+
+=== too many threads
+--- code: for (;;) new (require('worker_threads').Worker)('setTimeout(() => {}, 1e5)', { eval: true })
+--- reply_like
+error: The processes limit
+
+=== fs.watch sees a folder, a tree and a file
+--- code
+import fs, { watch } from 'node:fs';
+import { once } from 'node:events';
+async function seen(target, options, action) {
+    const watcher = watch(target, options);
+    action();
+    const event = await once(watcher, 'change');
+    watcher.close();
+    return event.join(' ');
+}
+fs.mkdirSync('d');
+fs.watch('.', { persistent: false });
+[
+    await seen('.', undefined, () => fs.writeFileSync('a', '1')),
+    await seen('a', 'utf8', () => fs.writeFileSync('a', '2')),
+    await seen('.', { recursive: true }, () => fs.writeFileSync('d/b', '')),
+    await seen('d', {}, () => fs.rmSync('d/b')),
+    await seen('missing').catch(({ code }) => code),
+]
+--- result: ["rename a", "change a", "rename d/b", "rename b", "ENOENT"]
+
+=== and so does its promise, until it is aborted
+--- code
+const { watch, writeFile } = await import('node:fs/promises');
+const stop = new AbortController(), seen = [];
+setTimeout(writeFile, 0, 'a', '');
+try {
+    for await (const event of watch('.', { signal: stop.signal })) { seen.push(event); stop.abort(); }
+} catch ({ name }) { [...seen, name] }
+--- result: [{"eventType": "rename", "filename": "a"}, "AbortError"]
+
+=== an exception has its class's name, its message and its traceback
+--- code: class Mine extends Error {}; await 1; throw new Mine('a\ud800\\ud800')
+--- reply: {"exception.name": "Mine", "exception.message": "a\ufffd\\ud800"}
+--- reply_like
+exception.traceback: main.js:1
 
 === a runtime error has the program's places and frames alone
 --- code
@@ -120,18 +195,22 @@ await 1; f({})
 
 === anything can be thrown
 --- code: throw 'text'
---- reply: {"error": "JavaScript runtime error.\n\nUncaught 'text'"}
+--- reply: {"error": "JavaScript runtime error.\n\nUncaught 'text'", "exception.name": "String", "exception.message": "text"}
 
 === a vast message keeps its frames
 --- code: throw new Error('é'.repeat(1e6))
 --- reply_like
 error: (?s)\n\.\.\.\n.*main.js:1:7\)$
+exception.message: ^é{20000,} \[cut\]$
 
 === a syntax error runs nothing
 --- code
 console.log('never');
 let x = ;
 --- reply: {"stdout": "", "exitCode": 1, "error": "JavaScript syntax error.\n\n/tmp/main.js:2\nlet x = ;\n        ^\n\nSyntaxError: Unexpected token ';'"}
+--- reply_like
+exception.name: ^SyntaxError$
+exception.message: ^Unexpected token ';'$
 
 === a syntax error after import and await
 --- code

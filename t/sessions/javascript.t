@@ -60,6 +60,22 @@ subtest 'the language keeps its rules' => sub {
     gives('[k, typeof never, typeof early]', [ 1, 'undefined', 'undefined' ]);
 };
 
+subtest '`using` ends with its call, where Node has it' => sub {
+    $session = 'using';
+    my $code = <<~'END';
+        const log = []
+        using a = { [Symbol.dispose]: () => log.push('a') }
+        for (using b of [{ [Symbol.dispose]: () => log.push('b') }]);
+        await using c = { [Symbol.asyncDispose]: async () => log.push('c') }
+        log.join()
+        END
+
+    return fails($code, qr/syntax error.*call-2.js:2\n/s) if call('parseInt(process.versions.node)')->{result} < 24;
+    gives($code, 'b');
+    gives('[log.join(), typeof a]', [ 'b,c,a', 'undefined' ]);
+    has_fields($server->run($code), { result => 'b' }, 'and outside a session');
+};
+
 subtest 'a name of the runtime is only hidden' => sub {
     $session = 'shadows';
     gives('function process(x) { return x + 1 } const JSON = 2, crypto = require("crypto")', undef);

@@ -49,15 +49,16 @@ function returnLast(source, statements) {
 
 /**
  * The program is a function within a function, so that it may declare `require` and the like.
+ * The parentheses have V8 compile it at once, and not scan it first.
  * @param {Source} source
  * @param {{outer?: string, inner?: string, isAsync?: boolean}} wrapping
  * @returns {(...parameters: unknown[]) => () => unknown}
  */
 function wrap(source, { outer = '', inner = '', isAsync = false }) {
     const head = `(function (${PARAMETERS}, $_imports, $_scope) { ${outer} ` +
-        `return ${isAsync ? 'async ' : ''}function () { ${inner}`;
+        `return (${isAsync ? 'async ' : ''}function () { ${inner}`;
 
-    return new vm.Script(`${head}\n${source.edited()}\n}})`, {
+    return new vm.Script(`${head}\n${source.edited()}\n})})`, {
         filename: source.name,
         lineOffset: -1,
         importModuleDynamically: vm.constants?.USE_MAIN_CONTEXT_DEFAULT_LOADER,
@@ -84,10 +85,13 @@ function explain(source, failure) {
     return errors.syntaxError(failure.message.replace(/ \(\d+:\d+\)$/, ''), source, place);
 }
 
-/** @param {Source} source */
-function parseOrExplain(source) {
+/**
+ * @param {Source} source
+ * @param {boolean} isSession
+ */
+function parseOrExplain(source, isSession) {
     try {
-        return parse(source.code);
+        return parse(source.code, isSession);
     } catch (error) {
         throw error instanceof SyntaxError ? explain(source, /** @type {any} */ (error)) : error;
     }
@@ -118,7 +122,7 @@ function wrapOrExplain(source, wrapping) {
  */
 function compile(code, name, scope) {
     const source = new Source(code, name);
-    const syntax = parseOrExplain(source);
+    const syntax = parseOrExplain(source, Boolean(scope));
 
     errors.remember(source);
     if (code.startsWith('#!')) {

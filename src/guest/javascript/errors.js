@@ -4,6 +4,7 @@
 const { Buffer } = require('node:buffer');
 const { inspect, types } = require('node:util');
 
+const { adviceFor } = require('./advice');
 const frames = require('./frames');
 
 /**
@@ -13,6 +14,7 @@ const frames = require('./frames');
 
 const MAX_SOURCES = 32;
 const MAX_EXCERPT = 200;
+const MAX_NAME = 200;
 const FRAME = /^ +at (?:.*[( ])?([^( ]+):(\d+):(\d+)\)?(?: \{|,)?$/;
 const ELISION = /^ +\.\.\. \d+ lines matching cause stack trace/;
 const FOREIGN_FILES = [`${__dirname}/`, 'node:internal/', 'node:vm', 'node:diagnostics_channel'];
@@ -114,16 +116,54 @@ function fitInFrame(text) {
         : `${bytes.subarray(0, half)}\n...\n${bytes.subarray(-half)}`;
 }
 
+/** @param {unknown} thrown */
+function isError(thrown) {
+    return types.isNativeError(thrown) || thrown instanceof Error;
+}
+
 /** @param {any} error Whatever was thrown. */
 function render(error) {
     try {
-        const isError = types.isNativeError(error) || error instanceof Error;
         const text = syntaxErrors.get(error) ??
-            tidyFrames(`${isError ? '' : 'Uncaught '}${inspect(error)}`);
+            tidyFrames(`${isError(error) ? '' : 'Uncaught '}${inspect(error)}`);
+        const advice = adviceFor(error);
 
-        return fitInFrame(text);
+        return fitInFrame(text.includes(advice) ? text : `${text}\n\n${advice}`);
     } catch {
         return 'Uncaught exception, which cannot be printed';
+    }
+}
+
+/**
+ * A class that leaves `name` as it inherits it is named itself, as when Node prints it.
+ * @param {any} thrown
+ */
+function nameOf(thrown) {
+    const { name, constructor } = thrown ?? { name: String(thrown) };
+
+    return typeof name === 'string' && name !== 'Error' ? name : constructor?.name || 'Error';
+}
+
+/**
+ * @param {any} thrown
+ * @returns {string} The JSON of its name and message.
+ */
+function summarise(thrown) {
+    try {
+        const text = typeof thrown === 'string' ? thrown : thrown?.message;
+        const name = String(nameOf(thrown)).slice(0, MAX_NAME);
+        let message = typeof text === 'string' ? text : inspect(thrown);
+        let json = JSON.stringify({ name, message: message.slice(0, frames.MAX_NOTE) });
+
+        while (Buffer.byteLength(json) > frames.MAX_NOTE) {
+            message = message.slice(0, Math.min(message.length, frames.MAX_NOTE) * 0.9);
+            json = JSON.stringify({ name, message: `${message} [cut]` });
+        }
+
+        // Half of a surrogate pair is not UTF-8.
+        return json.replace(/\\(?:\\|ud[89a-f]..)/g, (found) => found[2] ? '\ufffd' : found);
+    } catch {
+        return '{"name":"Error","message":"It cannot be printed."}';
     }
 }
 
@@ -139,4 +179,4 @@ function kindOf(error) {
         : frames.ERROR_RUNTIME;
 }
 
-module.exports = { remember, syntaxError, readCompileError, addFrame, render, kindOf };
+module.exports = { remember, syntaxError, readCompileError, addFrame, render, summarise, kindOf };

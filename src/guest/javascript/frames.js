@@ -75,6 +75,7 @@ module.exports = {
     ERROR: 33,
     DONE: 34,
     TABLE: 35,
+    EXCEPTION: 36,
     TOOL_CALL: 40,
     TOOL_LIST: 41,
     TOOL_JSON: 42,

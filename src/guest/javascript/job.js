@@ -90,11 +90,15 @@ class Report {
     /**
      * The first error stands.
      * @param {unknown} error
+     * @param {boolean} isThrown False for the runner's own account of why the program stopped.
      */
-    setError(error) {
+    setError(error, isThrown = true) {
         if (!this.hasFailed) {
             this.hasFailed = true;
             this.#frames = [frames.pack(frames.ERROR, errors.render(error), errors.kindOf(error))];
+            if (isThrown) {
+                this.#frames.unshift(frames.pack(frames.EXCEPTION, errors.summarise(error)));
+            }
         }
     }
 

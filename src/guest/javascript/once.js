@@ -9,6 +9,7 @@ const { beforeReallyExit, intercept } = require('./process-events');
 const { launch } = require('./program');
 
 const UNSETTLED_AWAIT = 13;
+const NEVER_SETTLES = 'The program awaits a promise that never settles.';
 
 // From DONE to the exit, whose work would take the CPU from the reply.
 const EXIT_DELAY_MS = 2;
@@ -70,7 +71,7 @@ function runOnce(job) {
 
             isExiting = true;
             if (hasDrained && progress.isAwaiting && process.exitCode === undefined) {
-                report.setError(new Error('The program awaits a promise that never settles.'));
+                report.setError(new Error(NEVER_SETTLES), false);
                 process.exitCode = UNSETTLED_AWAIT;
             }
             deliver();

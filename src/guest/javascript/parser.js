@@ -12,6 +12,27 @@ const { Grammar, tokTypes } = require('./grammar');
  * @property {Map<unknown, string>} loopHeads For what opens a `for (`, the type of that loop.
  */
 
+// Of a long program, only V8 reads the statements that need no rewriting and are not the last.
+const LONG = 64 * 1024;
+const REWRITTEN = ['import', 'export', 'await'];
+const REWRITTEN_IN_SESSION = [...REWRITTEN, 'var', 'let', 'const', 'class', 'function'];
+
+// Stands for an expression of which only the presence matters, so that its tree can be freed.
+const SOME_EXPRESSION = { type: 'Expression' };
+
+/** For acorn's lists of declared names, whose search would take quadratic time. */
+class Names extends Set {
+    /** @param {string} name */
+    push(name) {
+        this.add(name);
+    }
+
+    /** @param {string} name */
+    indexOf(name) {
+        return this.has(name) ? 0 : -1;
+    }
+}
+
 /**
  * Whether the text from `start` on is one object literal, which a console too takes for a value.
  * @param {string} code
@@ -32,9 +53,19 @@ function isFinalObject(code, start) {
 
 /** Notes the nodes of interest as it goes, which spares a walk over the tree. */
 class ProgramParser extends Grammar {
-    /** @param {string} code */
-    constructor(code) {
+    /**
+     * @param {string} code
+     * @param {string[]} rewritten The words that no skipped statement may have.
+     */
+    constructor(code, rewritten) {
         super(code);
+
+        this.skipTo = code.length > LONG ? require('./tail').findTail(code) : 0;
+        this.skipAfter = Math.max(...rewritten.map((word) => code.lastIndexOf(word, this.skipTo)));
+        if (code.length > LONG) {
+            Object.assign(this.scopeStack[0],
+                { var: new Names(), lexical: new Names(), functions: new Names() });
+        }
 
         /** @type {Syntax} */
         this.found = { body: [], hasAwait: false, importUses: [], vars: [], loopHeads: new Map() };
@@ -46,9 +77,19 @@ class ProgramParser extends Grammar {
      * @param {unknown} exports
      */
     parseStatement(context, isTopLevel, exports) {
-        return isTopLevel && this.type === tokTypes.braceL && isFinalObject(this.input, this.start)
+        const isObject = isTopLevel && this.type === tokTypes.braceL &&
+            isFinalObject(this.input, this.start);
+        const node = isObject
             ? this.parseExpressionStatement(this.startNode(), this.parseExpression())
             : super.parseStatement(context, isTopLevel, exports);
+
+        // A literal may be a directive, and so may what follows it.
+        if (isTopLevel && this.start > this.skipAfter && this.start < this.skipTo &&
+            node.expression?.type !== 'Literal') {
+            this.pos = this.skipTo;
+            this.nextToken();
+        }
+        return node;
     }
 
     /**
@@ -64,7 +105,11 @@ class ProgramParser extends Grammar {
             this.found.vars.push(node);
         }
 
-        if (type.startsWith('For')) {
+        if (type === 'ExpressionStatement' && node.expression.type !== 'Literal') {
+            node.expression = SOME_EXPRESSION;
+        } else if (type === 'VariableDeclarator') {
+            node.init &&= SOME_EXPRESSION;
+        } else if (type.startsWith('For')) {
             this.found.loopHeads.set(node.init ?? node.left, type);
         }
         return super.finishNode(node, type);
@@ -77,10 +122,11 @@ class ProgramParser extends Grammar {
 
 /**
  * @param {string} code
+ * @param {boolean} isSession
  * @returns {Syntax}
  */
-function parse(code) {
-    const parser = new ProgramParser(code);
+function parse(code, isSession) {
+    const parser = new ProgramParser(code, isSession ? REWRITTEN_IN_SESSION : REWRITTEN);
     const { body } = parser.parse();
 
     return { ...parser.found, body };

@@ -2,9 +2,10 @@
 'use strict';
 
 const { writeFileSync } = require('node:fs');
-const { env, nextTick } = require('node:process');
+const { nextTick } = require('node:process');
 const { isPromise } = require('node:util').types;
 
+const { adaptFor } = require('./adapters');
 const { compile } = require('./compile');
 const modules = require('./modules');
 const tools = require('./tools');
@@ -73,9 +74,7 @@ function run(program, options, progress = { isAwaiting: false }) {
     const { code, script } = program;
 
     modules.select(script, Boolean(script) && mayStartItself(program));
-    if (env.http_proxy || env.https_proxy) {
-        require('./proxy');
-    }
+    adaptFor(code);
 
     const { start, isAsync } = compile(code, script ? modules.scriptPath(script) : name, scope);
 

@@ -127,7 +127,7 @@ class Call {
         const wasInterrupted = isolate.disarm();
         if (wasInterrupted) {
             mendAfterTermination();
-            this.report.setError(interruption);
+            this.report.setError(interruption, false);
         }
         if (this.report.hasFailed) {
             background.cancel();

@@ -78,8 +78,13 @@ class Source {
      * @param {number} column
      */
     originalColumn(line, column) {
-        const previousEnd = [...this.code.matchAll(LINE_END)][line - 2];
-        const lineStart = previousEnd ? previousEnd.index + previousEnd[0].length : 0;
+        const lineEnd = new RegExp(LINE_END);
+
+        for (let passed = 1; passed < line; passed++) {
+            lineEnd.test(this.code);
+        }
+
+        const lineStart = lineEnd.lastIndex;
         let offset = lineStart + column - 1;
 
         for (const { start, end, text } of this.#edits) {

@@ -40,6 +40,8 @@ check(js => 'keeps each name', 'y', { result => 12_000 }, session => 's');
 $adds = "x <- x +\none\n" x 6000;
 my $start = "cat('begun'); x <- 0; one <- 1\nf <- function() {\n  stop('no')\n}\n";
 check(r => 'only the last value is the result', "1\n" . "pi\n" x 12_000, { result => sub { $_[0] > 3 }, stdout => sub { $_[0] =~ tr/\n// == 12_000 } });
+check(r => 'one line', $start . 'x <- x + 1; ' x 9000 . "\nf()", { error => qr/\n  line 6: f\(\)/ });
+check(r => 'a long comment', "x <- 0 # " . 'x <- x + 1; ' x 9000 . "\nx", { result => 0 });
 check(r => 'a long text', "$start${adds}nchar('$adds') + x", { result => 84_000 });
 check(r => 'a traceback', "$start${adds}f()\n$adds", { error => qr/\n  line 12005: f\(\)\n  line 3: stop/ });
 check(r => "the syntax error $_", "$start$adds$_\n$adds", { stdout => '', error => qr/syntax error[.]\n\nmain[.]R:12005:/ }) for 'x <- )', q{'\d'};

@@ -1,8 +1,8 @@
 # Parses a program. A long one is parsed and run in parts, since R's tree with its source references
 # takes a hundred times the memory of the text.
 
-part_size <- 32 * 1024
-part_boundary <- "\n[A-Za-z0-9.(`'\"]"
+part_size <- 32768L
+statement_start <- "[A-Za-z0-9.(`'\"]"
 
 # Without `code`, the program is the call of .Last().
 parse_program <- function(code = NULL) {
@@ -27,29 +27,30 @@ parse_next_part <- function() {
   lines <- lines_of(job$code, job$parsed[["bytes"]], job$part_ends[[1]])
   expressions <- parse_lines(lines, job$parsed[["lines"]])
 
-  job$parsed <- c(bytes = job$part_ends[[1]], lines = job$parsed[["lines"]] + length(lines))
+  line_ends <- count_line_ends(lines, job$code[job$part_ends[[1]]])
+  job$parsed <- c(bytes = job$part_ends[[1]], lines = job$parsed[["lines"]] + line_ends)
   job$part_ends <- job$part_ends[-1]
   job$references <- attr(expressions, "srcref")
   if (length(job$part_ends) > 0) attr(expressions, "continues") <- TRUE else job$code <- NULL
   .Call(native$forget_sources, expressions)
 }
 
-# A part ends where the text so far is whole, and a statement may open the next line. This parses
-# the whole program, so a syntax error is raised before anything runs.
+# A part ends where the text so far is whole, and a statement may follow. This parses the whole
+# program, so a syntax error is raised before anything runs.
 find_part_ends <- function(code) {
   ends <- integer()
   start <- lines_before <- 0L
   size <- part_size
   while (start < length(code)) {
-    found <- grepRaw(part_boundary, code, offset = min(start + size, length(code)))
-    end <- min(found, length(code))
+    end <- find_boundary(code, min(start + size, length(code)))
     lines <- lines_of(code, start, end)
-    if (is_whole(lines)) {
+    ends_in_comment <- code[[end]] == charToRaw(";") && grepl("#", lines[[length(lines)]])
+    if (!ends_in_comment && is_whole(lines)) {
       ends <- c(ends, start <- end)
-      lines_before <- lines_before + length(lines)
+      lines_before <- lines_before + count_line_ends(lines, code[[end]])
       size <- part_size
     } else if (end < length(code)) {
-      size <- 2 * (end - start)
+      size <- 2L * (end - start)
     } else {
       parse_lines(c(character(lines_before), lines), 0L)
       return(c(ends, end))
@@ -57,6 +58,16 @@ find_part_ends <- function(code) {
   }
   ends
 }
+
+# A line with no indentation is the likeliest to be outside all brackets.
+find_boundary <- function(code, offset) {
+  near <- code[offset:min(offset + part_size, length(code))]
+  found <- grepRaw(paste0("\n", statement_start), near) + offset - 1L
+  if (length(found) == 0) found <- grepRaw(paste0("[\n;][ \t]*", statement_start), code, offset)
+  min(found, length(code))
+}
+
+count_line_ends <- function(lines, last_byte) length(lines) - !identical(last_byte, as.raw(10))
 
 is_whole <- function(lines) {
   parsed <- tryCatch(suppressWarnings(parse(text = lines, keep.source = FALSE)), error = identity)

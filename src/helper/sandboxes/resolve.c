@@ -11,7 +11,7 @@ runtime_for(const struct resolve *resolve, const json_t *set)
     const struct policy_runtime *runtime =
         policy_runtime(request->policy, text_in(set, "language"));
 
-    return runtime == request->runtime || request->runtime->language->is_shell ? runtime : NULL;
+    return request->runtime->language->is_shell || runtime == request->runtime ? runtime : NULL;
 }
 
 /* A location's default is only for the runs that can use it. */

@@ -11,7 +11,13 @@
 #define WATCH_RETRY_MS 20
 
 static int epoll_fd = -1;
-static struct list timers = LIST_INIT(timers); /* soonest first */
+
+/* A binary heap, with the soonest in place 1. */
+static struct {
+    struct timer **places;
+    size_t count;
+    size_t capacity;
+} heap;
 
 void *
 allocate(size_t size)
@@ -100,17 +106,64 @@ watch_has_input(const struct watch *watch)
     return (watch->events & EPOLLIN) && poll(&input, 1, 0) > 0;
 }
 
+static bool
+is_sooner(const struct timer *one, const struct timer *other)
+{
+    return one->due_us != other->due_us ? one->due_us < other->due_us : one->serial < other->serial;
+}
+
+static void
+put_at(size_t place, struct timer *timer)
+{
+    heap.places[place] = timer;
+    timer->place = place;
+}
+
+/* Moves a vacant place up or down until `timer` belongs in it. */
+static void
+settle(size_t place, struct timer *timer)
+{
+    for (; place > 1 && is_sooner(timer, heap.places[place / 2]); place /= 2)
+        put_at(place, heap.places[place / 2]);
+
+    for (size_t child; (child = 2 * place) <= heap.count; place = child) {
+        child += child < heap.count && is_sooner(heap.places[child + 1], heap.places[child]);
+        if (!is_sooner(heap.places[child], timer))
+            break;
+        put_at(place, heap.places[child]);
+    }
+    put_at(place, timer);
+}
+
 void
 timer_start(struct timer *timer, uint64_t ms, void (*on_due)(struct timer *))
 {
-    timer_stop(timer);
+    static uint64_t serial;
+
     timer->due_us = now_us() + ms * US_PER_MS;
+    timer->serial = ++serial;
     timer->on_due = on_due;
 
-    struct list *later = timers.next;
-    while (later != &timers && OWNER_OF(later, struct timer, node)->due_us <= timer->due_us)
-        later = later->next;
-    list_append(later, &timer->node);
+    if (heap.count + 1 >= heap.capacity) {
+        heap.capacity = 2 * heap.capacity + 64;
+        heap.places = reallocarray(heap.places, heap.capacity, sizeof(struct timer *));
+        if (!heap.places)
+            err(1, "cannot allocate");
+    }
+    settle(timer_runs(timer) ? timer->place : ++heap.count, timer);
+}
+
+void
+timer_stop(struct timer *timer)
+{
+    if (!timer_runs(timer))
+        return;
+
+    struct timer *last = heap.places[heap.count--];
+
+    if (last != timer)
+        settle(timer->place, last);
+    timer->place = 0;
 }
 
 /* Returns how long the loop may wait. Timers that keep starting each other get a bounded turn. */
@@ -118,11 +171,12 @@ static int
 run_timers(void)
 {
     for (int turn = 0; turn < 8; turn++) {
-        struct timer *timer = LIST_FIRST(&timers, struct timer, node);
+        if (heap.count == 0)
+            return -1;
+
+        struct timer *timer = heap.places[1];
         uint64_t now = now_us();
 
-        if (!timer)
-            return -1;
         if (timer->due_us > now) {
             uint64_t ms = (timer->due_us - now + US_PER_MS - 1) / US_PER_MS;
             return ms < INT_MAX ? (int)ms : INT_MAX;

@@ -14,8 +14,9 @@
 
 /* All zeroes is a closed watch, and a stopped timer. */
 struct timer {
-    struct list node;
+    size_t place; /* in the heap, from 1 */
     uint64_t due_us;
+    uint64_t serial; /* orders those that are due together */
     void (*on_due)(struct timer *timer);
 };
 
@@ -58,17 +59,12 @@ watch_is_open(const struct watch *watch)
 
 /* Replaces an earlier start. Timers of 0 ms run in order, before the loop next waits. */
 void timer_start(struct timer *timer, uint64_t ms, void (*on_due)(struct timer *));
-
-static inline void
-timer_stop(struct timer *timer)
-{
-    list_remove(&timer->node);
-}
+void timer_stop(struct timer *timer);
 
 static inline bool
 timer_runs(const struct timer *timer)
 {
-    return list_holds(&timer->node);
+    return timer->place != 0;
 }
 
 /* For the helper's own small records. Without memory for those it ends, and is started anew. */

@@ -4,6 +4,8 @@
 #include "helper/core/memory.h"
 #include "helper/core/settings.h"
 
+#include <err.h>
+#include <search.h>
 #include <stdlib.h>
 
 /* A call that follows at once is spared the stop and the restart. */
@@ -31,9 +33,23 @@ struct address {
     size_t sizes[REACH_COUNT];
 };
 
+/* All sessions, or one owner's. */
+struct group {
+    struct buffer owner; /* the start of its sessions' addresses */
+    struct list members; /* longest idle first */
+    size_t count;
+};
+
+struct membership {
+    struct list node;
+    struct group *group;
+    struct session *session;
+};
+
 /* Exists while it has a jail or a turn. */
 struct session {
-    struct list node;
+    struct membership in_all;
+    struct membership in_owner;
     struct address address;
     struct list turns;
 
@@ -47,7 +63,8 @@ struct session {
     struct timer timer;
 };
 
-static struct list sessions = LIST_INIT(sessions); /* longest idle first */
+static struct group all = {.members = LIST_INIT(all.members)};
+static void *owners; /* a tree of groups, for tsearch(3) */
 
 static struct address
 address_in(const struct job_spec *spec)
@@ -67,15 +84,68 @@ address_in(const struct job_spec *spec)
         }
         address.sizes[reach] = address.text.size;
     }
+    if (address.text.failed)
+        err(1, "cannot allocate");
     return address;
 }
 
 static bool
 is_same(const struct address *a, const struct address *b, enum reach reach)
 {
-    return !a->text.failed && !b->text.failed &&
-           span_equals((struct span){a->text.data, a->sizes[reach]},
+    return span_equals((struct span){a->text.data, a->sizes[reach]},
                        (struct span){b->text.data, b->sizes[reach]});
+}
+
+static int
+by_owner(const void *one, const void *other)
+{
+    const struct buffer *a = &((const struct group *)one)->owner;
+    const struct buffer *b = &((const struct group *)other)->owner;
+
+    return a->size != b->size ? (a->size < b->size ? -1 : 1) : memcmp(a->data, b->data, a->size);
+}
+
+static struct group *
+find_owner(const struct address *address)
+{
+    struct group wanted = {
+        .owner = {.data = address->text.data, .size = address->sizes[SAME_OWNER]}};
+    struct group **found = tfind(&wanted, &owners, by_owner);
+
+    return found ? *found : NULL;
+}
+
+static struct group *
+add_owner(const struct address *address)
+{
+    struct group *group = allocate(sizeof *group);
+
+    list_init(&group->members);
+    buffer_add(&group->owner, (struct span){address->text.data, address->sizes[SAME_OWNER]});
+    if (group->owner.failed || !tsearch(group, &owners, by_owner))
+        err(1, "cannot allocate");
+    return group;
+}
+
+static void
+join(struct membership *member, struct group *group, struct session *session)
+{
+    *member = (struct membership){.group = group, .session = session};
+    list_append(&group->members, &member->node);
+    group->count++;
+}
+
+static void
+part(struct membership *member)
+{
+    struct group *group = member->group;
+
+    list_remove(&member->node);
+    if (--group->count == 0 && group != &all) {
+        tdelete(group, &owners, by_owner);
+        buffer_free(&group->owner);
+        free(group);
+    }
 }
 
 static struct turn *
@@ -92,7 +162,8 @@ free_if_empty(struct session *session)
     if (session->jail || !list_empty(&session->turns))
         return;
 
-    list_remove(&session->node);
+    part(&session->in_all);
+    part(&session->in_owner);
     buffer_free(&session->address.text);
     buffer_free(&session->identity);
     free(session);
@@ -120,21 +191,33 @@ is_idle(const struct session *session)
     return session->jail && list_empty(&session->turns);
 }
 
-/* Ends the longest idle of `owner`'s sessions, or of all, until no more than `limit` are alive. */
-static void
-trim(const struct address *owner, uint64_t limit)
+static bool
+is_alive(const struct session *session)
 {
-    uint64_t alive = 0;
+    return session->jail || turn_with_jail(session);
+}
 
-    LIST_EACH (session, &sessions, struct session, node) {
-        alive += (session->jail || turn_with_jail(session)) &&
-                 (!owner || is_same(&session->address, owner, SAME_OWNER));
-    }
-    LIST_EACH (session, &sessions, struct session, node) {
+static size_t
+count_alive(struct group *group)
+{
+    size_t alive = 0;
+
+    LIST_EACH (member, &group->members, struct membership, node)
+        alive += is_alive(member->session);
+    return alive;
+}
+
+/* Ends the longest idle until no more than `limit` are alive. One of the group must be in use. */
+static void
+trim(struct group *group, uint64_t limit)
+{
+    size_t alive = group->count > limit ? count_alive(group) : 0;
+
+    LIST_EACH (member, &group->members, struct membership, node) {
         if (alive <= limit)
             return;
-        if (is_idle(session) && (!owner || is_same(&session->address, owner, SAME_OWNER))) {
-            end(session);
+        if (is_idle(member->session)) {
+            end(member->session);
             alive--;
         }
     }
@@ -143,21 +226,17 @@ trim(const struct address *owner, uint64_t limit)
 size_t
 sessions_alive(void)
 {
-    size_t alive = 0;
-
-    LIST_EACH (session, &sessions, struct session, node)
-        alive += session->jail || turn_with_jail(session);
-    return alive;
+    return count_alive(&all);
 }
 
 void
 sessions_shed_memory(void)
 {
-    LIST_EACH (session, &sessions, struct session, node) {
+    LIST_EACH (member, &all.members, struct membership, node) {
         if (!memory_is_exceeded())
             return;
-        if (is_idle(session))
-            end(session);
+        if (is_idle(member->session))
+            end(member->session);
     }
 }
 
@@ -239,7 +318,8 @@ session_keep_jail(struct turn *turn, struct jail *jail)
     session->idle_since_us = now_us();
     jail->events = &idle_events;
     jail->owner = session;
-    list_append(&sessions, &session->node);
+    list_append(&all.members, &session->in_all.node);
+    list_append(&session->in_owner.group->members, &session->in_owner.node);
     timer_start(&session->timer, PAUSE_MS, pause_jail);
 }
 
@@ -279,9 +359,12 @@ session_restart(struct turn *turn, struct span identity)
 static struct session *
 session_at(struct address address)
 {
+    struct group *owner = find_owner(&address) ?: add_owner(&address);
+
     /* From the end, where those in use are. */
-    for (struct list *node = sessions.previous; node != &sessions; node = node->previous) {
-        struct session *session = OWNER_OF(node, struct session, node);
+    for (struct list *node = owner->members.previous; node != &owner->members;
+         node = node->previous) {
+        struct session *session = OWNER_OF(node, struct membership, node)->session;
 
         if (is_same(&session->address, &address, SAME_SESSION)) {
             buffer_free(&address.text);
@@ -292,7 +375,8 @@ session_at(struct address address)
     struct session *session = allocate(sizeof *session);
     session->address = address;
     list_init(&session->turns);
-    list_append(&sessions, &session->node);
+    join(&session->in_all, &all, session);
+    join(&session->in_owner, owner, session);
     return session;
 }
 
@@ -317,8 +401,8 @@ session_leave(struct turn *turn)
     /* While its turn is here, this session is not idle, and is not the one to go. */
     if (session->is_new) {
         session->is_new = false;
-        trim(&session->address, session->limits.per_user);
-        trim(NULL, settings.sessions);
+        trim(session->in_owner.group, session->limits.per_user);
+        trim(&all, settings.sessions);
     }
 
     list_remove(&turn->node);
@@ -335,10 +419,14 @@ session_leave(struct turn *turn)
 static struct session *
 find_alive(const struct address *address)
 {
-    LIST_EACH (session, &sessions, struct session, node) {
-        if ((session->jail || turn_with_jail(session)) &&
-            is_same(&session->address, address, SAME_NAME))
-            return session;
+    struct group *owner = find_owner(address);
+
+    if (!owner)
+        return NULL;
+
+    LIST_EACH (member, &owner->members, struct membership, node) {
+        if (is_alive(member->session) && is_same(&member->session->address, address, SAME_NAME))
+            return member->session;
     }
     return NULL;
 }

@@ -19,7 +19,7 @@ CLOCKED_TESTS = $(patsubst %,$(BUILD)/unit/%.t,admission loop pool session)
 
 $(CLOCKED_TESTS): UNIT_LDFLAGS = -Wl,--wrap=clock_gettime,--wrap=epoll_wait
 $(CLOCKED_TESTS): $(call objects,src/helper/core/loop.c)
-$(filter-out %/loop.t,$(CLOCKED_TESTS)): $(call objects,$(patsubst %,src/helper/core/%.c,log memory settings))
+$(filter-out %/loop.t,$(CLOCKED_TESTS)): $(call objects,$(patsubst %,src/helper/core/%.c,log memory settings) src/confine/cgroup_tree.c)
 $(BUILD)/unit/admission.t: $(call objects,src/helper/schedule/admission.c)
 $(BUILD)/unit/pool.t: $(call objects,src/helper/jail/pool.c src/helper/core/policy.c)
 $(BUILD)/unit/session.t: $(call objects,src/helper/schedule/session.c)

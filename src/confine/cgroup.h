@@ -29,6 +29,9 @@ struct cgroup_tree {
 /* Makes the folder if it is missing, moves `resident` and the caller aside, and gives it away. */
 bool cgroup_tree_make(const char *state, pid_t resident, uid_t uid, gid_t gid, struct buffer *why);
 
+/* Lowers the two to what the caller's cgroup and those above it allow. */
+void cgroup_narrow_to_limits(uint64_t *memory, uint64_t *cpus);
+
 /* Whether the caller could make the folder. Changes nothing. */
 bool cgroup_tree_is_possible(struct buffer *why);
 

@@ -8,6 +8,8 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -77,6 +79,49 @@ own_folder(const char *controller, char folder[PATH_MAX])
     if (mounts)
         fclose(mounts);
     return found;
+}
+
+/* 0 unless the file starts with a number. Of two, as in cpu.max, `second` gets the other. */
+static uint64_t
+read_limit(int folder, const char *name, uint64_t *second)
+{
+    char text[64];
+    char *end;
+    long long limit = file_read(folder, name, text, sizeof text) ? strtoll(text, &end, 10) : 0;
+
+    if (limit > 0 && second)
+        *second = strtoull(end, NULL, 10);
+    return limit > 0 ? (uint64_t)limit : 0;
+}
+
+/* Each version's files are simply missing in the other. */
+static void
+narrow_along(const char *controller, uint64_t *memory, uint64_t *cpus)
+{
+    char path[PATH_MAX];
+
+    for (bool goes_on = own_folder(controller, path); goes_on; dirname(path)) {
+        AUTO_FD int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+        uint64_t period = read_limit(folder, "cpu.cfs_period_us", NULL);
+        uint64_t quota =
+            read_limit(folder, "cpu.cfs_quota_us", NULL) ?: read_limit(folder, "cpu.max", &period);
+        uint64_t bytes = read_limit(folder, "memory.limit_in_bytes", NULL)
+                             ?: read_limit(folder, "memory.max", NULL);
+
+        if (bytes > 0)
+            *memory = MIN(*memory, bytes);
+        if (quota > 0 && period > 0)
+            *cpus = MIN(*cpus, (quota + period - 1) / period);
+        goes_on = strrchr(path, '/') != path && faccessat(folder, "../cgroup.procs", F_OK, 0) == 0;
+    }
+}
+
+void
+cgroup_narrow_to_limits(uint64_t *memory, uint64_t *cpus)
+{
+    narrow_along("memory", memory, cpus);
+    narrow_along("cpu", memory, cpus);
+    narrow_along(NULL, memory, cpus);
 }
 
 /* Controllers may share a hierarchy. `index` gets this one's place in the tree. */

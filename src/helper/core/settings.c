@@ -3,6 +3,7 @@
 #include "helper/core/host.h"
 
 #include <sched.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* Runs spend much of their time waiting for tools, so there are more of them than CPUs. */
@@ -31,12 +32,17 @@ settings_size_pool(const json_t *pool)
     cpu_set_t allowed;
     uint64_t ram = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-    uint64_t running = cpus * RUNNING_PER_CPU < MIN_RUNNING ? MIN_RUNNING : cpus * RUNNING_PER_CPU;
+
+    cgroup_narrow_to_limits(&ram, &cpus);
+
+    uint64_t running = MAX(cpus * RUNNING_PER_CPU, MIN_RUNNING);
 
     settings.cpus = cpus;
     settings.running = number_or(pool, "running", running);
     settings.queue = number_or(pool, "queue", cpus * QUEUE_PER_CPU);
-    settings.per_user = number_or(pool, "perUser", running + cpus * QUEUE_PER_CPU / 2);
+    settings.per_user =
+        number_or(pool, "perUser",
+                  MAX(settings.running + settings.queue / 2, running + cpus * QUEUE_PER_CPU / 2));
     settings.wait_ms = number_or(pool, "waitMs", WAIT_MS);
     settings.memory = number_or(pool, "memory", ram / 2);
     settings.sessions = (uint64_t)sysconf(_SC_OPEN_MAX) / DESCRIPTORS_PER_SESSION;

@@ -33,6 +33,7 @@ has_fields(
     { pool => { queue => 0, waitMs => 2000 }, cgroup => 'auto', hidden => [ $server->path ], 'policies.1' => absent },
     'the greeting has the settings'
 );
+cmp_ok($hello->{generation} / 1e6, '<=', 1 + (split ' ', read_file('/proc/uptime'))[0], 'and their age by a clock that cannot be set');
 
 my $call = $server->submit('1', tools => ['read']);
 send_frame($control, welcome => 0);

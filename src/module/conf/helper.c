@@ -256,7 +256,7 @@ ngx_http_miniapp_build_hello(ngx_conf_t *cf, ngx_http_miniapp_main_conf_t *mmcf)
     json_t                   *hello, *installers;
     ngx_str_t                 folder;
     ngx_uint_t                i;
-    ngx_time_t               *tp;
+    struct timespec           now;
     ngx_array_t               warm;
     ngx_http_miniapp_entry_t *policy, *hidden;
 
@@ -298,11 +298,13 @@ ngx_http_miniapp_build_hello(ngx_conf_t *cf, ngx_http_miniapp_main_conf_t *mmcf)
         }
     }
 
-    tp = ngx_timeofday();
+    /* orders configurations, so it must not follow the time of day */
+
+    (void) clock_gettime(CLOCK_BOOTTIME, &now);
 
     hello = json_pack(
         "{s:I, s:s, s:o, s:o, s:o, s:s*, s:o*, s:b}", "generation",
-        (json_int_t) tp->sec * 1000 + (json_int_t) tp->msec, "cgroup",
+        (json_int_t) now.tv_sec * 1000000 + now.tv_nsec / 1000, "cgroup",
         ngx_http_miniapp_cgroup_modes[mmcf->cgroup].name.data, "hidden",
         ngx_http_miniapp_names_json(mmcf->hidden), "pool",
         ngx_http_miniapp_settings_json(ngx_http_miniapp_pool, mmcf->pool),

@@ -87,6 +87,12 @@ for my $depth (17, 70) {
     has_fields($server->run('1', session => "deep$depth"), { truncated => [], omitted => absent }, 'only by the call that wrote it');
 }
 
+has_fields(
+    $server->run('import threading; threading.Timer(60, int).start(); {}["k"]', timeoutMs => 500),
+    { status => 'timeout', 'exception.name' => 'KeyError', error => qr/time limit.*KeyError/s },
+    'an exception is kept when its threads then reach a limit'
+);
+
 # As the helper's own user, since root in a container may lack CAP_SYS_RESOURCE.
 sub limit_descriptors {
     my ($count) = @_;

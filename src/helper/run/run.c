@@ -75,6 +75,7 @@ set_stop_cause(struct run *run, enum run_status status)
         return false;
 
     run->was_stopped = true;
+    run->raised_first = run->has_exception;
     run->result.status = status;
     run->result.exit_code = EXIT_BY_SIGNAL(SIGKILL);
     run->result.signal = 0;
@@ -194,13 +195,17 @@ finish(struct run *run)
 
     if (!run->was_stopped)
         set_own_status(run);
+    if (run->raised_first) {
+        buffer_add_string(&result->error, " Its code had failed before that:\n\n");
+        buffer_add(&result->error, buffer_span(&result->traceback));
+    }
     if (run->request->spec.session)
         settle_session(run);
     if (result->status != RUN_OK && (run->was_stopped || run->has_exception)) {
         buffer_free(&result->value.text);
         result->value.cut = false;
     }
-    if (run->was_stopped || !run->has_exception)
+    if (run->was_stopped ? !run->raised_first : !run->has_exception)
         buffer_free(&result->exception);
 
     if (result->wall_us == 0)

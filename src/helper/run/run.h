@@ -37,9 +37,10 @@ struct run {
     bool is_done;
     bool has_exited;
 
-    bool was_stopped; /* by the helper, which has then set the status */
-    bool is_lost;     /* through the host's fault, so that the result says nothing of the code */
-    bool is_unusable; /* the jail is good for no other run */
+    bool was_stopped;  /* by the helper, which has then set the status */
+    bool raised_first; /* its code had failed when it was stopped, and left threads at work */
+    bool is_lost;      /* through the host's fault, so that the result says nothing of the code */
+    bool is_unusable;  /* the jail is good for no other run */
 };
 
 /* Takes the jail's events; the caller still owns it. */

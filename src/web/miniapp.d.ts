@@ -187,8 +187,9 @@ export type Reply = {
 export type Description = {
     languages: {
         name: string;
-        version: string;
+        version: string | null;
         packages: string[];
+        unavailable?: true;
     }[];
     tools: {
         name: string;

@@ -81,7 +81,7 @@
 
 /**
  * @typedef {object} Description
- * @property {{name: string, version: string, packages: string[]}[]} languages
+ * @property {{name: string, version: string | null, packages: string[], unavailable?: true}[]} languages
  * @property {{name: string, description: string, inputSchema: any}[]} tools
  * @property {{name: string, description: string}[]} scripts
  * @property {string[]} samples

@@ -29,6 +29,31 @@ sub is_refused {
         { status => $status, retry => qr/^[1-9]\d*$/, ok => false, errorCode => qr/^[a-z_]+$/ }, $name);
 }
 
+subtest 'a reload that raises running' => sub {
+    my $server  = pool('running=1');
+    my $running = hold_running($server, 'a', user => 'a');
+    my $queued  = enqueue($server, 'b', 'b');
+    $server->reload(gated(http_config => 'miniapp_pool running=2;'));
+    eventually 'starts a run that waits', sub { has_started($server, 'b') };
+    release($server, qw(a b));
+};
+
+subtest 'a cgroup around nginx' => sub {
+    my ($own) = read_file('/proc/self/cgroup') =~ /^\d+:memory:(.*)/m;
+    my $small = '/sys/fs/cgroup/memory' . ($own // '') . "/small-$$";
+    plan skip_all => 'needs a cgroup with the memory controller of version 1' if !defined $own || !mkdir $small;
+
+    write_file("$small/memory.limit_in_bytes", 1 << 30);
+    my $server = start_server(
+        wrap   => [ 'sh', '-c', qq{echo 0 > $small/cgroup.procs && exec "\$@"}, 'sh' ],
+        config => 'location = /status { miniapp_status; }'
+    );
+    $server->run('1');
+    has_fields($server->get('/status')->reply, { memoryLimitBytes => 1 << 29 }, 'sizes the pool');
+    undef $server;
+    wait_until 'the cgroup is removed', sub { rmdir $small };
+};
+
 subtest 'running and queue' => sub {
     my $server  = pool('running=2 queue=1 wait=60s');
     my @running = map { hold_running($server, $_, user => $_) } qw(a b);

@@ -264,6 +264,48 @@ limits_hold(void)
     return true;
 }
 
+static bool
+room_wakes_the_queue(void)
+{
+    uint64_t charged = 0;
+
+    set_places(1, 4);
+    memory_set_handlers((struct memory_handlers){.on_room = admission_wake});
+
+    struct job *second = submit("ab");
+    pass_ms(1);
+    set_places(4, 4);
+    admission_wake();
+    pass_ms(1);
+    REQUIRE(second->decisions == 1 && second->decision == ADMITTED);
+
+    memory_charge(&charged, settings.memory);
+
+    struct job *third = submit("c");
+    pass_ms(1);
+    REQUIRE(third->decisions == 0);
+    memory_charge(&charged, 0);
+    pass_ms(1);
+    REQUIRE(third->decisions == 1 && third->decision == ADMITTED);
+    return true;
+}
+
+static bool
+a_share_follows_the_pool(void)
+{
+    json_auto_t *large = json_pack("{s:i, s:i}", "running", 10000, "queue", 2000);
+    json_auto_t *small = json_pack("{s:i, s:i}", "running", 1, "queue", 1);
+
+    settings_size_pool(NULL);
+
+    uint64_t usual = settings.per_user;
+    settings_size_pool(small);
+    REQUIRE(settings.per_user == usual);
+    settings_size_pool(large);
+    REQUIRE(settings.per_user == 11000);
+    return true;
+}
+
 int
 main(void)
 {
@@ -278,6 +320,8 @@ main(void)
     scenario(a_held_ticket_holds_up_no_other, "a held job keeps a place, and holds up no other");
     scenario(queued_bytes_are_bounded, "the queue's bytes are bounded, for one user and for all");
     scenario(full_memory_lets_one_run, "with memory full, jobs run one at a time");
+    scenario(room_wakes_the_queue, "a higher limit or freed memory starts a job that waits");
+    scenario(a_share_follows_the_pool, "the default share grows with the pool, and never shrinks");
 
     loop_init();
     set_places(3, 4);

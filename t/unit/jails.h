@@ -24,6 +24,7 @@ struct host host;
 static struct fake_jail jails[1024]; /* in the order of their building */
 static size_t jail_count;
 static bool jailer_refuses;
+static unsigned failures_logged;
 
 static inline bool
 log_as_comment(enum log_level level, struct span line)
@@ -87,6 +88,14 @@ jail_rest(struct jail *jail, struct usage *usage)
     *usage = fake_of(jail)->usage;
     fake_of(jail)->usage.cpu_ns = 0;
     return true;
+}
+
+void
+jail_log_failure(struct jail *jail, const char *reason)
+{
+    (void)jail;
+    (void)reason;
+    failures_logged++;
 }
 
 struct channel *

@@ -77,6 +77,7 @@ finish_build(void)
 
     need(jail != NULL, "a jail is being built");
     jail->is_ready = true;
+    jail->ready_us = now_us();
     jail->events->on_ready(jail);
 }
 
@@ -243,7 +244,7 @@ gives_up_and_recovers(void)
         REQUIRE(client->answers == 0 && next_build());
         fail_builds();
     }
-    REQUIRE(is_refused(client) && pool_survey().failing == policy.runtimes[0].language);
+    REQUIRE(is_refused(client) && pool_survey().failing && !pool_survey().has_sound);
 
     size_t built = jail_count;
     REQUIRE(is_refused(ask(1)));
@@ -323,6 +324,40 @@ fails_closed(void)
     return true;
 }
 
+static void
+kill_spares(void)
+{
+    for (size_t i = 0, count = jail_count; i < count; i++) {
+        if (!jails[i].is_destroyed && jails[i].jail.is_ready)
+            jails[i].jail.events->on_lost(&jails[i].jail);
+    }
+}
+
+static bool
+dying_spares_are_rebuilt_slowly(void)
+{
+    REQUIRE(warm_up());
+    for (uint64_t ms = 0; ms < 10 * MINUTE_MS; ms += 100) {
+        kill_spares();
+        pass_ms(100);
+        while (next_build())
+            finish_build();
+    }
+    REQUIRE(jail_count < 50 && failures_logged == 1 && pool_survey().failing);
+
+    kill_spares();
+    pass_ms(100);
+
+    struct client *client = ask(1);
+    finish_build();
+    REQUIRE(client->jail);
+
+    for (int i = 0; i < 60; i++)
+        settle();
+    REQUIRE(pool_survey().spares == WARM && !pool_survey().failing);
+    return true;
+}
+
 int
 main(void)
 {
@@ -342,6 +377,8 @@ main(void)
     scenario(gives_up_and_recovers, "after three failures it refuses, until a probe succeeds");
     scenario(a_jailer_that_cannot_start, "an order that cannot be given is a failure too");
     scenario(a_dead_spare_is_replaced, "a spare that dies is replaced");
+    scenario(dying_spares_are_rebuilt_slowly,
+             "spares that keep dying are reported and paced, but a waiter is served");
     scenario(spares_yield_memory, "with memory full, jails are built only for waiters");
     scenario(a_reload_renews_spares, "a reload drops the spares, and keeps the waiters");
     scenario(fails_closed, "without a required cgroup, all are refused and nothing is built");

@@ -62,11 +62,11 @@ log_template_exit(struct runtime *runtime, struct span payload)
         memcpy(&ending, payload.data, sizeof ending);
 
     bool killed = WIFSIGNALED(ending.wait_status);
-    log_line(LEVEL_ERROR, "the %s template %s %d%s%s", runtime->language->name,
-             killed ? "was killed by signal" : "exited with code",
-             killed ? WTERMSIG(ending.wait_status) : WEXITSTATUS(ending.wait_status),
-             said.text.size > 0 ? ": " : "",
-             said.text.failed ? "" : buffer_string(&said.text) + skipped);
+    log_lasting_error("the %s template %s %d%s%s", runtime->language->name,
+                      killed ? "was killed by signal" : "exited with code",
+                      killed ? WTERMSIG(ending.wait_status) : WEXITSTATUS(ending.wait_status),
+                      said.text.size > 0 ? ": " : "",
+                      said.text.failed ? "" : buffer_string(&said.text) + skipped);
     buffer_free(&said.text);
 }
 
@@ -78,8 +78,8 @@ on_jailer_frame(struct peer *peer, struct frame *frame)
     if (frame->type == FRAME_EXITED)
         log_template_exit(runtime, buffer_span(&frame->payload));
     else
-        log_line(LEVEL_ERROR, "no %s jail can be built: %s", runtime->language->name,
-                 buffer_string(&frame->payload));
+        log_lasting_error("no %s jail can be built: %s", runtime->language->name,
+                          buffer_string(&frame->payload));
     runtime_retire(runtime);
 }
 

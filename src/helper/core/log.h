@@ -11,6 +11,11 @@ void log_set_handler(bool (*send)(enum log_level level, struct span line));
 void log_line(enum log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* For each change of state. The arguments are evaluated only if nginx has a debug log. */
+/* For a cause that each retry meets again: the same line is logged once a minute, or after a
+ * reload. */
+void log_lasting_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void log_forget_errors(void);
+
 #define log_debug(...) (log_is_debugging ? log_line(LEVEL_DEBUG, __VA_ARGS__) : (void)0)
 
 extern bool log_is_debugging;

@@ -3,13 +3,17 @@
 #include "helper/core/settings.h"
 
 static uint64_t total;
-static void (*reclaimer)(void);
+static struct memory_handlers handlers;
 
 void
 memory_charge(uint64_t *charged, uint64_t bytes)
 {
+    bool was_full = total >= settings.memory;
+
     total += bytes - *charged;
     *charged = bytes;
+    if (was_full && total < settings.memory && handlers.on_room)
+        handlers.on_room();
 }
 
 uint64_t
@@ -25,14 +29,14 @@ memory_is_exceeded(void)
 }
 
 void
-memory_set_reclaimer(void (*reclaim)(void))
+memory_set_handlers(struct memory_handlers given)
 {
-    reclaimer = reclaim;
+    handlers = given;
 }
 
 bool
 memory_reclaim(void)
 {
-    reclaimer();
+    handlers.reclaim();
     return !memory_is_exceeded();
 }

@@ -12,10 +12,14 @@ void memory_charge(uint64_t *charged, uint64_t bytes);
 uint64_t memory_total(void);
 bool memory_is_exceeded(void);
 
-/* `reclaim` frees what no run needs, for as long as the limit is exceeded. */
-void memory_set_reclaimer(void (*reclaim)(void));
+struct memory_handlers {
+    void (*reclaim)(void); /* frees what no run needs, for as long as the limit is exceeded */
+    void (*on_room)(void); /* the total fell below the limit; may only start timers */
+};
 
-/* False if the limit is exceeded even after that. */
+void memory_set_handlers(struct memory_handlers given);
+
+/* False if the limit is exceeded even after reclaiming. */
 bool memory_reclaim(void);
 
 #endif

@@ -108,17 +108,23 @@ ran_out_of_memory(struct jail *jail)
     return jail->config.has_cgroup && jail_usage(jail, &usage) && usage.out_of_memory;
 }
 
-static void
-fail_to_build(struct jail *jail, const char *reason)
+void
+jail_log_failure(struct jail *jail, const char *reason)
 {
     struct output said = capture_take(&jail->streams[STREAM_ERR]);
 
     if (ran_out_of_memory(jail))
         reason = "the interpreter does not fit; raise memory in miniapp_limit";
 
-    log_line(LEVEL_ERROR, "no %s jail can be built: %s%s%s", jail->runtime->language->name, reason,
-             said.text.size > 0 ? ": " : "", buffer_string(&said.text));
+    log_lasting_error("no %s jail can be built: %s%s%s", jail->runtime->language->name, reason,
+                      said.text.size > 0 ? ": " : "", buffer_string(&said.text));
     buffer_free(&said.text);
+}
+
+static void
+fail_to_build(struct jail *jail, const char *reason)
+{
+    jail_log_failure(jail, reason);
     TELL(jail, on_lost);
 }
 
@@ -149,6 +155,7 @@ check_ready(struct jail *jail)
         cgroup_set_share(&host.cgroups, jail->name, true);
     log_debug("%s: ready", jail->name);
     jail->is_ready = true;
+    jail->ready_us = now_us();
     jail->at_rest = usage;
     jail_charge(jail, usage.memory);
     TELL(jail, on_ready);

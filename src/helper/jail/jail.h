@@ -56,6 +56,7 @@ struct jail {
     int tmp;
 
     uint64_t requested_us;
+    uint64_t ready_us;
     bool is_warm;
     bool has_guest;
     bool is_ready;
@@ -74,6 +75,9 @@ struct jail {
 /* NULL, and a line in the log, if the order could not be given. */
 struct jail *jail_build(const struct policy_runtime *runtime, const struct jail_setup *setup,
                         const struct jail_events *events, void *owner);
+
+/* With what the interpreter wrote as it started. */
+void jail_log_failure(struct jail *jail, const char *reason);
 
 /* Also knows of a death whose event the loop has yet to deliver. */
 bool jail_is_alive(const struct jail *jail);

@@ -7,6 +7,7 @@
 #include "helper/jail/recent_users.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define WARM_SPARES      2
 #define SPARES_PER_CPU   4 /* in one pool, at the most */
@@ -19,6 +20,10 @@
 #define MAX_FAILURES 3
 #define RETRY_MS     50
 #define GIVE_UP_MS   1000
+
+/* Spares that keep dying younger than this are replaced ever more slowly, up to RETRY_MS << 10. */
+#define LONG_LIFE_US  (5000 * US_PER_MS)
+#define MAX_DOUBLINGS 10
 
 enum health {
     HEALTH_UNTRIED,
@@ -42,7 +47,10 @@ struct pool {
     unsigned failures;
     uint64_t failed_us;
     enum health health; /* for the status; a new waiter lowers `failures`, but not this */
+    unsigned deaths;    /* rounds of spares that died young, since one was last taken */
+    uint64_t died_us;
     struct waiter probe;
+    struct timer rest; /* while it runs, only waiters get a jail built */
     struct timer retry;
     struct timer shrink;
 };
@@ -147,8 +155,10 @@ hand_out(struct pool *pool, struct waiter *waiter)
     bool is_light = !recent_users_is_heavy(&pool->recent_users, waiter->user);
     struct jail *spare = first_jail(&pool->ready, is_light || list_empty(&pool->building));
 
-    if (!waiter->only_looks)
+    if (!waiter->only_looks) {
         recent_users_add(&pool->recent_users, waiter->user);
+        pool->deaths = 0;
+    }
     answer(waiter, spare ? spare : LIST_FIRST(&pool->ready, struct jail, node));
 }
 
@@ -205,6 +215,34 @@ on_spare_ready(struct jail *jail)
 }
 
 static void
+on_rested(struct timer *timer)
+{
+    refill(OWNER_OF(timer, struct pool, rest));
+}
+
+static bool
+is_young(const struct jail *jail)
+{
+    return now_us() - jail->ready_us < LONG_LIFE_US;
+}
+
+/* Spares that were ordered together tend to die together, and count once. */
+static void
+note_death(struct pool *pool, struct jail *jail)
+{
+    if (!is_young(jail))
+        pool->deaths = 0;
+    if (jail->requested_us < pool->died_us)
+        return;
+
+    pool->died_us = now_us();
+    if (++pool->deaths == MAX_FAILURES)
+        jail_log_failure(jail, "they keep dying before any code runs");
+    if (pool->deaths >= MAX_FAILURES)
+        timer_start(&pool->rest, RETRY_MS << MIN(pool->deaths, MAX_DOUBLINGS), on_rested);
+}
+
+static void
 on_spare_lost(struct jail *jail)
 {
     struct pool *pool = jail->owner;
@@ -213,6 +251,8 @@ on_spare_lost(struct jail *jail)
     bool has_worked =
         jail->is_ready || (jail->runtime->retired && jail->runtime->description.size > 0);
 
+    if (jail->is_ready)
+        note_death(pool, jail);
     drop_spare(jail);
     if (has_worked)
         timer_start(&pool->retry, RETRY_MS, on_retry);
@@ -256,7 +296,8 @@ refill(struct pool *pool)
         return;
 
     for (; held < waiters + pool->target && building <= settings.cpus; held++, building++) {
-        bool has_room = total_spares < MAX_TOTAL_SPARES && memory_total() < settings.memory;
+        bool has_room = total_spares < MAX_TOTAL_SPARES && memory_total() < settings.memory &&
+                        !timer_runs(&pool->rest);
         if (held >= waiters && !has_room)
             return;
 
@@ -307,6 +348,7 @@ destroy(struct pool *pool)
     empty(pool);
     list_remove(&pool->node);
     timer_stop(&pool->retry);
+    timer_stop(&pool->rest);
     timer_stop(&pool->shrink);
     free(pool->runtime.key);
     free(pool);
@@ -418,6 +460,15 @@ is_in_doubt(const struct pool *pool)
     return pool->floor > 0 && pool->health != HEALTH_SOUND && list_empty(&pool->ready);
 }
 
+static bool
+is_failing(struct pool *pool)
+{
+    const struct jail *oldest = LIST_FIRST(&pool->ready, struct jail, node);
+
+    return (is_in_doubt(pool) && pool->health == HEALTH_FAILING) ||
+           (pool->deaths >= MAX_FAILURES && (!oldest || is_young(oldest)));
+}
+
 struct pool_survey
 pool_survey(void)
 {
@@ -425,11 +476,15 @@ pool_survey(void)
 
     LIST_EACH (pool, &pools, struct pool, node) {
         survey.spares += length_of(&pool->ready);
-        if (!is_in_doubt(pool))
+        if (pool->floor == 0)
             continue;
-        if (pool->health == HEALTH_FAILING)
-            survey.failing = pool->runtime.language;
-        survey.is_probing |= !list_empty(&pool->building) || timer_runs(&pool->retry);
+
+        if (is_failing(pool))
+            survey.failing |= UINT64_C(1) << (pool->runtime.language - languages);
+        else
+            survey.has_sound = true;
+        survey.is_probing |=
+            is_in_doubt(pool) && (!list_empty(&pool->building) || timer_runs(&pool->retry));
     }
     return survey;
 }
@@ -474,8 +529,9 @@ pool_renew(void)
     LIST_EACH (pool, &pools, struct pool, node) {
         empty(pool);
         pool->floor = pool->target = 0;
-        pool->failures = 0;
+        pool->failures = pool->deaths = 0;
         pool->health = HEALTH_UNTRIED;
+        timer_stop(&pool->rest);
         timer_start(&pool->shrink, SHRINK_MS, on_shrink);
 
         if (settings_obstacle())

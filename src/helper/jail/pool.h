@@ -41,8 +41,9 @@ void pool_shed_memory(void);
 
 struct pool_survey {
     size_t spares;
-    const struct language *failing; /* of a configured runtime whose jails keep failing */
-    bool is_probing;                /* a jail on its way will show whether a runtime works */
+    uint64_t failing; /* a bit for each language with a configured runtime that keeps failing */
+    bool has_sound;   /* another configured runtime does not */
+    bool is_probing;  /* a jail on its way will show whether a runtime works */
 };
 
 struct pool_survey pool_survey(void);

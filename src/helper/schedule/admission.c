@@ -128,6 +128,13 @@ dispatch(struct timer *timer)
         admit(first_ticket_of(user));
 }
 
+void
+admission_wake(void)
+{
+    if (total.queued > 0)
+        timer_start(&dispatch_timer, 0, dispatch);
+}
+
 static void
 on_wait_over(struct timer *timer)
 {
@@ -182,7 +189,7 @@ admission_submit(struct ticket *ticket, const char *name)
         list_append(&user->queue, &ticket->node);
         count_queued(ticket, +1);
         timer_start(&ticket->deadline, settings.wait_ms, on_wait_over);
-        timer_start(&dispatch_timer, 0, dispatch);
+        admission_wake();
     }
 }
 
@@ -202,7 +209,7 @@ void
 admission_unhold(struct ticket *ticket)
 {
     ticket->is_held = false;
-    timer_start(&dispatch_timer, 0, dispatch);
+    admission_wake();
 }
 
 void
@@ -225,6 +232,5 @@ admission_leave(struct ticket *ticket)
 
     ticket->user = NULL;
     ticket->is_running = false;
-    if (total.queued > 0)
-        timer_start(&dispatch_timer, 0, dispatch);
+    admission_wake();
 }

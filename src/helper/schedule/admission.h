@@ -28,6 +28,9 @@ void admission_submit(struct ticket *ticket, const char *name);
 
 void admission_unhold(struct ticket *ticket);
 
+/* There may be room now: a limit has risen, or memory was freed. */
+void admission_wake(void);
+
 /* Gives up a place, in the queue or among the running. */
 void admission_leave(struct ticket *ticket);
 

@@ -9,6 +9,7 @@ struct description {
     struct policy *policy;
     struct waiter waiter;
     json_t *languages;
+    bool has_any;
 };
 
 static void
@@ -22,6 +23,11 @@ ask_next(struct description *description)
         struct jail_config config = pool_usual_config(policy, &policy->runtimes[done]);
 
         pool_wait(&description->waiter, &policy->runtimes[done], &config);
+        return;
+    }
+
+    if (!description->has_any) {
+        connection_refuse(connection, &no_jail_refusal);
         return;
     }
 
@@ -44,8 +50,14 @@ static void
 on_jail(struct waiter *waiter, struct jail *jail)
 {
     struct description *description = OWNER_OF(waiter, struct description, waiter);
+    size_t done = json_array_size(description->languages);
+    json_t *entry = jail ? entry_for(jail->runtime)
+                         : json_pack("{s:s, s:n, s:[], s:b}", "name",
+                                     description->policy->runtimes[done].language->name, "version",
+                                     "packages", "unavailable", true);
 
-    if (jail && json_array_append_new(description->languages, entry_for(jail->runtime)) == 0)
+    description->has_any |= jail != NULL;
+    if (json_array_append_new(description->languages, entry) == 0)
         ask_next(description);
     else
         connection_refuse(description->rpc.connection, &no_jail_refusal);

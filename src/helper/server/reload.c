@@ -9,6 +9,7 @@
 #include "helper/jail/pool.h"
 #include "helper/sandboxes/catalogue.h"
 #include "helper/sandboxes/reconcile.h"
+#include "helper/schedule/admission.h"
 
 static void
 report_isolation(bool cgroups_wanted)
@@ -47,7 +48,9 @@ adopt(json_t *hello, const char *cgroup)
     settings_size_pool(json_object_get(hello, "pool"));
     report_isolation(strcmp(cgroup, "off") != 0);
 
+    log_forget_errors();
     pool_renew();
+    admission_wake();
     catalogue_forget();
     reconcile_soon();
     json_array_foreach (json_object_get(hello, "policies"), index, text) {

@@ -12,6 +12,7 @@
 #include "helper/jail/pool.h"
 #include "helper/sandboxes/installer.h"
 #include "helper/sandboxes/reconcile.h"
+#include "helper/schedule/admission.h"
 #include "helper/schedule/session.h"
 #include "helper/server/dispatch.h"
 
@@ -192,6 +193,13 @@ drop_idle_jails(void)
     pool_shed_memory();
 }
 
+static void
+use_freed_memory(void)
+{
+    admission_wake();
+    pool_refill_soon();
+}
+
 void
 server_run(const char *socket_path, bool is_service)
 {
@@ -200,7 +208,7 @@ server_run(const char *socket_path, bool is_service)
         store_place_avoid(socket_path);
     log_set_handler(connection_log);
     installers_set_reporter(reconcile_report);
-    memory_set_reclaimer(drop_idle_jails);
+    memory_set_handlers((struct memory_handlers){drop_idle_jails, use_freed_memory});
     loop_init();
     watch_open(&server.signals, catch_signals(), on_signal);
     watch_open(&server.listener, listen_at(socket_path ? socket_path : HELPER_SOCKET_NAME),

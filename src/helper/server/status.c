@@ -37,16 +37,27 @@ status_welcome_id(void)
     return (uint32_t)started_us;
 }
 
-/* NULL if jails can be built. */
 static json_t *
-fault_json(const struct pool_survey *pool)
+failures_json(const struct pool_survey *pool)
+{
+    json_t *sentences = json_array();
+
+    for (size_t i = 0; languages[i].name; i++) {
+        if (pool->failing & UINT64_C(1) << i)
+            json_array_append_new(
+                sentences, json_sprintf("No %s jail can be built; the server's error log says why.",
+                                        languages[i].name));
+    }
+    return sentences;
+}
+
+/* NULL if the jails of some runtime can be built. */
+static json_t *
+fault_json(const struct pool_survey *pool, const json_t *failures)
 {
     if (settings_obstacle())
         return json_sprintf("No jail can be built: %s.", settings_obstacle());
-    if (pool->failing)
-        return json_sprintf("No %s jail can be built; the server's error log says why.",
-                            pool->failing->name);
-    return NULL;
+    return pool->has_sound ? NULL : json_copy(json_array_get(failures, 0));
 }
 
 /* No jail is ever built without the first two. */
@@ -63,14 +74,16 @@ static void
 answer(struct connection *connection, const struct pool_survey *pool)
 {
     struct buffer body = {0};
+    json_auto_t *failures = failures_json(pool);
     json_auto_t *figures = json_pack(
-        "{s:o*, s:s, s:I, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I}", "error", fault_json(pool),
-        "helperVersion", MINIAPP_VERSION, "uptimeSeconds",
-        (json_int_t)((now_us() - started_us) / US_PER_MS / 1000), "isolation", isolation_json(),
-        "running", (json_int_t)admission_running(), "runningLimit", (json_int_t)settings.running,
-        "queued", (json_int_t)admission_queued(), "queuedLimit", (json_int_t)settings.queue,
-        "sessions", (json_int_t)sessions_alive(), "spares", (json_int_t)pool->spares, "memoryBytes",
-        (json_int_t)memory_total(), "memoryLimitBytes", (json_int_t)settings.memory);
+        "{s:o*, s:O, s:s, s:I, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I}", "error",
+        fault_json(pool, failures), "warnings", failures, "helperVersion", MINIAPP_VERSION,
+        "uptimeSeconds", (json_int_t)((now_us() - started_us) / US_PER_MS / 1000), "isolation",
+        isolation_json(), "running", (json_int_t)admission_running(), "runningLimit",
+        (json_int_t)settings.running, "queued", (json_int_t)admission_queued(), "queuedLimit",
+        (json_int_t)settings.queue, "sessions", (json_int_t)sessions_alive(), "spares",
+        (json_int_t)pool->spares, "memoryBytes", (json_int_t)memory_total(), "memoryLimitBytes",
+        (json_int_t)settings.memory);
 
     json_object_update_new(figures, metrics_json());
     buffer_add_json(&body, figures);

@@ -142,6 +142,10 @@ ngx_http_miniapp_mcp_add_languages(ngx_http_miniapp_loc_conf_t *mlcf,
         buffer_printf(out, "%s%s%s", *version ? " " : "", version,
                       i ? "" : " (default)");
 
+        if (json_object_get(language, "unavailable")) {
+            buffer_add_string(out, ", which cannot be started at present");
+        }
+
         ngx_http_miniapp_mcp_add_names(out, ", with ",
                                        json_object_get(language, "packages"));
     }

@@ -24,16 +24,21 @@ ngx_http_miniapp_status_format(ngx_http_request_t *r)
 static json_t *
 ngx_http_miniapp_warnings(json_t *figures)
 {
-    json_t *cgroup;
+    json_t *cgroup, *warnings;
 
+    warnings = json_array();
     cgroup = json_object_get(json_object_get(figures, "isolation"), "cgroup");
 
-    if (!json_is_false(cgroup)) {
-        return json_array();
+    if (json_is_false(cgroup)) {
+        (void) json_array_append_new(
+            warnings,
+            json_string("Without cgroups, the limits on memory and cpu are "
+                        "sampled and can be overshot."));
     }
 
-    return json_pack("[s]", "Without cgroups, the limits on memory and cpu are "
-                            "sampled and can be overshot.");
+    (void) json_array_extend(warnings, json_object_get(figures, "warnings"));
+
+    return warnings;
 }
 
 

@@ -138,15 +138,21 @@ file_create(int folder, const char *path, const char *text)
 }
 
 int
-file_open_beneath(int folder, const char *path, int flags)
+file_open_resolving(int folder, const char *path, int flags, uint64_t resolve)
 {
     struct open_how how = {
         .flags = (unsigned)(flags | O_CLOEXEC),
         .mode = flags & O_CREAT ? 0644 : 0,
-        .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS,
+        .resolve = resolve,
     };
 
     return (int)syscall(SYS_openat2, folder, *path ? path : ".", &how, sizeof how);
+}
+
+int
+file_open_beneath(int folder, const char *path, int flags)
+{
+    return file_open_resolving(folder, path, flags, RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS);
 }
 
 bool

@@ -8,6 +8,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* Closes *fd unless it is -1, and sets it to -1. Keeps errno. */
@@ -77,3 +78,6 @@ bool tree_copy(int from_folder, const char *from, int to_folder, const char *to)
 const char *path_within(const char *path, const char *folder);
 
 #endif
+
+/* openat2(2), where an empty path is the folder itself. */
+int file_open_resolving(int folder, const char *path, int flags, uint64_t resolve);

@@ -95,6 +95,9 @@ enum frame_type {
     FRAME_FAILED = 67,
     FRAME_PAUSE = 68,
     FRAME_SERVE_TOOL = 69,
+
+    /* From a subtask. */
+    FRAME_FOLDER = 80,
 };
 
 /* The id of FRAME_LOG. */

@@ -5,6 +5,8 @@
 
 #include "protocol/channel.h"
 
+#define SANDBOX_NEEDS_ROLE "Using a sandbox needs the role read, write or admin."
+
 struct refusal {
     unsigned status;  /* of HTTP; 0 if nothing was refused */
     const char *code; /* the errorCode */

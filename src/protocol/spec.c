@@ -40,6 +40,7 @@ static const struct member members[] = {
     OPTIONAL(struct job_spec, session, "session"),
     OPTIONAL(struct job_spec, sandbox, "sandbox"),
     OPTIONAL(struct job_spec, sandbox_is_default, "sandboxIsDefault"),
+    OPTIONAL(struct job_spec, sandbox_is_forbidden, "sandboxIsForbidden"),
     OPTIONAL(struct job_spec, time_ms, "timeMs"),
     NESTED(struct job_spec, params, "params", place_members),
     NESTED(struct job_spec, input, "stdin", place_members),

@@ -67,6 +67,7 @@ struct job_spec {
     const char *session;
     const char *sandbox;
     bool sandbox_is_default;
+    bool sandbox_is_forbidden; /* by the role, even the one that the session has */
     uint64_t time_ms;
 
     struct place params;

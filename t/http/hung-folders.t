@@ -1,6 +1,6 @@
 #!/usr/bin/perl
 
-# An app's folder, scripts, samples and instructions on a file system that never answers.
+# An app's folder, scripts, samples, instructions and mounts on a file system that never answers.
 
 use v5.30;
 use warnings;
@@ -19,14 +19,17 @@ my %HUNG = (
     'apps/sampled/samples'       => '40000',
     'apps/guided/instructions.md' => '100000',
     'shelf'                      => '40000',
+    'homes/hung' => '40000',
 );
 
 my $server = start_server(
-    wrap  => [qw(unshare --mount)],
-    files => { (map { ($HUNG{$_} eq '40000' ? "$_/" : $_) => '' } keys %HUNG), 'apps/demo/scripts/a.py' => '6 * 7' },
+    wrap  => [ qw(unshare --mount sh -c), 'mount --make-rshared / && exec "$@"', 'sh' ],    # so the helper sees new mounts
+    files => { (map { ($HUNG{$_} eq '40000' ? "$_/" : $_) => '' } keys %HUNG), 'apps/demo/scripts/a.py' => '6 * 7', 'homes/ada/' => '' },
     http_config => 'miniapp_root apps;',
     location    => '',
-    config      => 'location /mcp/ { miniapp_mcp; } location /shelf/ { miniapp_exec; miniapp_root shelf; }',
+    config      => 'location /mcp/ { miniapp_mcp; } location /shelf/ { miniapp_exec; miniapp_root shelf; }'
+        . 'location /home/ { miniapp_exec; miniapp_mount homes/$http_x_user /home/me; }'
+        . 'location /saved/ { miniapp_exec; miniapp_artifacts homes/hung url=/out/; }',
 );
 my ($worker) = $server->workers;
 
@@ -63,6 +66,15 @@ my %calls = (
 eventually 'each request has a thread that waits', sub { threads() == keys %calls };
 is($server->get('/ping')->body, 'pong', 'the worker still answers');
 
+my %jobs = (
+    'a mount'   => $server->submit('1', uri => '/home/demo/exec', user => 'hung'),
+    'samples'   => $server->submit('1', uri => '/mini-apps/sampled/exec'),
+    'artifacts' => $server->submit('1', uri => '/saved/demo/exec'),
+);
+has_fields($server->run('while True: pass', uri => '/home/demo/exec', user => 'ada', timeoutMs => 200),
+    { status => 'timeout' }, "so does the helper, with another user's mount and deadline");
+ok(!$jobs{$_}->is_answered, "a run with $_ waits") for sort keys %jobs;
+
 my @crowd = map { script('scripted') } 1 .. 70;
 is_json([ map { $_->reply->{result} } map { script('demo') } 1 .. 12 ], [ (42) x 12 ], "another app's scripts run");
 eventually 'one app takes eight threads at most', sub { threads() == keys(%calls) + 6 };
@@ -71,6 +83,9 @@ ok(!$calls{$_}->is_answered, "$_ waits") for sort keys %calls;
 my $queued = pop @crowd;
 $_->disconnect for @crowd;
 eventually 'clients may give up', sub { (() = $server->access_log =~ / 499 /g) == @crowd };
+
+is($jobs{$_}->status, 503, "a run with $_ is refused in the end") for sort keys %jobs;
+like($server->error_log, qr{cannot mount \S+/homes/hung: Connection timed out}, 'and the log names the folder');
 
 close $_ for @descriptors;
 has_fields($_->reply, { errorCode => qr/^(?:app|script)_unavailable$/ }, 'the failure of the file system is an error')

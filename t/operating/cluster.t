@@ -212,6 +212,18 @@ subtest 'the lease on a build' => sub {
     as($ada, DELETE => "/sandboxes/$id")->response;
 };
 
+subtest 'a restart of PostgreSQL during a build' => sub {
+    $registry->hold('tiny');
+    my $id = save_on($first, POST => '/sandboxes', { name => 'lasting', dependencies => ['tiny==1.0.0'] }, 'building');
+    $postgres->stop;
+    my $built = builds_on($first);
+    $registry->restore('tiny');
+    wait_until 'the build has ended', sub { builds_on($first) > $built };
+    $postgres->start;
+    eventually 'its result is stored afterwards', sub { (status_of($id) // '') eq 'ready' };
+    as($ada, DELETE => "/sandboxes/$id")->response;
+};
+
 subtest 'a role that may not use leases' => sub {
     sql('ALTER TABLE miniapp_sandbox_leases OWNER TO CURRENT_USER');
     my $id = save_on($first, POST => '/sandboxes', { name => 'unleased', dependencies => ['tiny==1.0.0'] }, 'ready');

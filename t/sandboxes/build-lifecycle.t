@@ -13,8 +13,8 @@ my $VERSION_OF_TINY = 'import tiny; tiny.version';
 my $registry = Test::Miniapp::Registry->new;
 my $server   = start_builder(
     $registry,
-    http_config => 'miniapp_pool wait=3s;',
-    location    => 'miniapp_default_sandbox $http_x_default; miniapp_languages python javascript bash; miniapp_tools exec;',
+    http_config => 'miniapp_pool wait=3s; map $http_x_role $role { "" admin; default $http_x_role; }',
+    location    => 'miniapp_default_sandbox $http_x_default; miniapp_languages python javascript bash; miniapp_tools exec; miniapp_role $role;',
     alerts      => qr/helper/,
 );
 
@@ -94,6 +94,9 @@ subtest 'a session keeps its sandbox' => sub {
             "in $sandbox->{language}"
         );
     }
+
+    my %call = (user => 'old', body => { code => $VERSION_OF_TINY, session => 'kept' }, headers => { 'X-Role' => 'none' });
+    has_fields($server->request(POST => '/mini-apps/demo/exec', %call)->reply, { errorCode => 'forbidden' }, 'but not for a revoked role');
 };
 
 subtest 'a build is released' => sub {

@@ -27,22 +27,16 @@ artifacts_init(struct collector *collector, const struct request *request)
 }
 
 bool
-artifacts_open_dir(struct collector *collector)
+artifacts_use_dir(struct collector *collector, int dir, int cause)
 {
     const struct host_folder *folder = &collector->request->spec.artifacts.folder;
 
-    if (!folder->base)
-        return true;
-
-    collector->dir = host_folder_make(folder);
-    if (collector->dir >= 0 && faccessat(collector->dir, ".", W_OK | X_OK, 0) == 0)
-        return true;
-
-    int cause = errno;
-    log_line(LEVEL_ERROR, "cannot save artifacts in %s/%s as the helper's user: %s", folder->base,
-             folder->beneath, roots_strerror(cause));
-    errno = cause;
-    return false;
+    fd_close(&collector->dir);
+    collector->dir = dir;
+    if (cause != 0)
+        log_line(LEVEL_ERROR, "cannot save artifacts in %s/%s as the helper's user: %s",
+                 folder->base, folder->beneath, roots_strerror(cause));
+    return cause == 0;
 }
 
 bool

@@ -18,8 +18,8 @@ struct collector {
 
 void artifacts_init(struct collector *collector, const struct request *request);
 
-/* Before the code runs. False, with errno set and a line in the log, if none could be saved. */
-bool artifacts_open_dir(struct collector *collector);
+/* Takes over `dir`. False, with a line in the log, if `cause` says that it could not be opened. */
+bool artifacts_use_dir(struct collector *collector, int dir, int cause);
 
 /*
  * After the run: whether there may be any, which a subtask must then collect. `*collected_ns` is

@@ -5,12 +5,10 @@
 #include "confine/roots.h"
 #include "helper/core/host.h"
 #include "helper/core/log.h"
-#include "helper/files/host_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /*
@@ -39,79 +37,91 @@ describe_mount(const struct policy_mount *wanted, int folder)
 }
 
 static bool
-add_mount(struct provision *provision, const struct policy_mount *wanted,
-          const struct host_folder *source)
+add_mount(struct provision *provision, const struct policy_mount *wanted, struct folder *folder)
 {
-    AUTO_FD int folder = host_folder_open(source);
-    if (folder < 0)
+    errno = folder->cause;
+    if (folder->fd < 0)
         return wanted->is_optional && (errno == ENOENT || errno == ENOTDIR);
 
-    json_auto_t *description = describe_mount(wanted, folder);
+    json_auto_t *description = describe_mount(wanted, folder->fd);
     if (!description)
         return false;
 
     /* Two places are for the body and the samples. */
-    errno = EMFILE;
+    errno = E2BIG;
     if (provision->fd_count + 2 == COUNT_OF(provision->fds))
         return false;
 
-    struct stat status;
-    if (fstat(folder, &status) < 0)
-        return false;
-
-    buffer_printf(&provision->identity, "%ju:%ju:%d:%s\n", (uintmax_t)status.st_dev,
-                  (uintmax_t)status.st_ino, wanted->is_writable, wanted->guest);
+    buffer_printf(&provision->identity, "%ju:%ju:%d:%s\n", (uintmax_t)folder->device,
+                  (uintmax_t)folder->inode, wanted->is_writable, wanted->guest);
     provision->writable[provision->fd_count] = wanted->is_writable;
-    provision->fds[provision->fd_count++] = fd_take(&folder);
+    provision->fds[provision->fd_count++] = fd_take(&folder->fd);
+
+    errno = ENOMEM;
     return json_array_append(provision->mounts, description) == 0;
 }
 
-static void
+/* The host's own trouble is not the caller's fault, and may pass. */
+static unsigned
+status_for(int cause)
+{
+    return errno_is_shortage(cause) || cause == ETIMEDOUT ? 503 : 403;
+}
+
+static unsigned
 explain(const struct policy_mount *wanted, const struct host_folder *source, int cause,
-        struct buffer *refusal)
+        struct buffer *sentence)
 {
     const char *why = cause == ENOENT || cause == ENOTDIR ? "does not exist"
                       : cause == ELOOP                    ? "is reached through a link"
+                      : cause == ETIMEDOUT                ? "does not answer"
                                                           : "cannot be opened";
 
     log_line(LEVEL_ERROR, "cannot mount %s/%s: %s", source->base, source->beneath,
              roots_strerror(cause));
-    buffer_printf(refusal, "The folder to mount at %s %s.", wanted->guest, why);
+    buffer_printf(sentence, "The folder to mount at %s %s.", wanted->guest, why);
+    return status_for(cause);
 }
 
-/* Samples that cannot be read are left out, but an app outside the roots is a mistake to mend. */
-static bool
-app_is_allowed(const struct host_folder *app, struct buffer *refusal)
+/* Samples that may not be read are left out, but an app outside the roots is a mistake to mend. */
+static unsigned
+take_samples(struct provision *provision, const struct host_folder *app, struct folder *samples,
+             struct buffer *sentence)
 {
-    if (!roots_are_set() || !app->base)
-        return true;
+    int cause = samples->cause;
+    bool is_fatal = status_for(cause) == 503 || (roots_are_set() && cause == OUTSIDE_ROOTS);
 
-    AUTO_FD int folder = host_folder_open(app);
-    if (folder >= 0 || errno != OUTSIDE_ROOTS)
-        return true;
+    provision->has_samples = samples->fd >= 0;
+    provision->samples = fd_take(&samples->fd);
 
-    log_line(LEVEL_ERROR, "cannot use the app folder %s/%s: %s", app->base, app->beneath,
-             roots_strerror(errno));
-    buffer_add_string(refusal, "The app's folder cannot be opened.");
-    return false;
+    if (is_fatal) {
+        log_line(LEVEL_ERROR, "cannot use the app folder %s/%s: %s", app->base, app->beneath,
+                 roots_strerror(cause));
+        buffer_add_string(sentence, "The app's folder cannot be opened.");
+    } else if (cause != 0 && cause != ENOENT) {
+        log_line(LEVEL_WARN, "left out %s/%s/samples: %s", app->base, app->beneath,
+                 cause == ELOOP ? "it is reached through a link" : strerror(cause));
+    }
+    return is_fatal ? status_for(cause) : 0;
 }
 
-bool
-provision_open_mounts(struct provision *provision, const struct request *request,
-                      struct buffer *refusal)
+unsigned
+provision_add_folders(struct provision *provision, const struct request *request,
+                      struct folders *folders, struct buffer *sentence)
 {
-    for (size_t i = 0; i < request->policy->mounts.count; i++) {
+    const struct job_spec *spec = &request->spec;
+    unsigned status =
+        take_samples(provision, &spec->app_folder, folders_samples(folders), sentence);
+
+    for (size_t i = 0; status == 0 && i < request->policy->mounts.count; i++) {
         const struct policy_mount *wanted = &request->policy->mounts.items[i];
-        const struct host_folder *source = &request->spec.mounts.items[i];
 
         if (!provision->mounts)
             provision->mounts = json_array();
-        if (!add_mount(provision, wanted, source)) {
-            explain(wanted, source, errno, refusal);
-            return false;
-        }
+        if (!add_mount(provision, wanted, folders_mounts(folders) + i))
+            status = explain(wanted, &spec->mounts.items[i], errno, sentence);
     }
-    return app_is_allowed(&request->spec.app_folder, refusal);
+    return status;
 }
 
 bool
@@ -138,18 +148,6 @@ provision_add_image(struct provision *provision, const struct image *image)
     return true;
 }
 
-static int
-open_samples(const struct host_folder *app)
-{
-    AUTO_FD int folder = host_folder_open(app);
-    int samples = folder < 0 ? -1 : file_open_beneath(folder, "samples", O_RDONLY | O_DIRECTORY);
-
-    if (samples < 0 && errno != ENOENT)
-        log_line(LEVEL_WARN, "left out %s/%s/samples: %s", app->base, app->beneath,
-                 errno == ELOOP ? "it is reached through a link" : roots_strerror(errno));
-    return samples;
-}
-
 /* With no folder to attach, init must still give up the capabilities that it kept for one. */
 bool
 provision_prepare(struct provision *provision, const struct request *request,
@@ -157,9 +155,10 @@ provision_prepare(struct provision *provision, const struct request *request,
 {
     const struct job_spec *spec = &request->spec;
 
-    if (spec->app_folder.base && !jail->has_run) {
-        provision->samples = open_samples(&spec->app_folder);
-        provision->has_samples = provision->samples >= 0;
+    /* A session has its samples from its first call. */
+    if (provision->has_samples && jail->has_run) {
+        fd_close(&provision->samples);
+        provision->has_samples = false;
     }
     return (jail->config.has_mounts && !jail->has_run) || jail->needs_init ||
            provision->has_samples || spec->files.count > 0 || spec->input.size > 0;

@@ -4,6 +4,7 @@
 #define MINIAPP_HELPER_JAIL_PROVISION_H
 
 #include "helper/core/request.h"
+#include "helper/jail/folders.h"
 #include "helper/jail/jail.h"
 #include "protocol/provision.h"
 
@@ -18,13 +19,13 @@ struct provision {
     bool writable[FRAME_MAX_FDS];
 };
 
-/* False, with a sentence for the client, if a folder cannot be mounted. */
-bool provision_open_mounts(struct provision *provision, const struct request *request,
-                           struct buffer *refusal);
+/* Takes the mounts and the samples. Returns 0, or a status to refuse with and its `sentence`. */
+unsigned provision_add_folders(struct provision *provision, const struct request *request,
+                               struct folders *folders, struct buffer *sentence);
 
 bool provision_add_image(struct provision *provision, const struct image *image);
 
-/* Opens what else this jail lacks. False if that is nothing, and init need not be asked. */
+/* False if this jail lacks nothing, and init need not be asked. */
 bool provision_prepare(struct provision *provision, const struct request *request,
                        const struct jail *jail);
 

@@ -3,8 +3,10 @@
  *
  *   QUEUED         for a place in the pool, its turn in a session, and its sandbox's image
  *     |
- *   AWAITING_JAIL  <--------+
- *     |                     |  the jail died
+ *   OPENING        <--------+  skipped if its folders open at once
+ *     |                     |
+ *   AWAITING_JAIL           |  the jail died
+ *     |                     |
  *   PROVISIONING   ---------+  skipped if init has nothing to add
  *     |
  *   RUNNING
@@ -17,6 +19,7 @@
 
 #include "helper/job/job.h"
 
+#include "base/file.h"
 #include "helper/core/log.h"
 #include "helper/core/metrics.h"
 #include "helper/core/settings.h"
@@ -43,6 +46,7 @@
 
 enum job_state {
     JOB_QUEUED,
+    JOB_OPENING,
     JOB_AWAITING_JAIL,
     JOB_PROVISIONING,
     JOB_RUNNING,
@@ -59,6 +63,7 @@ struct job {
     struct turn turn;
     struct resolve resolve;
     struct ticket ticket;
+    struct folders folders;
     struct provision provision;
     struct waiter waiter;
     struct jail *jail;
@@ -73,6 +78,7 @@ enter(struct job *job, enum job_state state)
 {
     static const char *const names[] = {
         [JOB_QUEUED] = "queued",
+        [JOB_OPENING] = "opening its folders",
         [JOB_AWAITING_JAIL] = "awaiting a jail",
         [JOB_PROVISIONING] = "provisioning",
         [JOB_RUNNING] = "running",
@@ -125,6 +131,7 @@ destroy(struct job *job)
     release_jail(job);
     pool_withdraw(&job->waiter);
     provision_clear(&job->provision);
+    folders_clear(&job->folders);
     resolve_clear(&job->resolve);
     admission_leave(&job->ticket);
     session_leave(&job->turn);
@@ -297,12 +304,12 @@ start_run(struct job *job)
         events_start(&job->reply.events, job->subscriber, job->reply.renderer, job->jail);
 }
 
-static void find_jail(struct job *job);
+static void open_folders(struct job *job);
 
 static void
 on_replacement_due(struct timer *timer)
 {
-    find_jail(OWNER_OF(timer, struct job, timer));
+    open_folders(OWNER_OF(timer, struct job, timer));
 }
 
 /* No code has run, so another jail will do. */
@@ -408,34 +415,13 @@ take_session_jail(struct job *job)
     return identity.failed ? NULL : session_take_jail(&job->turn, buffer_span(&identity));
 }
 
-/* False once the job has been refused. */
-static bool
-open_folders(struct job *job)
-{
-    AUTO_BUFFER struct buffer refusal = {0};
-
-    if (!provision_open_mounts(&job->provision, &job->request, &refusal))
-        refuse(job, 403, "mount_unavailable", buffer_string(&refusal));
-    else if (job->resolve.image && !provision_add_image(&job->provision, job->resolve.image))
-        refuse_with(job, &no_jail_refusal);
-    else if (job->replacements == 0 && !artifacts_open_dir(&job->reply.artifacts))
-        refuse(job, errno == ELOOP ? 403 : 503, "artifacts_unavailable",
-               "The folder for artifacts cannot be used; the server's error log says why.");
-    else
-        return true;
-    return false;
-}
-
-/* Folders are opened first, so that a refusal wastes no spare. */
 static void
 find_jail(struct job *job)
 {
-    if (!settings_obstacle() && !open_folders(job))
-        return;
-
     struct jail *own = job->turn.session ? take_session_jail(job) : NULL;
     struct jail_config config = config_for(job);
 
+    enter(job, JOB_AWAITING_JAIL);
     job->waiter.user = span_hash(span_of(job->request.spec.user));
     job->waiter.on_jail = on_jail;
     if (own)
@@ -445,14 +431,46 @@ find_jail(struct job *job)
 }
 
 static void
+on_opened(struct folders *folders)
+{
+    AUTO_BUFFER struct buffer sentence = {0};
+    struct job *job = OWNER_OF(folders, struct job, folders);
+    struct folder *dir = folders_artifacts(folders);
+    unsigned status = provision_add_folders(&job->provision, &job->request, folders, &sentence);
+
+    if (status != 0)
+        refuse(job, status, "mount_unavailable", buffer_string(&sentence));
+    else if (job->resolve.image && !provision_add_image(&job->provision, job->resolve.image))
+        refuse_with(job, &no_jail_refusal);
+    else if (!artifacts_use_dir(&job->reply.artifacts, fd_take(&dir->fd), dir->cause))
+        refuse(job, dir->cause == ELOOP ? 403 : 503, "artifacts_unavailable",
+               "The folder for artifacts cannot be used; the server's error log says why.");
+    else
+        find_jail(job);
+}
+
+/* Before a jail is found, so that a refusal wastes no spare. */
+static void
+open_folders(struct job *job)
+{
+    if (job->resolve.image && job->request.spec.sandbox_is_forbidden)
+        refuse(job, 403, "forbidden", SANDBOX_NEEDS_ROLE " This session has one.");
+    else if (settings_obstacle())
+        find_jail(job);
+    else if (folders_open(&job->folders, &job->request, on_opened))
+        on_opened(&job->folders);
+    else
+        enter(job, JOB_OPENING);
+}
+
+static void
 on_decision(struct ticket *ticket, enum admission decision)
 {
     struct job *job = OWNER_OF(ticket, struct job, ticket);
 
     switch (decision) {
     case ADMITTED:
-        enter(job, JOB_AWAITING_JAIL);
-        find_jail(job);
+        open_folders(job);
         break;
 
     case REFUSED_USER_SHARE:

@@ -76,11 +76,8 @@ ngx_http_miniapp_parse_sandbox(ngx_http_miniapp_ctx_t *ctx, json_t *value)
 }
 
 
-/* NGX_DECLINED if the caller may not use one that is optional. */
-
 static ngx_int_t
-ngx_http_miniapp_may_use(ngx_http_miniapp_ctx_t *ctx, struct span name,
-                         ngx_flag_t optional)
+ngx_http_miniapp_judge_role(ngx_http_miniapp_ctx_t *ctx)
 {
     struct span role;
 
@@ -89,14 +86,25 @@ ngx_http_miniapp_may_use(ngx_http_miniapp_ctx_t *ctx, struct span name,
         return NGX_ERROR;
     }
 
-    if (!span_is(role, "read") && !span_is(role, "write")
-        && !span_is(role, "admin"))
-    {
+    ctx->job->spec.sandbox_is_forbidden = !span_is(role, "read")
+                                          && !span_is(role, "write")
+                                          && !span_is(role, "admin");
+
+    return NGX_OK;
+}
+
+
+/* NGX_DECLINED if the caller may not use one that is optional. */
+
+static ngx_int_t
+ngx_http_miniapp_may_use(ngx_http_miniapp_ctx_t *ctx, struct span name,
+                         ngx_flag_t optional)
+{
+    if (ctx->job->spec.sandbox_is_forbidden) {
         return optional
                    ? NGX_DECLINED
-                   : ngx_http_miniapp_refuse(
-                       ctx, NGX_HTTP_FORBIDDEN, "forbidden",
-                       "Using a sandbox needs the role read, write or admin.");
+                   : ngx_http_miniapp_refuse(ctx, NGX_HTTP_FORBIDDEN,
+                                             "forbidden", SANDBOX_NEEDS_ROLE);
     }
 
     if (!ngx_http_miniapp_has_sandboxes(ctx)
@@ -134,6 +142,14 @@ ngx_http_miniapp_add_sandbox(ngx_http_miniapp_ctx_t *ctx)
         }
 
         name = ngx_http_miniapp_trim(name);
+    }
+
+    /* a session may have one from an earlier call */
+
+    if ((name.size || ctx->job->spec.session)
+        && ngx_http_miniapp_judge_role(ctx) != NGX_OK)
+    {
+        return NGX_ERROR;
     }
 
     if (name.size == 0) {

@@ -11,7 +11,10 @@ use Test::Miniapp;
 my %locations = (
     system => q{},
     named  => 'miniapp_runtime python @ROOT@/venv/bin/python mount=@ROOT@/data;'
-        . 'miniapp_runtime javascript @ROOT@/node/own-node; miniapp_runtime r @ROOT@/r/R; miniapp_languages bash r;',
+        . 'miniapp_runtime javascript @ROOT@/node/own-node; miniapp_runtime r @ROOT@/r/R; miniapp_languages bash r python;',
+    unlisted => 'miniapp_runtime python /usr/bin/python3 mount=@ROOT@/data; miniapp_languages bash;',
+    wrapped => 'miniapp_runtime python @ROOT@/wrap/py;',
+    linked => 'miniapp_runtime r /usr/bin/R mount=/var/tmp; miniapp_languages bash r;',
     etc    => 'miniapp_runtime bash /usr/bin/bash mount=/etc/apt mount=/etc mount=/etc/.; miniapp_languages bash;',
     broken => 'miniapp_runtime python @ROOT@/missing/python; miniapp_languages bash;',
     closed => 'miniapp_runtime bash /usr/bin/bash mount=@ROOT@/data; miniapp_languages python; miniapp_tools read;',
@@ -22,12 +25,13 @@ my $server = Test::Miniapp::Server->new(
     files       => {
         'data/a.txt'    => "mounted\n",
         'node/own-node' => qq{#!/bin/sh\necho own node "\$\@"\n},
+        'wrap/py' => qq{#!/bin/sh\nexec python3 "\$\@"\n},
         'r/R'           => qq{#!/bin/sh\nexec /usr/bin/R "\$\@"\n},
         'r/Rscript'     => "#!/bin/sh\necho own Rscript\n",
     },
 );
 my ($venv, $data) = map { $server->path($_) } qw(venv data/a.txt);
-chmod 0755, map { $server->path($_) } qw(node/own-node r/R r/Rscript);
+chmod 0755, map { $server->path($_) } qw(node/own-node wrap/py r/R r/Rscript);
 system(qw(/usr/bin/python3 -m venv --without-pip), $venv) == 0 or croak 'cannot make a venv';
 $server->start;
 
@@ -70,5 +74,11 @@ subtest '/etc' => sub {
     like($server->error_log, qr{\[warn\].*"mount=/etc" is ignored}, 'all of it is refused aloud');
     prints('system python', 'import grp, pwd; print(grp.getgrgid(0)[0], pwd.getpwuid(0)[0])', "root root\n", 'root has a name');
 };
+
+prints('unlisted bash', "cat $data || echo hidden", "hidden\n", 'a language that is not listed brings no mounts');
+prints('system bash', 'ls /etc/R', sub { $_[0] =~ /^Renviron$/m && $_[0] !~ /site/ }, "R's site files are for R alone");
+prints("wrapped $_->[0]", $_->[1], "1\n", "a wrapper may start python3 by name, for $_->[0]")
+    for [ python => 'print(1)' ], [ bash => 'python3 -c "print(1)"' ];
+prints('linked bash', 'echo 1', "1\n", "another runtime's mount on a link of the jail's does no harm");
 
 done_testing;

@@ -71,6 +71,13 @@ subtest 'bash takes a sandbox of any language' => sub {
     $server->request(DELETE => '/mini-apps/demo/exec?session=shell', user => 'old')->response;
     has_fields($server->run('echo 1', language => 'bash', headers => { 'X-Default' => 'gone' }),
         { result => 1 }, 'and needs no default');
+
+    $registry->hold('chain-end');
+    my $slow = add($server, slow => python => 'chain-end');
+    has_fields($server->run('echo 1', language => 'bash', user => 'slow', headers => { 'X-Default' => 'slow' }),
+        { result => 1 }, 'nor waits for one');
+    change($server, DELETE => $slow);
+    $registry->restore('chain-end');
 };
 
 subtest 'miniapp_default_sandbox' => sub {

@@ -43,13 +43,17 @@ resolve_at_once(struct resolve *resolve)
 }
 
 /* A shell may never start the language of the location's default, so it runs all the same. */
+static bool
+is_optional(const struct resolve *resolve)
+{
+    return resolve->request->spec.sandbox_is_default &&
+           resolve->request->runtime->language->is_shell;
+}
+
 static void
 go_without(struct resolve *resolve, const struct refusal *refusal)
 {
-    const struct request *request = resolve->request;
-    bool is_optional = request->spec.sandbox_is_default && request->runtime->language->is_shell;
-
-    resolve->on_resolved(resolve, is_optional ? NULL : refusal);
+    resolve->on_resolved(resolve, is_optional(resolve) ? NULL : refusal);
 }
 
 __attribute__((format(printf, 3, 4))) static void
@@ -96,6 +100,10 @@ find_image(struct resolve *resolve, const struct runtime *runtime)
     } else {
         resolve->watcher.on_built = on_built;
         installer_start(resolve->set, runtime_for(resolve, resolve->set), &resolve->watcher);
+        if (is_optional(resolve)) {
+            list_remove(&resolve->watcher.node);
+            resolve->on_resolved(resolve, NULL);
+        }
     }
 }
 

@@ -30,12 +30,24 @@ write_command(const char *name, struct buffer *script)
          "write the command %s", name);
 }
 
+static bool
+is_script(const char *program)
+{
+    char start[3] = "";
+    AUTO_FD int file = open(program, O_RDONLY | O_CLOEXEC);
+
+    return file >= 0 && read(file, start, 2) == 2 && strcmp(start, "#!") == 0;
+}
+
+/* A wrapper may start its interpreter by this very name, which must not lead back here. */
 static void
-add_command(const char *name, const char *program, const struct language *language)
+add_command(const char *name, const char *program, const struct language *language, bool is_wrapper)
 {
     AUTO_BUFFER struct buffer script = {0};
 
     buffer_add_string(&script, FIRST_LINE);
+    if (is_wrapper)
+        buffer_add_string(&script, "PATH=${PATH//\"" COMMANDS ":\"}\n");
 
     /* A pool of threads as large as the machine would not fit the limit on processes. */
     for (const char *const *setting = language->environment; *setting; setting++) {
@@ -61,20 +73,21 @@ find_beside(const char *program, const char *name, char path[PATH_MAX])
 void
 commands_add(const struct language *language, const char *program, bool is_own)
 {
+    bool is_wrapper = is_script(program);
     char real[PATH_MAX];
     char path[PATH_MAX];
 
     /* The folder of the jail's own interpreter is on PATH, and its variables are set. */
     for (const char *const *name = language->commands; *name; name++) {
-        if (!is_own || strcmp(strrchr(program, '/') + 1, *name) != 0)
-            add_command(*name, program, language);
+        if (!is_own || (!is_wrapper && strcmp(strrchr(program, '/') + 1, *name) != 0))
+            add_command(*name, program, language, is_wrapper);
     }
 
     for (const char *const *name = language->companions; *name; name++) {
         if (find_beside(program, *name, path)
                 ? !is_own
                 : realpath(program, real) && find_beside(real, *name, path))
-            add_command(*name, path, language);
+            add_command(*name, path, language, false);
     }
 }
 

@@ -9,6 +9,7 @@
 #include "confine/failure.h"
 
 #include <fcntl.h>
+#include <ftw.h>
 #include <glob.h>
 #include <libgen.h>
 #include <unistd.h>
@@ -51,10 +52,14 @@ static const char *const copied[] = {
     "/var/{cache/fontconfig,lib/ghostscript}",
 
     /* Languages. */
-    "/etc/{python3*,matplotlibrc,R,fpc*.cfg,gnucobol,mono/config}",
+    "/etc/{python3*,matplotlibrc,fpc*.cfg,gnucobol,mono/config}",
     "/etc/{java-*,java/*/*/conf,java/*/*/lib}/{*.cfg,*.properties,security}",
     "/etc/maven/{m2.conf,logging}",
 };
+
+/* The site's own files there often hold passwords for R's code, so no other language gets them. */
+#define R_FOLDER "/etc/R"
+#define R_BASICS R_FOLDER "/{Makeconf,Renviron,javaconf,ldpaths,repositories}"
 
 static void
 copy_from_host(const char *path)
@@ -66,6 +71,21 @@ copy_from_host(const char *path)
          "copy %s", path);
 }
 
+/* The helper may read more than that, through its group. */
+static int
+copy_if_public(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)place;
+    if (type == FTW_NS || !(status->st_mode & S_IROTH))
+        return type == FTW_D ? FTW_SKIP_SUBTREE : FTW_CONTINUE;
+
+    if (type == FTW_D)
+        must(folder_make(AT_FDCWD, path + 1), "copy %s", path);
+    else
+        copy_from_host(path);
+    return FTW_CONTINUE;
+}
+
 static void
 copy_matches(const char *pattern)
 {
@@ -73,13 +93,13 @@ copy_matches(const char *pattern)
 
     if (glob(pattern, GLOB_NOSORT | GLOB_BRACE, NULL, &matches) == 0) {
         for (size_t i = 0; i < matches.gl_pathc; i++)
-            copy_from_host(matches.gl_pathv[i]);
+            nftw(matches.gl_pathv[i], copy_if_public, 8, FTW_PHYS | FTW_ACTIONRETVAL);
     }
     globfree(&matches);
 }
 
 void
-etc_make(void)
+etc_make(const struct language *language)
 {
     must(folder_make(AT_FDCWD, "etc") && folder_make(AT_FDCWD, "var/cache/miniapp"), "make /etc");
 
@@ -91,4 +111,9 @@ etc_make(void)
 
     for (size_t i = 0; i < COUNT_OF(copied); i++)
         copy_matches(copied[i]);
+
+    if (strcmp(language->name, "r") != 0)
+        copy_matches(R_BASICS);
+    else if (access(R_FOLDER, F_OK) == 0)
+        copy_from_host(R_FOLDER);
 }

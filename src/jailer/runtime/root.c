@@ -118,7 +118,7 @@ make_mount_point(const char *path)
 
         unlinkat(above, strrchr(path, '/') + 1, 0);
     }
-    if (may_be_copied_link || roots_are_set())
+    if (may_be_copied_link || path_within(path, "/var") || roots_are_set())
         return folder_make_beneath(AT_FDCWD, path + 1);
     return folder_make(AT_FDCWD, path + 1) ? open(path + 1, O_PATH | O_CLOEXEC) : -1;
 }
@@ -301,7 +301,7 @@ root_enter(const struct runtime *runtime, int libexec)
     must(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0, "make mounts private");
     must(mount_begin_root(ROOT_SIZE), "mount a root");
 
-    etc_make();
+    etc_make(runtime->language);
     make_dev();
     must(tree_copy(libexec, "guest", AT_FDCWD, &GUEST_FILES[1]), "copy the runners");
     must(folder_make(AT_FDCWD, &JAIL_OUTPUTS[1]) && folder_make(AT_FDCWD, &JAIL_HOME[1]) &&

@@ -31,7 +31,7 @@ void root_enter(const struct runtime *runtime, int libexec);
 void root_share(void);
 
 /* etc.c: fills the etc and var of the working directory. */
-void etc_make(void);
+void etc_make(const struct language *language);
 
 /* commands.c: fills the COMMANDS of the working directory, which come first on PATH. */
 #define COMMANDS GUEST_FILES "/commands"

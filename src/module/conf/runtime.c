@@ -254,7 +254,8 @@ ngx_http_miniapp_installed_runtime(ngx_http_miniapp_loc_conf_t *mlcf,
 
 /*
  * Adds the runtimes of other languages, which the code may start.  With none
- * the member is left out, so that more locations share a template.
+ * the member is left out, so that more locations share a template.  The mounts
+ * of a language that is not listed may be meant for another location.
  */
 
 static ngx_int_t
@@ -262,18 +263,22 @@ ngx_http_miniapp_add_others(ngx_http_miniapp_loc_conf_t *mlcf,
                             ngx_http_miniapp_runtime_t *own, json_t *json)
 {
     ngx_uint_t                  i;
+    ngx_http_miniapp_entry_t   *listed;
     ngx_http_miniapp_runtime_t *other;
 
     json_auto_t *others = json_object();
 
     for (i = 0; i < ngx_http_miniapp_count(mlcf->runtimes); i++) {
         other = ngx_http_miniapp_item(mlcf->runtimes, i);
+        listed = ngx_http_miniapp_find(
+            mlcf->languages, ngx_http_miniapp_span(&other->entry.name));
 
         if (other != own
             && json_object_set_new(
                    others, (char *) other->entry.name.data,
                    json_pack("{s:s, s:o}", "path", other->path.data, "mounts",
-                             ngx_http_miniapp_names_json(other->mounts)))
+                             ngx_http_miniapp_names_json(listed ? other->mounts
+                                                                : NULL)))
                    != 0)
         {
             return NGX_ERROR;

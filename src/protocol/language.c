@@ -14,6 +14,7 @@ const struct language languages[] = {
         .name = "python",
         .title = "Python",
         .aliases = LIST("py", "python3"),
+        .main_file = "main.py",
         .program = "python3",
         .arguments = LIST(GUEST_FILES "/python/main.py"),
         .environment = LIST("OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1", "MPLBACKEND=agg"),
@@ -26,6 +27,7 @@ const struct language languages[] = {
         .name = "javascript",
         .title = "JavaScript",
         .aliases = LIST("js", "node", "nodejs"),
+        .main_file = "main.js",
         .program = "node",
         .arguments = LIST(GUEST_FILES "/javascript/main.js"),
         /* An interrupt unwinds a callback in a way that these checks take for corruption. */
@@ -39,6 +41,7 @@ const struct language languages[] = {
         .name = "r",
         .title = "R",
         .aliases = LIST("r"),
+        .main_file = "main.R",
         .program = "R",
         /* R and Rscript both take these. source() returns first, so no frame lies under a job. */
         .arguments = LIST("--no-echo", "--no-restore", "--no-save", "-e", start_r, "--args"),
@@ -51,6 +54,7 @@ const struct language languages[] = {
         .name = "bash",
         .title = "Bash",
         .aliases = LIST("sh", "shell"),
+        .main_file = "main.sh",
         .program = "bash",
         .arguments = LIST("-c", "exec " GUEST_FILES "/bash/runner \"$BASH\" \"$BASH_VERSION\""),
         .environment = LIST(NULL),

@@ -1,4 +1,7 @@
-/* The languages. Each is one row in language.c and one runner under src/guest. */
+/*
+ * The languages. A built-in one is a row in language.c and a runner under src/guest. One that
+ * nginx.conf defines has only a name here, and its runtime has the definition.
+ */
 
 #ifndef MINIAPP_PROTOCOL_LANGUAGE_H
 #define MINIAPP_PROTOCOL_LANGUAGE_H
@@ -14,6 +17,7 @@ struct language {
     const char *title; /* as error messages spell it */
     const char *const *aliases;
 
+    const char *main_file;          /* of a program, in the working directory */
     const char *program;            /* looked for in /usr/bin, then /usr/local/bin */
     const char *const *arguments;   /* start the runner; the preloads follow them */
     const char *const *environment; /* NAME=VALUE */
@@ -30,7 +34,12 @@ struct language {
 
     bool forks;    /* guests are forked from a template, else executed ahead of time */
     bool is_shell; /* it always may start programs, and its result is its standard output */
+    bool is_defined;
 };
+
+/* In one location, and in one configuration. */
+#define MAX_LOCATION_LANGUAGES 32
+#define MAX_DEFINED_LANGUAGES  48
 
 /* Ends with a row whose name is NULL. */
 extern const struct language languages[];

@@ -11,6 +11,15 @@ const struct member input_file_members[] = {
     OPTIONAL(struct input_file, encoding, "encoding"),
     OPTIONAL(struct input_file, content.offset, "offset"),
     OPTIONAL(struct input_file, content.size, "size"),
+    OPTIONAL(struct input_file, is_in_tree, "inTree"),
+    OPTIONAL(struct input_file, is_executable, "executable"),
+    {0},
+};
+
+static const struct member case_members[] = {
+    NESTED(struct test_case, input, "stdin", place_members),
+    NESTED(struct test_case, args, "args", place_members),
+    NESTED(struct test_case, expected, "expected", place_members),
     {0},
 };
 
@@ -42,6 +51,15 @@ static const struct member members[] = {
     OPTIONAL(struct job_spec, sandbox_is_default, "sandboxIsDefault"),
     OPTIONAL(struct job_spec, sandbox_is_forbidden, "sandboxIsForbidden"),
     OPTIONAL(struct job_spec, time_ms, "timeMs"),
+    OPTIONAL(struct job_spec, cpu_ms, "cpuMs"),
+    OPTIONAL(struct job_spec, memory, "memory"),
+    OPTIONAL(struct job_spec, output, "output"),
+    OPTIONAL(struct job_spec, mode, "mode"),
+    REPEATED(struct job_spec, cases, "cases", case_members),
+    OPTIONAL(struct job_spec, compare, "compare"),
+    OPTIONAL(struct job_spec, tolerance, "tolerance"),
+    OPTIONAL(struct job_spec, stops_on_failure, "stopOnFailure"),
+    NESTED(struct job_spec, args, "args", place_members),
     NESTED(struct job_spec, params, "params", place_members),
     NESTED(struct job_spec, input, "stdin", place_members),
     REPEATED(struct job_spec, files, "files", input_file_members),

@@ -35,9 +35,29 @@ struct input_file {
     const char *name; /* already cleaned */
     enum encoding encoding;
     struct place content;
+    bool is_in_tree; /* `name` is a path in the working directory, where the file is writable */
+    bool is_executable;
 };
 
 typedef ARRAY_OF(struct input_file) input_files;
+
+enum mode {
+    MODE_CELL,
+    MODE_PROGRAM,
+};
+
+/* A string, an array of strings, and a string. Any may be absent. */
+struct test_case {
+    struct place input;
+    struct place args;
+    struct place expected;
+};
+
+enum comparison {
+    COMPARE_LINES,
+    COMPARE_TOKENS,
+    COMPARE_EXACT,
+};
 
 /* All zeroes is none. */
 struct host_folder {
@@ -68,10 +88,22 @@ struct job_spec {
     const char *sandbox;
     bool sandbox_is_default;
     bool sandbox_is_forbidden; /* by the role, even the one that the session has */
+    enum mode mode;
+
+    /* None is above the policy's. All but the first may be 0, for the policy's own. */
     uint64_t time_ms;
+    uint64_t cpu_ms;
+    uint64_t memory;
+    uint64_t output;
+
+    ARRAY_OF(struct test_case) cases; /* `input` and `args` below stand in for what one lacks */
+    enum comparison compare;
+    json_t *tolerance; /* a number, or NULL */
+    bool stops_on_failure;
 
     struct place params;
     struct place input;
+    struct place args;
     input_files files;
 
     json_t *tools;     /* the names on the allowlist, after narrowing */

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from . import figures, fonts, import_hooks, spawned
 
@@ -14,6 +15,16 @@ if TYPE_CHECKING:
 
 def install() -> None:
     import_hooks.install(_ADAPTERS)
+
+
+def leave_figures_alone() -> None:
+    """Takes back the adapters that capture figures, even from a preload."""
+    for name in "matplotlib.figure", "matplotlib.pyplot", "matplotlib.animation":
+        del _ADAPTERS[name]
+    if "matplotlib.figure" in sys.modules:
+        for owner in sys.modules["matplotlib.figure"].Figure, sys.modules.get("matplotlib.pyplot"):
+            for name in ("show", "savefig") if owner else ():
+                setattr(owner, name, getattr(owner, name).__wrapped__)
 
 
 def _skip_resource_tracker(module: Any) -> None:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from types import CodeType
 
     from .channel import Channel
-    from .program import Main
+    from .main_module import Main
 
 # Never touched, so it costs address space alone. Freeing it leaves room to report a MemoryError.
 _reserve = [bytes(2 * 1024 * 1024)]
@@ -28,6 +28,8 @@ class Request:
         self.source = payloads[frames.CODE]
         self.params = payloads[frames.PARAMS]
         self.tools: list[str] = settings.get("tools", [])
+        self.args: list[str] = settings.get("args", [])
+        self.program: str | None = settings.get("program")
         self.script: str | None = settings.get("script")
         self.sandbox: str | None = settings.get("sandbox")
         self.env: dict[str, str] = settings.get("env", {})
@@ -98,9 +100,14 @@ class Job:
             except SystemExit as request:
                 status = failures.exit_code(request)
                 return status and self._send_error(error, kind, status)
-        elif not self._channel.is_ours():
-            tracebacks.show(error)
+        else:
+            self._show(error)
         return self._send_error(error, kind, failures.INTERRUPTED if self.interrupted else 1)
+
+    def _show(self, error: BaseException) -> None:
+        """A cell's traceback is in the reply alone."""
+        if not self._channel.is_ours():
+            tracebacks.show(error)
 
     def _send_error(self, error: BaseException, kind: int, status: int) -> int:
         if self._channel.is_ours():

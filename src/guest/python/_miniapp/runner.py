@@ -13,7 +13,8 @@ from . import (adapters, frames, interrupts, libraries, no_exec, shutdown, strea
                warm_up)
 from .channel import Channel
 from .job import Job, Request
-from .program import Main
+from .main_module import Main
+from .program_mode import Program, ProgramJob
 from .session import Session
 
 TYPE_CHECKING = False
@@ -41,14 +42,18 @@ def serve(preloads: Sequence[str]) -> NoReturn:
     channel = _prepare_guest(has_time)
     module_count = len(sys.modules)
     main = Main()
+    if has_time:
+        main.open_file()
     request = _receive_after(channel, frames.READY, ready)
     if request.sandbox:
         library_path.append(request.sandbox)
     if request.in_session:
         main = Session(main)
+    elif request.program:
+        main = Program(main)
 
     while True:
-        job = Job(channel, request, main)
+        job = (ProgramJob if request.program else Job)(channel, request, main)
         status = job.run()
         if not (request.in_session and channel.is_ours() and channel.is_intact()):
             break

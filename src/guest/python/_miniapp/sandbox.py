@@ -29,6 +29,14 @@ def preloaded_names() -> list[str]:
                   if not name.startswith("_sysconfigdata"))
 
 
+def make_way_for(files: list[str]) -> None:
+    """A program's own modules hide those that the plain interpreter would not have loaded yet."""
+    for file in files:
+        name = file.removesuffix(".py")
+        if name != file and name in sys.modules and name not in _AT_START:
+            del sys.modules[name]
+
+
 def enter(folder: str) -> None:
     entries = os.listdir(folder)
     for name in _FROM_SITE:

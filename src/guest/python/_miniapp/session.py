@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from types import CodeType
 
-from . import cells, program, tools
+from . import cells, tools
 from .cell_files import CellFiles
+from .main_module import Main
 from .streams import Streams
 
 TYPE_CHECKING = False
@@ -16,9 +17,9 @@ if TYPE_CHECKING:
     from .job import Request
 
 
-class Session(program.Main):
-    def __init__(self, spare: program.Main) -> None:
-        vars(self).update(vars(spare))  # with the file that it has opened
+class Session(Main):
+    def __init__(self, spare: Main) -> None:
+        super().__init__(spare)
         self._streams = Streams()
         self._files = CellFiles()
         self._bound: dict[str, object] = {}

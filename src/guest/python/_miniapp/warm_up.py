@@ -6,9 +6,10 @@ import _socket
 import os
 import sys
 
-from . import cells, frames, interrupts, libraries, program, sandbox, shutdown
+from . import cells, frames, interrupts, libraries, sandbox, shutdown
 from .channel import Channel
 from .job import Job, Request
+from .main_module import Main
 
 _SETTINGS = b'{"tools": ["read"], "env": {}, "output": 4096}'
 _PARAMS = b'{"name": "a", "numbers": [1, 2.5]}'
@@ -34,7 +35,7 @@ def run() -> None:
     sandbox.warm_up()
     channel.wait()
     interrupts.forget()
-    Job(channel, Request(channel), program.Main()).run()
+    Job(channel, Request(channel), Main()).run()
     interrupts.hold()
     shutdown.flush_streams()
     shutdown.release((), len(sys.modules))

@@ -24,12 +24,16 @@ _WRITE = os.O_WRONLY | os.O_CREAT
 class Main:
     """The `__main__` module, as for `python3 PATH`, or for a stored script's own path."""
 
-    def __init__(self) -> None:
+    def __init__(self, spare: Main | None = None) -> None:
         self.path = cells.PATH
         self.namespace: dict[str, Any] = {}
         self.first_hook = sys.excepthook
         self._displaced: list[str] | None = None
-        self._file: int | None = os.open(cells.PATH, _WRITE, 0o666)  # ahead of the request
+        self._file: int | None = spare._file if spare else None
+
+    def open_file(self) -> None:
+        """Is for a guest that has time ahead of its request."""
+        self._file = os.open(cells.PATH, _WRITE, 0o666)
 
     def enter(self, request: Request) -> None:
         """Sets up all that the request's code finds when it starts."""
@@ -58,16 +62,20 @@ class Main:
                 await coroutine
 
     def _load(self, request: Request) -> None:
+        sys.argv[:] = self._place(request), *request.args
+        spawned.remember(request.params, request.tools)
+        self._bind(tools.bindings(request.tools))
+        self.namespace.update(__loader__=SourceFileLoader("__main__", self.path),
+                              __file__=self.path, params=values.decode(request.params))
+
+    def _place(self, request: Request) -> str:
+        """Gives the code its file, and returns that as a command line would name it."""
         self._search_scripts_first(request.script is not None)
         if request.script is None:
             self._save(request.source)
         else:
             self.path = f"{SCRIPTS}/{request.script}"
-        sys.argv[:] = [self.path]
-        spawned.remember(request.params, request.tools)
-        self._bind(tools.bindings(request.tools))
-        self.namespace.update(__loader__=SourceFileLoader("__main__", self.path),
-                              __file__=self.path, params=values.decode(request.params))
+        return self.path
 
     def _search_scripts_first(self, is_script: bool) -> None:
         """The interpreter puts a script's folder where inline code has the working directory."""

@@ -83,20 +83,27 @@ job_setting(const char *name)
 }
 
 static bool
-is_stored_script(void)
+is_program(void)
 {
-    return jtext_type_of(job_setting("script")) == JTEXT_STRING;
+    return jtext_type_of(job_setting("program")) == JTEXT_STRING;
+}
+
+/* A program and a stored script do. */
+static bool
+has_own_file(void)
+{
+    return is_program() || jtext_type_of(job_setting("script")) == JTEXT_STRING;
 }
 
 static const char *
 code_path(void)
 {
-    if (!is_stored_script())
+    if (!has_own_file())
         return SCRIPT_PATH;
 
     job.path.size = 0;
-    buffer_add_string(&job.path, SCRIPTS "/");
-    jtext_add_unquoted(&job.path, job_setting("script"));
+    buffer_add_string(&job.path, is_program() ? "" : SCRIPTS "/");
+    jtext_add_unquoted(&job.path, job_setting(is_program() ? "program" : "script"));
     return buffer_string(&job.path);
 }
 
@@ -175,11 +182,13 @@ serve_once(void)
     struct buffer commands = {0};
 
     shell_add_params(&commands, buffer_span(&job.params));
-    buffer_add_string(&commands, ": \"$BASH\"\n"); /* as $_ is when a script begins */
+    buffer_add_string(&commands, is_program() ? "ulimit -S -s hard; set --" : "set --");
+    shell_add_arguments(&commands, job_setting("args"));
+    buffer_add_string(&commands, "\n: \"$BASH\"\n"); /* as $_ is when a script begins */
     if (commands.failed)
         abort();
-    if (is_stored_script() ? !hand_over_to_script(&commands)
-                           : !shell_write_script("", buffer_span(&job.code))) {
+    if (has_own_file() ? !hand_over_to_script(&commands)
+                       : !shell_write_script("", buffer_span(&job.code))) {
         say_not_started();
         exit(EXIT_FAILURE);
     }
@@ -205,7 +214,8 @@ serve_call(void)
     } else if (may_exit_on_error() && report_syntax_error(true)) {
         channel_send(&channel, FRAME_DONE, STATUS_MISUSE, NO_BYTES);
     } else {
-        int status = session_call(&session, code_path(), buffer_span(&job.params));
+        int status =
+            session_call(&session, code_path(), job_setting("args"), buffer_span(&job.params));
 
         if (status == SESSION_ENDED)
             end_as_shell_does();

@@ -194,7 +194,8 @@ add_interrupt_trap(struct buffer *commands, const struct session *session)
  * ERR trap. With a bare "." it would turn both off inside the script too; "builtin" prevents that.
  */
 static void
-add_call(struct buffer *line, const struct session *session, const char *path, int preparation)
+add_call(struct buffer *line, const struct session *session, const char *path, struct span args,
+         int preparation)
 {
     buffer_add_string(line, "{ builtin . ");
     add_path(line, preparation);
@@ -204,6 +205,7 @@ add_call(struct buffer *line, const struct session *session, const char *path, i
     add_report(line, session, REPORT_BEGUN);
     buffer_add_string(line, "; } >/dev/null; builtin . ");
     shell_add_quoted(line, span_of(path));
+    shell_add_arguments(line, args);
     buffer_add_string(line, " && { builtin :; } &>/dev/null; { ");
     add_report(line, session, REPORT_DONE);
     buffer_add_string(line, "; builtin set +xv; } &>/dev/null\n");
@@ -227,7 +229,7 @@ end_unwinding(struct session *session, const struct shell_state *before)
 }
 
 int
-session_call(struct session *session, const char *path, struct span params)
+session_call(struct session *session, const char *path, struct span args, struct span params)
 {
     AUTO_BUFFER struct buffer commands = {0};
     struct call call = {0};
@@ -236,7 +238,7 @@ session_call(struct session *session, const char *path, struct span params)
     /* Bash reads its script a byte at a time, so what may be long takes a pipe of its own. */
     if (pipe2(preparation, O_CLOEXEC) < 0)
         abort();
-    add_call(&commands, session, path, preparation[0]);
+    add_call(&commands, session, path, args, preparation[0]);
     send_commands(session, session->commands[1], &commands);
 
     add_interrupt_trap(&commands, session);

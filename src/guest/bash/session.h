@@ -27,6 +27,6 @@ bool session_open(struct session *session, struct shell *shell, struct span run)
 bool session_write_script(const struct session *session, struct span code);
 
 /* Runs the script at `path`. Returns its status, or SESSION_ENDED if the shell is no more. */
-int session_call(struct session *session, const char *path, struct span params);
+int session_call(struct session *session, const char *path, struct span args, struct span params);
 
 #endif

@@ -86,6 +86,21 @@ shell_add_params(struct buffer *commands, struct span params)
     buffer_printf(commands, "\nbuiltin export %sPARAMS\n", params.size > MAX_EXPORTED ? "-n " : "");
 }
 
+void
+shell_add_arguments(struct buffer *commands, struct span args)
+{
+    struct span argument;
+
+    for (struct jtext_cursor at = jtext_enter(args); jtext_next_element(&at, &argument);) {
+        AUTO_BUFFER struct buffer word = {0};
+
+        jtext_add_unquoted(&word, argument);
+        buffer_add_byte(commands, ' ');
+        shell_add_quoted(commands, buffer_span(&word));
+        commands->failed |= word.failed;
+    }
+}
+
 static void
 add_exports(struct buffer *commands, struct span env)
 {

@@ -39,6 +39,9 @@ bool shell_rejects_script(const struct shell *shell, const char *path, bool extg
 /* The script is `prefix`, then `code`. */
 bool shell_write_script(const char *prefix, struct span code);
 
+/* Appends each string of a JSON array as a word, after a space. */
+void shell_add_arguments(struct buffer *commands, struct span args);
+
 /* Appends commands that set PARAMS. */
 void shell_add_params(struct buffer *commands, struct span params);
 

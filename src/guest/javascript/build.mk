@@ -10,6 +10,7 @@ $(LIBEXEC)/guest/javascript/acorn.js: $(ACORN)
 $(ACORN):
 	@echo '$@ is missing: install node-acorn, or set ACORN to the path of acorn.js' >&2; exit 1
 
-$(LIBEXEC)/guest/javascript/isolate.node: $(call objects,src/guest/javascript/isolate.c)
+$(LIBEXEC)/guest/javascript/isolate.node: \
+		$(call objects,src/guest/javascript/isolate.c src/guest/stack.c)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) -shared -pthread -o $@ $^

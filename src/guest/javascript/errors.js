@@ -17,6 +17,7 @@ const MAX_EXCERPT = 200;
 const MAX_NAME = 200;
 const FRAME = /^ +at (?:.*[( ])?([^( ]+):(\d+):(\d+)\)?(?: \{|,)?$/;
 const ELISION = /^ +\.\.\. \d+ lines matching cause stack trace/;
+const FROM_COMPILER = /^(?:(?! +at ).*\n)+ +at .*node:internal\/(?:modules|vm)\b/;
 const FOREIGN_FILES = [`${__dirname}/`, 'node:internal/', 'node:vm', 'node:diagnostics_channel'];
 
 /** @type {Map<string, Source>} */
@@ -167,9 +168,24 @@ function summarise(thrown) {
     }
 }
 
-/** @param {any} error */
-function kindOf(error) {
-    if (syntaxErrors.has(error)) {
+/**
+ * Whether Node's own loader could not compile a file.
+ * @param {any} error
+ */
+function isFromCompiler(error) {
+    try {
+        return error instanceof SyntaxError && FROM_COMPILER.test(String(error.stack));
+    } catch {
+        return false;
+    }
+}
+
+/**
+ * @param {any} error
+ * @param {boolean} isLoadedByNode Whether the program itself is.
+ */
+function kindOf(error, isLoadedByNode) {
+    if (syntaxErrors.has(error) || (isLoadedByNode && isFromCompiler(error))) {
         return frames.ERROR_SYNTAX;
     }
 

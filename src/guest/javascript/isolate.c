@@ -1,10 +1,12 @@
 /*
- * A Node.js addon for two things that JavaScript cannot do: stop code that never returns to the
- * event loop, and lift V8's heap limit.
+ * A Node.js addon for three things that JavaScript cannot do: stop code that never returns to the
+ * event loop, lift V8's heap limit, and move its stack limit.
  *
  * One build serves whichever node the configuration names, so it uses no release's headers. It
  * needs only Node-API, which is stable, and V8 functions that pass nothing but pointers and sizes.
  */
+
+#include "guest/stack.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -38,6 +40,8 @@ typedef void microtasks_callback(struct isolate *isolate, void *data);
 struct isolate *isolate_get_current(void) __asm__("_ZN2v87Isolate10GetCurrentEv");
 void isolate_terminate(struct isolate *self) __asm__("_ZN2v87Isolate18TerminateExecutionEv");
 void isolate_resume(struct isolate *self) __asm__("_ZN2v87Isolate24CancelTerminateExecutionEv");
+void isolate_limit_stack(struct isolate *self,
+                         uintptr_t lowest) __asm__("_ZN2v87Isolate13SetStackLimitEm");
 void
 isolate_near_heap_limit(struct isolate *self, heap_callback *callback,
                         void *data) __asm__("_ZN2v87Isolate24AddNearHeapLimitCallbackEPFmPvmmES1_");
@@ -187,6 +191,19 @@ raise_heap_limit(void *data, size_t limit, size_t first_limit)
     return 2 * limit;
 }
 
+/* V8's flag for this would void the code cache of Node's own modules. */
+static napi_value
+enlarge_stack(napi_env env, void *info)
+{
+    struct stack stack = stack_enlarge();
+
+    (void)env;
+    (void)info;
+    if (stack.size > 0)
+        isolate_limit_stack(isolate, stack.top - stack.size);
+    return NULL;
+}
+
 static bool
 offer(napi_env env, napi_value exports, const char *name, napi_callback *callback)
 {
@@ -204,7 +221,8 @@ napi_register_module_v1(napi_env env, napi_value exports)
 
     if (!offer(env, exports, "watch", watch) || !offer(env, exports, "arm", arm) ||
         !offer(env, exports, "isInterrupted", is_interrupted) ||
-        !offer(env, exports, "disarm", disarm))
+        !offer(env, exports, "disarm", disarm) ||
+        !offer(env, exports, "enlargeStack", enlarge_stack))
         napi_throw_error(env, NULL, "The addon cannot define its functions.");
     return exports;
 }

@@ -6,6 +6,7 @@ process.dlopen(addon, `${__dirname}/isolate.node`);
 
 /**
  * While armed, SIGINT reaches the event loop, and any code that keeps it from there is terminated.
- * @type {{watch(): void, arm(): void, isInterrupted(): boolean, disarm(): boolean}}
+ * @type {{watch(): void, arm(): void, isInterrupted(): boolean, disarm(): boolean,
+ *     enlargeStack(): void}}
  */
 module.exports = /** @type {any} */ (addon.exports);

@@ -15,6 +15,8 @@ const values = require('./values');
  * @property {string} code
  * @property {string} params JSON text.
  * @property {string[]} tools
+ * @property {string[]} [args]
+ * @property {string | null} [program] The main file, in program mode.
  * @property {string | null} [script] The name of the stored script that the code is.
  * @property {string | null} [sandbox] The folder that holds its node_modules.
  * @property {Record<string, string>} env
@@ -65,11 +67,13 @@ class Report {
     /** @type {Buffer[]} */
     #frames = [];
     #limit;
+    #isProgram;
     hasFailed = false;
 
     /** @param {Job} job */
     constructor(job) {
         this.#limit = job.output;
+        this.#isProgram = Boolean(job.program);
     }
 
     /** @param {unknown} value */
@@ -94,8 +98,10 @@ class Report {
      */
     setError(error, isThrown = true) {
         if (!this.hasFailed) {
+            const kind = errors.kindOf(error, this.#isProgram);
+
             this.hasFailed = true;
-            this.#frames = [frames.pack(frames.ERROR, errors.render(error), errors.kindOf(error))];
+            this.#frames = [frames.pack(frames.ERROR, errors.render(error), kind)];
             if (isThrown) {
                 this.#frames.unshift(frames.pack(frames.EXCEPTION, errors.summarise(error)));
             }

@@ -41,11 +41,16 @@ function finish(report, exitCode) {
 /** @param {import('./job').Job} job */
 function runOnce(job) {
     const report = new Report(job);
-    const progress = launch(job, { onValue: (value) => report.setValue(value) });
+    const progress = job.program
+        ? require('./program-mode').launchFile(job)
+        : launch(job, { onValue: (value) => report.setValue(value) });
     let isExiting = false;
     let hasDrained = false;
 
-    beforeReallyExit((exitCode) => finish(report, exitCode));
+    // Node prints a program's uncaught exception only after the last event, and then exits.
+    const isLeftToNode = () => Boolean(job.program) && report.hasFailed;
+
+    beforeReallyExit((exitCode) => isLeftToNode() || finish(report, exitCode));
     intercept({
         beforeExit(deliver) {
             hasDrained = true;
@@ -56,8 +61,13 @@ function runOnce(job) {
             if (deliver()) {
                 return true;
             }
+            if (isLeftToNode()) {
+                return false;
+            }
             report.setError(error);
-            if (isExiting) {
+            if (job.program) {
+                report.send();
+            } else if (isExiting) {
                 finish(report, Number(process.exitCode ?? 1));
             }
             return false;
@@ -65,7 +75,7 @@ function runOnce(job) {
 
         exit(deliver, exitCode) {
             // The program itself may emit this event.
-            if (!(/** @type {any} */ (process)._exiting)) {
+            if (!(/** @type {any} */ (process)._exiting) || isLeftToNode()) {
                 return deliver();
             }
 

@@ -10,6 +10,7 @@ load('./parser');
 
 setFlagsFromString('--no-lazy');
 load('./runner');
+load('./program-mode');
 load('./session');
 setFlagsFromString('--lazy');
 

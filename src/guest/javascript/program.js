@@ -2,7 +2,7 @@
 'use strict';
 
 const { writeFileSync } = require('node:fs');
-const { nextTick } = require('node:process');
+const process = require('node:process');
 const { isPromise } = require('node:util').types;
 
 const { adaptFor } = require('./adapters');
@@ -11,7 +11,7 @@ const modules = require('./modules');
 const tools = require('./tools');
 
 /**
- * @typedef {Pick<import('./job').Job, 'code' | 'params' | 'tools' | 'script'>} Program
+ * @typedef {Pick<import('./job').Job, 'code' | 'params' | 'tools' | 'script' | 'args'>} Program
  *
  * @typedef {object} Options
  * @property {(value: unknown) => void} onValue Gets the last expression's value, once settled.
@@ -19,6 +19,8 @@ const tools = require('./tools');
  * @property {string} [name] The file that stack traces name, but for a stored script.
  * @property {import('./scope').Scope} [scope] Keeps the program's declarations.
  */
+
+const { nextTick } = process;
 
 const MAY_START_ITSELF = /worker_threads|child_process|cluster/;
 
@@ -49,8 +51,20 @@ function save(program) {
     }
 }
 
-/** @param {Record<string, unknown>} globals */
-function defineGlobals(globals) {
+/** @param {Program} program */
+function setArguments({ args = [] }) {
+    process.argv.length = 2;
+    args.forEach((argument) => process.argv.push(argument));
+}
+
+/**
+ * Gives the program its adapters and its globals.
+ * @param {Program} program
+ */
+function furnish(program) {
+    const globals = { params: JSON.parse(program.params), ...tools.globals(program.tools) };
+
+    adaptFor(program.code);
     for (const [name, value] of Object.entries(globals)) {
         Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
     }
@@ -74,12 +88,9 @@ function run(program, options, progress = { isAwaiting: false }) {
     const { code, script } = program;
 
     modules.select(script, Boolean(script) && mayStartItself(program));
-    adaptFor(code);
+    furnish(program);
 
     const { start, isAsync } = compile(code, script ? modules.scriptPath(script) : name, scope);
-
-    defineGlobals({ params: JSON.parse(program.params), ...tools.globals(program.tools) });
-
     const value = start();
     if (!isPromise(value)) {
         onValue(value);
@@ -116,6 +127,7 @@ function launch(program, options) {
     const progress = { isAwaiting: false };
 
     save(program);
+    setArguments(program);
     nextTick(run, program, options, progress);
     return progress;
 }
@@ -129,4 +141,4 @@ function runAgain(program) {
     run(program, { onValue() {} });
 }
 
-module.exports = { launch, run, runAgain };
+module.exports = { furnish, launch, run, runAgain, setArguments };

@@ -7,6 +7,7 @@
 #define MINIAPP_GUEST_R_API_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 typedef struct SEXPREC *SEXP;
 
@@ -35,6 +36,7 @@ extern int R_NaInt;
 SEXP Rf_protect(SEXP value);
 void Rf_unprotect(int count);
 void R_PreserveObject(SEXP value);
+char *R_alloc(size_t count, int size);
 SEXP Rf_allocVector(unsigned type, ptrdiff_t length);
 
 /* Values. */
@@ -92,8 +94,11 @@ extern SEXP R_Srcref;
 
 /* What a front end controls. */
 void R_set_command_line_arguments(int count, char **arguments);
+void run_Rmainloop(void);
 void R_RunExitFinalizers(void);
 void Rf_KillAllDevices(void);
 extern int (*ptr_R_ReadConsole)(const char *prompt, unsigned char *line, int size, int history);
+extern void (*ptr_R_CleanUp)(int save, int exit_code, int runs_last);
+extern uintptr_t R_CStackLimit;
 
 #endif

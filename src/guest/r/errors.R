@@ -43,7 +43,12 @@ on_interrupt <- function(interrupt) {
 }
 
 # Leaves for the top level as R would, but without writing the message to standard error.
+# In program mode R goes on to do both itself.
 abandon <- function(failure) {
+  if (!is.null(job$main_file)) {
+    job$failure <- failure
+    return()
+  }
   if (is.null(job$failure)) job$failure <- failure
   invokeRestart("abort")
 }

@@ -9,6 +9,7 @@ outputs_folder <- "/tmp/outputs"
 pixels_per_inch <- 120
 
 capture_figures <- function() {
+  figures$usual_device <- getOption("device")
   options(device = open_figure_device)
   setHook("grid.newpage", note_ggplot)
   # For a program that calls quit().

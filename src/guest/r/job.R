@@ -8,7 +8,9 @@ begin_job <- function(payloads) {
   job$output_limit <- settings[["output"]]
   job$in_session <- isTRUE(settings[["session"]])
   job$schemas <- NULL
-  name_script(settings[["script"]])
+  job$main_file <- settings[["program"]]
+  job$script <- if (!is.null(settings[["script"]])) file.path("/opt/scripts", settings[["script"]])
+  set_command(c(job$main_file, job$script, "/tmp/main.R")[[1]], unlist(settings[["args"]]))
   if (length(settings[["env"]]) > 0) do.call(Sys.setenv, settings[["env"]])
 
   # An earlier call may have assigned to it.
@@ -19,11 +21,13 @@ begin_job <- function(payloads) {
 }
 
 # A script finds its own folder through commandArgs().
-name_script <- function(name) {
-  path <- if (!is.null(name)) file.path("/opt/scripts", name)
-  if (!identical(path, job$script)) .Call(native$name_program, path)
-  job$script <- path
+set_command <- function(path, args) {
+  words <- c("R", "--no-echo", "--no-restore", paste0("--file=", path))
+  if (length(args) > 0) words <- c(words, "--args", args)
+  if (!identical(words, commandArgs())) .Call(native$set_command, words)
 }
+
+main_file <- function() job$main_file
 
 current_job <- function() job
 

@@ -1,8 +1,8 @@
 # What the C half offers, and the numbers of src/protocol/frame.h.
 
 native_names <- c(
-  "ask", "attach", "decode", "encode", "forget_sources", "may_exec", "name_program", "report",
-  "serve", "text"
+  "ask", "attach", "decode", "encode", "forget_sources", "may_exec", "report", "serve",
+  "set_command", "text"
 )
 
 frame_types <- c(

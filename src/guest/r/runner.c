@@ -7,7 +7,6 @@
 #include "protocol/channel.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
@@ -94,11 +93,15 @@ save_program(SEXP code)
 static int
 run_job(SEXP job)
 {
-    save_program(VECTOR_ELT(job, 0));
     __fpurge(stdin);
     clearerr(stdin);
     if (!step("begin_job", job))
         return EXIT_FAILURE;
+
+    SEXP main_file = call_runner("main_file", NULL, NULL);
+    if (main_file != R_NilValue)
+        program_mode_run(R_CHAR(STRING_ELT(main_file, 0)));
+    save_program(VECTOR_ELT(job, 0));
 
     int exit_code = program_run(VECTOR_ELT(job, 0));
     if (exit_code == 0 && !is_warming_up && step("has_last_words", NULL))
@@ -182,23 +185,22 @@ end(int exit_code)
     _exit(exit_code);
 }
 
-/* `path` is that of a stored script, or NULL. */
+/* For commandArgs(). */
 NATIVE
-miniapp_name_program(SEXP path)
+miniapp_set_command(SEXP words)
 {
-    char file[PATH_MAX];
-    char *arguments[] = {"R", "--no-echo", "--no-restore", file};
+    int count = (int)Rf_xlength(words);
+    const char **texts = (const char **)R_alloc((size_t)count, sizeof *texts);
 
-    snprintf(file, sizeof file, "--file=%s",
-             path == R_NilValue ? PROGRAM_PATH : R_CHAR(STRING_ELT(path, 0)));
-    R_set_command_line_arguments(COUNT_OF(arguments), arguments);
+    for (int i = 0; i < count; i++)
+        texts[i] = R_CHAR(STRING_ELT(words, i));
+    R_set_command_line_arguments(count, (char **)texts);
     return R_NilValue;
 }
 
 NATIVE
 miniapp_serve(void)
 {
-    miniapp_name_program(R_NilValue);
     ptr_R_ReadConsole = read_console;
     R_Srcref = R_NilValue; /* .Call() leaves it NULL, on which compiling a top-level loop crashes */
     owner = getpid();

@@ -20,7 +20,7 @@ NATIVE miniapp_decode(SEXP bytes);
 NATIVE miniapp_text(SEXP bytes);
 NATIVE miniapp_forget_sources(SEXP expressions);
 NATIVE miniapp_may_exec(void);
-NATIVE miniapp_name_program(SEXP path);
+NATIVE miniapp_set_command(SEXP words);
 
 /* Calls a function of the runner's R half. Arguments that it does not take are NULL. */
 SEXP call_runner(const char *name, SEXP first, SEXP second);
@@ -33,6 +33,9 @@ SEXP text_of(struct span bytes);
 
 /* Evaluates a program as R's top level would. Returns its exit code. */
 int program_run(SEXP code);
+
+/* Hands the file to R's own top level, as Rscript does. */
+_Noreturn void program_mode_run(const char *path);
 
 void print_deferred_warnings(void);
 

@@ -1,0 +1,34 @@
+// Starts a job's main file with Node's own loader, as `node main.js` does.
+'use strict';
+
+const { symlinkSync } = require('node:fs');
+const Module = require('node:module');
+const path = require('node:path');
+const process = require('node:process');
+
+const errors = require('./errors');
+const { enlargeStack } = require('./isolate');
+const { MAIN_PATH } = require('./modules');
+const { furnish, setArguments } = require('./program');
+const { Source } = require('./source');
+
+/** @param {import('./job').Job} job */
+function launchFile(job) {
+    const file = process.argv[1] = path.resolve(String(job.program));
+
+    // `import` ignores NODE_PATH, but looks in the folders above the program.
+    if (job.sandbox) {
+        symlinkSync(`${job.sandbox}/node_modules`, '/tmp/node_modules');
+    }
+    delete require.cache[MAIN_PATH];
+    errors.remember(new Source(job.code, file));
+    setArguments(job);
+    furnish(job);
+    enlargeStack();
+
+    // From a tick of its own, no frame of the runner lies beneath the program.
+    process.nextTick(Module.runMain.bind(Module));
+    return { isAwaiting: false };
+}
+
+module.exports = { launchFile };

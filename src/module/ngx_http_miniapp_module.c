@@ -118,6 +118,13 @@ static ngx_command_t  ngx_http_miniapp_commands[] = {
       0,
       NULL },
 
+    { ngx_string("miniapp_define_language"),
+      NGX_HTTP_MINIAPP_CONF|NGX_CONF_1MORE,
+      ngx_http_miniapp_define_language,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      NULL },
+
     { ngx_string("miniapp_runtime"),
       NGX_HTTP_MINIAPP_CONF|NGX_CONF_2MORE,
       ngx_http_miniapp_runtime,
@@ -356,8 +363,11 @@ ngx_http_miniapp_inherit(ngx_http_miniapp_loc_conf_t *conf,
     conf->role = conf->role ? conf->role : prev->role;
     conf->entitled = conf->entitled ? conf->entitled : prev->entitled;
     conf->origins = conf->origins ? conf->origins : prev->origins;
-    conf->languages = conf->languages ? conf->languages : prev->languages;
     conf->network = conf->network ? conf->network : prev->network;
+
+    if (conf->listed_languages == NULL) {
+        conf->listed_languages = prev->listed_languages;
+    }
 
     if (conf->default_sandbox == NULL) {
         conf->default_sandbox = prev->default_sandbox;
@@ -378,6 +388,9 @@ ngx_http_miniapp_inherit(ngx_http_miniapp_loc_conf_t *conf,
 
     if (ngx_http_miniapp_merge_by_name(&conf->runtimes, prev->runtimes)
             != NGX_OK
+        || ngx_http_miniapp_merge_by_name(&conf->defined_languages,
+                                          prev->defined_languages)
+               != NGX_OK
         || ngx_http_miniapp_merge_by_name(&conf->preloads, prev->preloads)
                != NGX_OK
         || ngx_http_miniapp_merge_by_name(&conf->mounts, prev->mounts) != NGX_OK
@@ -539,6 +552,7 @@ ngx_http_miniapp_init(ngx_conf_t *cf)
     mmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_miniapp_module);
 
     if (ngx_http_miniapp_check_tool_names(cf, mmcf) != NGX_OK
+        || ngx_http_miniapp_check_language_names(cf, mmcf) != NGX_OK
         || ngx_http_miniapp_configure_helper(cf, mmcf) != NGX_OK)
     {
         return NGX_ERROR;

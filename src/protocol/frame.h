@@ -20,6 +20,10 @@
 #define FRAME_MAX_TOOL     ((uint32_t)16 * 1024 * 1024)
 #define FRAME_MAX_BULK     ((uint32_t)1024 * 1024 * 1024)
 
+/* A spec is an envelope, and at most this much for each of its cases. */
+#define FRAME_CASE_SIZE ((uint32_t)160)
+#define FRAME_MAX_JOB   (FRAME_MAX_ENVELOPE + 10000 * FRAME_CASE_SIZE)
+
 #define TOOL_MAX_NAME       64
 #define FRAME_MAX_TOOL_CALL (TOOL_MAX_NAME + 1 + FRAME_MAX_TOOL)
 

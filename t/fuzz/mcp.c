@@ -83,7 +83,14 @@ surface_at(struct span uri)
 static void
 configure(ngx_http_miniapp_loc_conf_t *conf, const ngx_http_miniapp_surface_t *surface)
 {
-    static ngx_http_miniapp_entry_t names[] = {{ngx_string("python")}, {ngx_string("bash")}};
+    static const char *const aliases[] = {"c++", NULL};
+    static const struct language cpp = {
+        .name = "cpp", .aliases = aliases, .main_file = "main.cpp", .is_defined = true};
+    static ngx_http_miniapp_language_t names[] = {
+        {{ngx_string("python")}, &languages[0]},
+        {{ngx_string("bash")}, &languages[3]},
+        {{ngx_string("cpp")}, &cpp},
+    };
     static ngx_http_miniapp_entry_t origin = {ngx_string("https://page.test")};
     static ngx_http_miniapp_tool_t tool = {{ngx_string("read")}, ngx_string("Reads.")};
     static ngx_array_t listed_languages = {names, COUNT_OF(names), sizeof *names};

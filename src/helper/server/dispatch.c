@@ -129,7 +129,7 @@ take_tool_answer(struct worker *worker, struct frame *frame)
     X(FRAME_POLICY, FRAME_MAX_TOOL, 0, true, take_part)                                            \
     X(FRAME_BODY, FRAME_MAX_BULK, 1, true, take_part)                                              \
     X(FRAME_CODE, FRAME_MAX_BULK, 0, true, take_part)                                              \
-    X(FRAME_JOB, FRAME_MAX_ENVELOPE, 0, true, take_job)                                            \
+    X(FRAME_JOB, FRAME_MAX_JOB, 0, true, take_job)                                                 \
     X(FRAME_DESCRIBE, FRAME_MAX_TOOL, 0, true, take_describe)                                      \
     X(FRAME_END_SESSION, FRAME_MAX_NOTE, 0, true, take_end_session)                                \
     X(FRAME_SANDBOXES, FRAME_MAX_ENVELOPE, 0, true, take_sandboxes)                                \

@@ -34,6 +34,43 @@ ngx_http_miniapp_find(const ngx_array_t *list, struct span name)
 }
 
 
+static ngx_flag_t
+ngx_http_miniapp_is_spelling(struct span name, const char *word)
+{
+    return name.size == ngx_strlen(word)
+           && strncasecmp(name.data, word, name.size) == 0;
+}
+
+
+/* By name, or else by alias, in any letter case. */
+
+ngx_http_miniapp_language_t *
+ngx_http_miniapp_find_language(const ngx_array_t *list, struct span name)
+{
+    ngx_uint_t                   i;
+    const char *const           *alias;
+    ngx_http_miniapp_language_t *language, *aliased;
+
+    aliased = NULL;
+
+    for (i = 0; i < ngx_http_miniapp_count(list); i++) {
+        language = ngx_http_miniapp_item(list, i);
+
+        if (ngx_http_miniapp_is_spelling(name, language->facts->name)) {
+            return language;
+        }
+
+        for (alias = language->facts->aliases; *alias && !aliased; alias++) {
+            if (ngx_http_miniapp_is_spelling(name, *alias)) {
+                aliased = language;
+            }
+        }
+    }
+
+    return aliased;
+}
+
+
 /* Adds a zeroed item of "size" bytes; a name that is taken is an error. */
 
 void *

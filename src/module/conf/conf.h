@@ -27,6 +27,16 @@ typedef struct {
 
 
 typedef struct {
+    ngx_http_miniapp_entry_t entry;
+    const struct language   *facts;
+
+    /* only of a defined one */
+    json_t      *definition; /* as the policy has it */
+    ngx_array_t *mounts;
+} ngx_http_miniapp_language_t;
+
+
+typedef struct {
     ngx_http_miniapp_entry_t entry; /* the language */
     ngx_str_t                path;
     ngx_array_t             *mounts;
@@ -100,13 +110,21 @@ typedef struct {
 /* The rows of the tables in settings.c. */
 
 #define NGX_HTTP_MINIAPP_LIMIT_TIME        0
+#define NGX_HTTP_MINIAPP_LIMIT_CPU         1
+#define NGX_HTTP_MINIAPP_LIMIT_MEMORY      2
 #define NGX_HTTP_MINIAPP_LIMIT_OUTPUT      5
-#define NGX_HTTP_MINIAPP_LIMITS            8
+#define NGX_HTTP_MINIAPP_LIMIT_CASES       8
+#define NGX_HTTP_MINIAPP_LIMIT_BATCH       9
+#define NGX_HTTP_MINIAPP_LIMIT_COMPILE     10
+#define NGX_HTTP_MINIAPP_LIMITS            11
 #define NGX_HTTP_MINIAPP_POOL_WAIT         0
 #define NGX_HTTP_MINIAPP_POOL_SETTINGS     5
 #define NGX_HTTP_MINIAPP_SESSION_IDLE      0
 #define NGX_HTTP_MINIAPP_SESSION_SETTINGS  2
 #define NGX_HTTP_MINIAPP_DATABASE_SETTINGS 2
+
+/* The least "memory=", as its row has it. */
+#define NGX_HTTP_MINIAPP_MIN_MEMORY ((off_t) 4 * 1024 * 1024)
 
 
 /* How libpq or the server reads a value, and so what a variable may supply. */
@@ -155,6 +173,10 @@ typedef struct {
     ngx_array_t *allowed_tools; /* of all levels */
     ngx_array_t *defined_tools;
 
+    ngx_array_t *listed_languages;  /* of all levels */
+    ngx_array_t *language_words;    /* the names and aliases of defined ones */
+    ngx_array_t *offered_languages; /* the defined ones that a location has */
+
     ngx_array_t *hidden; /* folders that no runtime may show to a jail */
     ngx_array_t *scopes;
     ngx_array_t *policies; /* NULL if no location has a surface */
@@ -187,7 +209,8 @@ struct ngx_http_miniapp_loc_conf_s {
     ngx_http_complex_value_t *default_sandbox;
     ngx_array_t              *registries;
 
-    ngx_array_t *languages;
+    ngx_array_t *listed_languages;
+    ngx_array_t *defined_languages;
     ngx_array_t *runtimes;
     ngx_array_t *preloads;
     ngx_flag_t   inline_code;
@@ -208,6 +231,8 @@ struct ngx_http_miniapp_loc_conf_s {
     ngx_msec_t heartbeat;
 
     /* only where there is a surface */
+
+    ngx_array_t *languages; /* of ngx_http_miniapp_language_t */
 
     ngx_array_t tools; /* the allowlist, of ngx_http_miniapp_tool_t */
     ngx_str_t   policy;
@@ -272,6 +297,17 @@ ngx_http_miniapp_item(const ngx_array_t *list, ngx_uint_t n)
 }
 
 
+static ngx_inline off_t
+ngx_http_miniapp_output_limit(const ngx_http_miniapp_loc_conf_t *mlcf)
+{
+    off_t limit;
+
+    limit = mlcf->limits[NGX_HTTP_MINIAPP_LIMIT_OUTPUT];
+
+    return mlcf->max_output ? ngx_min(limit, mlcf->max_output) : limit;
+}
+
+
 /* Where a value of ngx_http_miniapp_value_slot() stood. */
 
 static ngx_inline ngx_http_miniapp_entry_t *
@@ -290,6 +326,9 @@ void ngx_http_miniapp_entry_init(ngx_conf_t               *cf,
 void *ngx_http_miniapp_find(const ngx_array_t *list, struct span name);
 void *ngx_http_miniapp_add(ngx_conf_t *cf, ngx_array_t **list, size_t size,
                            ngx_str_t *name);
+
+ngx_http_miniapp_language_t *ngx_http_miniapp_find_language(
+    const ngx_array_t *list, struct span name);
 
 ngx_int_t ngx_http_miniapp_add_name(ngx_conf_t *cf, ngx_array_t **list,
                                     ngx_str_t *name);
@@ -358,14 +397,35 @@ void ngx_http_miniapp_settings_merge(ngx_http_miniapp_setting_t *table,
 json_t *ngx_http_miniapp_settings_json(ngx_http_miniapp_setting_t *table,
                                        const off_t                *values);
 
-/* runtime.c */
+/* language.c */
 
+char *ngx_http_miniapp_define_language(ngx_conf_t *cf, ngx_command_t *cmd,
+                                       void *conf);
 char *ngx_http_miniapp_languages(ngx_conf_t *cf, ngx_command_t *cmd,
                                  void *conf);
+
+ngx_int_t ngx_http_miniapp_resolve_languages(ngx_conf_t                  *cf,
+                                             ngx_http_miniapp_loc_conf_t *mlcf);
+ngx_int_t ngx_http_miniapp_check_language_names(
+    ngx_conf_t *cf, ngx_http_miniapp_main_conf_t *mmcf);
+
+/* toolchain.c */
+
+ngx_int_t ngx_http_miniapp_check_toolchain(
+    ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
+    ngx_http_miniapp_language_t *language);
+
+/* runtime.c */
+
 char *ngx_http_miniapp_runtime(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_http_miniapp_preload(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
+char *ngx_http_miniapp_add_runtime_mount(ngx_conf_t *cf, ngx_array_t **mounts,
+                                         ngx_str_t *dir);
+
 ngx_flag_t ngx_http_miniapp_is_program(ngx_str_t *path);
+
+ngx_http_miniapp_entry_t *ngx_http_miniapp_missing_folder(ngx_array_t *folders);
 
 json_t *ngx_http_miniapp_runtimes_json(ngx_conf_t                  *cf,
                                        ngx_http_miniapp_loc_conf_t *mlcf,

@@ -1,5 +1,5 @@
 
-/* "miniapp_languages", "miniapp_runtime" and "miniapp_preload". */
+/* "miniapp_runtime" and "miniapp_preload", and the runtimes of a policy. */
 
 #include "module/conf/conf.h"
 
@@ -21,8 +21,9 @@ ngx_http_miniapp_language_name(ngx_conf_t *cf, ngx_str_t *name)
     if (language == NULL) {
         ngx_http_miniapp_conf_error(
             cf,
-            "unknown language \"%V\", it must be python, javascript, r or bash",
-            name);
+            "unknown language \"%V\", it must be python, javascript, r or bash; "
+            "a defined language takes no \"%V\"",
+            name, cf->args->elts);
         return NGX_ERROR;
     }
 
@@ -33,22 +34,27 @@ ngx_http_miniapp_language_name(ngx_conf_t *cf, ngx_str_t *name)
 
 
 char *
-ngx_http_miniapp_languages(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+ngx_http_miniapp_add_runtime_mount(ngx_conf_t *cf, ngx_array_t **mounts,
+                                   ngx_str_t *dir)
 {
-    ngx_http_miniapp_loc_conf_t *mlcf = conf;
+    if (ngx_http_miniapp_full_path(cf, dir) != NGX_OK
+        || ngx_http_miniapp_add_name(cf, mounts, dir) != NGX_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
 
-    ngx_str_t *value;
-    ngx_uint_t i;
+    if (dir->len == 1) {
+        return "cannot mount the host's root";
+    }
 
-    value = cf->args->elts;
-
-    for (i = 1; i < cf->args->nelts; i++) {
-        if (ngx_http_miniapp_language_name(cf, &value[i]) != NGX_OK
-            || ngx_http_miniapp_add_name(cf, &mlcf->languages, &value[i])
-                   != NGX_OK)
-        {
-            return NGX_CONF_ERROR;
-        }
+    if (ngx_strcmp(dir->data, "/etc") == 0
+        || path_within((char *) dir->data, "/dev"))
+    {
+        ngx_conf_log_error(NGX_LOG_WARN, cf, 0,
+                           "\"mount=%V\" is ignored, since a jail has its "
+                           "own /etc and /dev; only a folder beneath /etc "
+                           "can be added",
+                           dir);
     }
 
     return NGX_CONF_OK;
@@ -60,6 +66,7 @@ ngx_http_miniapp_runtime(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
     ngx_http_miniapp_loc_conf_t *mlcf = conf;
 
+    char                       *rv;
     ngx_str_t                  *value, dir;
     ngx_uint_t                  i;
     ngx_http_miniapp_runtime_t *runtime;
@@ -90,23 +97,10 @@ ngx_http_miniapp_runtime(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
                 &value[i]);
         }
 
-        if (ngx_http_miniapp_full_path(cf, &dir) != NGX_OK
-            || ngx_http_miniapp_add_name(cf, &runtime->mounts, &dir) != NGX_OK)
-        {
-            return NGX_CONF_ERROR;
-        }
+        rv = ngx_http_miniapp_add_runtime_mount(cf, &runtime->mounts, &dir);
 
-        if (dir.len == 1) {
-            return "cannot mount the host's root";
-        }
-
-        if (ngx_strcmp(dir.data, "/etc") == 0
-            || path_within((char *) dir.data, "/dev")) {
-            ngx_conf_log_error(NGX_LOG_WARN, cf, 0,
-                               "\"mount=%V\" is ignored, since a jail has its "
-                               "own /etc and /dev; only a folder beneath /etc "
-                               "can be added",
-                               &dir);
+        if (rv != NGX_CONF_OK) {
+            return rv;
         }
     }
 
@@ -193,12 +187,30 @@ ngx_http_miniapp_is_program(ngx_str_t *path)
 }
 
 
+ngx_http_miniapp_entry_t *
+ngx_http_miniapp_missing_folder(ngx_array_t *folders)
+{
+    ngx_uint_t                i;
+    ngx_file_info_t           fi;
+    ngx_http_miniapp_entry_t *dir;
+
+    for (i = 0; i < ngx_http_miniapp_count(folders); i++) {
+        dir = ngx_http_miniapp_item(folders, i);
+
+        if (ngx_file_info(dir->name.data, &fi) == NGX_FILE_ERROR
+            || !ngx_is_dir(&fi)) {
+            return dir;
+        }
+    }
+
+    return NULL;
+}
+
+
 static ngx_int_t
 ngx_http_miniapp_check_runtime(ngx_conf_t                 *cf,
                                ngx_http_miniapp_runtime_t *runtime)
 {
-    ngx_uint_t                i;
-    ngx_file_info_t           fi;
     ngx_http_miniapp_entry_t *dir;
 
     if (!ngx_http_miniapp_is_program(&runtime->path)) {
@@ -208,15 +220,12 @@ ngx_http_miniapp_check_runtime(ngx_conf_t                 *cf,
             &runtime->entry.name, &runtime->path);
     }
 
-    for (i = 0; i < ngx_http_miniapp_count(runtime->mounts); i++) {
-        dir = ngx_http_miniapp_item(runtime->mounts, i);
+    dir = ngx_http_miniapp_missing_folder(runtime->mounts);
 
-        if (ngx_file_info(dir->name.data, &fi) == NGX_FILE_ERROR
-            || !ngx_is_dir(&fi)) {
-            return ngx_http_miniapp_entry_error(
-                cf, dir, "the runtime's mount \"%V\" is not a directory",
-                &dir->name);
-        }
+    if (dir) {
+        return ngx_http_miniapp_entry_error(
+            cf, dir, "the runtime's mount \"%V\" is not a directory",
+            &dir->name);
     }
 
     return NGX_OK;
@@ -292,6 +301,31 @@ ngx_http_miniapp_add_others(ngx_http_miniapp_loc_conf_t *mlcf,
 
 
 static json_t *
+ngx_http_miniapp_defined_json(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
+                              ngx_http_miniapp_language_t *language,
+                              ngx_flag_t                   has_exec)
+{
+    json_t *json;
+
+    if (ngx_http_miniapp_check_toolchain(cf, mlcf, language) != NGX_OK) {
+        return NULL;
+    }
+
+    json = json_pack("{s:s, s:s, s:o, s:[], s:O}", "language",
+                     language->facts->name, "path", "/bin/sh", "mounts",
+                     ngx_http_miniapp_names_json(language->mounts), "preload",
+                     "definition", language->definition);
+
+    if (has_exec && ngx_http_miniapp_add_others(mlcf, NULL, json) != NGX_OK) {
+        json_decref(json);
+        return NULL;
+    }
+
+    return json;
+}
+
+
+static json_t *
 ngx_http_miniapp_runtime_json(ngx_conf_t *cf, ngx_http_miniapp_loc_conf_t *mlcf,
                               ngx_http_miniapp_entry_t *listed,
                               ngx_flag_t                has_exec)
@@ -341,20 +375,12 @@ ngx_http_miniapp_runtimes_json(ngx_conf_t                  *cf,
                                ngx_http_miniapp_loc_conf_t *mlcf,
                                ngx_flag_t                   has_exec)
 {
-    json_t                   *runtimes;
-    ngx_str_t                 python = ngx_string("python");
-    ngx_uint_t                i;
-    ngx_http_miniapp_entry_t *listed;
+    json_t                      *runtimes;
+    ngx_uint_t                   i;
+    ngx_http_miniapp_language_t *listed;
 
-    if (mlcf->languages == NULL) {
-        listed = ngx_http_miniapp_add(
-            cf, &mlcf->languages, sizeof(ngx_http_miniapp_entry_t), &python);
-        if (listed == NULL) {
-            return NULL;
-        }
-
-        listed->file = mlcf->directive.file;
-        listed->line = mlcf->directive.line;
+    if (ngx_http_miniapp_resolve_languages(cf, mlcf) != NGX_OK) {
+        return NULL;
     }
 
     runtimes = json_array();
@@ -362,19 +388,21 @@ ngx_http_miniapp_runtimes_json(ngx_conf_t                  *cf,
     for (i = 0; runtimes && i < mlcf->languages->nelts; i++) {
         listed = ngx_http_miniapp_item(mlcf->languages, i);
 
-        if (language_find(ngx_http_miniapp_span(&listed->name))->is_shell
-            && !has_exec) {
+        if (listed->facts->is_shell && !has_exec) {
             json_decref(runtimes);
             ngx_http_miniapp_entry_error(
-                cf, listed,
+                cf, &listed->entry,
                 "the language \"%V\" starts programs, so \"miniapp_tools\" must have the built-in \"exec\" tool",
-                &listed->name);
+                &listed->entry.name);
             return NULL;
         }
 
         runtimes = ngx_http_miniapp_append(
             runtimes,
-            ngx_http_miniapp_runtime_json(cf, mlcf, listed, has_exec));
+            listed->definition
+                ? ngx_http_miniapp_defined_json(cf, mlcf, listed, has_exec)
+                : ngx_http_miniapp_runtime_json(cf, mlcf, &listed->entry,
+                                                has_exec));
     }
 
     return runtimes;

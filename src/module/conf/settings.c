@@ -18,6 +18,10 @@ ngx_http_miniapp_setting_t
     { "artifacts", "artifacts", NGX_HTTP_MINIAPP_SIZE, "1", "512m", "16m" },
     { "tool_calls", "toolCalls", NGX_HTTP_MINIAPP_NUMBER, "1", "1000000",
       "256" },
+    { "cases", "cases", NGX_HTTP_MINIAPP_NUMBER, "1", "10000", "1000" },
+    { "batch_time", "batchTimeMs", NGX_HTTP_MINIAPP_MSEC, "1ms", "24h", "5m" },
+    { "compile_time", "compileTimeMs", NGX_HTTP_MINIAPP_MSEC, "1ms", "24h",
+      "30s" },
 };
 
 

@@ -35,7 +35,7 @@ ngx_http_miniapp_read_instructions(ngx_http_miniapp_reading_t *reading,
 }
 
 
-/* Replaces the names of the languages with the samples and the scripts. */
+/* Replaces the languages' extensions with the samples and the scripts. */
 
 static void
 ngx_http_miniapp_read_offers(ngx_http_miniapp_reading_t *reading)
@@ -89,9 +89,10 @@ ngx_http_miniapp_describe(ngx_http_miniapp_ctx_t     *ctx,
         return;
     }
 
-    ngx_http_miniapp_read_app(ctx, ngx_http_miniapp_read_offers, NO_BYTES,
-                              ngx_http_miniapp_names_json(ctx->conf->languages),
-                              ngx_http_miniapp_ask_for_languages);
+    ngx_http_miniapp_read_app(
+        ctx, ngx_http_miniapp_read_offers, NO_BYTES,
+        ngx_http_miniapp_extensions_json(ctx->conf->languages),
+        ngx_http_miniapp_ask_for_languages);
 }
 
 

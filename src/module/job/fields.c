@@ -19,7 +19,7 @@ typedef struct {
 } ngx_http_miniapp_field_t;
 
 
-static ngx_int_t
+ngx_int_t
 ngx_http_miniapp_invalid_field(ngx_http_miniapp_ctx_t *ctx, const char *name,
                                const char *expected)
 {
@@ -70,19 +70,16 @@ ngx_http_miniapp_parse_script(ngx_http_miniapp_ctx_t *ctx, json_t *value)
 ngx_int_t
 ngx_http_miniapp_choose_language(ngx_http_miniapp_ctx_t *ctx, struct span name)
 {
-    u_char                   *p;
-    ngx_str_t                 shown;
-    ngx_uint_t                i;
-    const struct language    *language;
-    ngx_http_miniapp_entry_t *listed;
-    u_char                    names[128];
+    u_char                      *p;
+    ngx_str_t                    shown;
+    ngx_uint_t                   i;
+    ngx_http_miniapp_language_t *listed;
+    u_char                       names[360];
 
-    language = language_find(name);
+    listed = ngx_http_miniapp_find_language(ctx->conf->languages, name);
 
-    if (language
-        && ngx_http_miniapp_find(ctx->conf->languages, span_of(language->name)))
-    {
-        ctx->job->language = language;
+    if (listed) {
+        ctx->job->language = listed->facts;
         return NGX_OK;
     }
 
@@ -91,7 +88,7 @@ ngx_http_miniapp_choose_language(ngx_http_miniapp_ctx_t *ctx, struct span name)
 
     for (i = 0; i < ctx->conf->languages->nelts; i++) {
         p = ngx_slprintf(p, names + sizeof(names), i ? ", %V" : "%V",
-                         &listed[i].name);
+                         &listed[i].entry.name);
     }
 
     shown = ngx_http_miniapp_excerpt(name);
@@ -280,6 +277,13 @@ static ngx_http_miniapp_field_t ngx_http_miniapp_fields[] = {
     { "format", ngx_http_miniapp_parse_format },
     { "tools", ngx_http_miniapp_parse_tools },
     { "timeoutMs", ngx_http_miniapp_parse_timeout },
+    { "mode", ngx_http_miniapp_parse_mode },
+    { "args", ngx_http_miniapp_parse_args },
+    { "limits", ngx_http_miniapp_parse_limits },
+    { "cases", ngx_http_miniapp_parse_cases },
+    { "compare", ngx_http_miniapp_parse_compare },
+    { "tolerance", ngx_http_miniapp_parse_tolerance },
+    { "stopOnFailure", ngx_http_miniapp_parse_stop },
     { NULL, NULL }
 };
 
@@ -313,7 +317,7 @@ ngx_http_miniapp_parse_field(ngx_http_miniapp_ctx_t *ctx, const char *name,
 static ngx_int_t
 ngx_http_miniapp_choose_program(ngx_http_miniapp_ctx_t *ctx)
 {
-    ngx_http_miniapp_entry_t *first;
+    ngx_http_miniapp_language_t *first;
 
     if (ctx->job->spec.script && ctx->job->is_inline) {
         return ngx_http_miniapp_refuse(
@@ -333,14 +337,14 @@ ngx_http_miniapp_choose_program(ngx_http_miniapp_ctx_t *ctx)
 
     if (ctx->job->language == NULL) {
         first = ctx->conf->languages->elts;
-        ctx->job->language = language_find(ngx_http_miniapp_span(&first->name));
+        ctx->job->language = first->facts;
     }
 
     return NGX_OK;
 }
 
 
-/* "code", "params", "stdin", "timeoutMs" and each file must be bulk values. */
+/* "fields" must have been sliced with NGX_HTTP_MINIAPP_RUN_BULK. */
 
 ngx_int_t
 ngx_http_miniapp_parse_fields(ngx_http_miniapp_ctx_t *ctx, json_t *fields)

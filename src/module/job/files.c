@@ -16,15 +16,18 @@
 
 /* The least that it takes in the spec, beside its name. */
 #define NGX_HTTP_MINIAPP_FILE_ENTRY 39
+#define NGX_HTTP_MINIAPP_TREE_ENTRY 71
 
 /* Leaves the rest of the spec to the environment. */
 #define NGX_HTTP_MINIAPP_MAX_FILE_LIST (FRAME_MAX_ENVELOPE / 4 * 3)
 
 
 typedef struct {
-    ngx_str_t     shown; /* its name as it was given, for messages */
+    ngx_str_t     shown; /* its name or path as it was given, for messages */
     enum encoding encoding;
     struct span   content; /* a JSON string in the body */
+    unsigned      in_tree : 1;
+    unsigned      executable : 1;
 } ngx_http_miniapp_file_t;
 
 
@@ -35,7 +38,8 @@ static const char *const ngx_http_miniapp_file_bulk[] = { "/content",
 /* The last two are ignored, so that an artifact can come back as it is. */
 
 static const char *const ngx_http_miniapp_file_members[] = {
-    "name", "content", "encoding", "dataUrl", "mediaType", "size", NULL
+    "name",    "path",      "executable", "content", "encoding",
+    "dataUrl", "mediaType", "size",       NULL
 };
 
 
@@ -78,10 +82,11 @@ ngx_http_miniapp_check_members(ngx_http_miniapp_ctx_t  *ctx,
 
         if (*known == NULL) {
             shown = ngx_http_miniapp_excerpt(span_of(key));
-            (void) ngx_sprintf(fault,
-                               "has the unknown member \"%V\"; the members are "
-                               "name, content, encoding and dataUrl%Z",
-                               &shown);
+            (void) ngx_sprintf(
+                fault,
+                "has the unknown member \"%V\"; the members are "
+                "name, content, encoding and dataUrl, or path and executable in place of name%Z",
+                &shown);
 
             return ngx_http_miniapp_refuse_file(ctx, file, (char *) fault);
         }
@@ -138,12 +143,20 @@ ngx_http_miniapp_find_content(ngx_http_miniapp_file_t *file,
 
 
 static ngx_int_t
-ngx_http_miniapp_list_file(ngx_http_miniapp_ctx_t  *ctx,
-                           ngx_http_miniapp_file_t *file, const char *name)
+ngx_http_miniapp_claim_name(ngx_http_miniapp_ctx_t  *ctx,
+                            ngx_http_miniapp_file_t *file, const char *name)
 {
-    struct input_file        *item;
+    ngx_int_t                 rc;
+    const char               *fault;
     ngx_http_miniapp_files_t *files;
-    AUTO_BUFFER struct buffer quoted = { 0 };
+
+    if (file->in_tree) {
+        rc = ngx_http_miniapp_add_path(ctx->job, name, &fault);
+
+        return rc == NGX_DECLINED
+                   ? ngx_http_miniapp_refuse_file(ctx, file, fault)
+                   : rc;
+    }
 
     files = &ctx->job->files;
 
@@ -154,14 +167,43 @@ ngx_http_miniapp_list_file(ngx_http_miniapp_ctx_t  *ctx,
             &file->shown, files->next, name);
     }
 
+    if (files->names == NULL) {
+        files->names = json_object();
+    }
+
+    return json_object_set_new(files->names, name, json_null()) == 0
+               ? NGX_OK
+               : NGX_ERROR;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_list_file(ngx_http_miniapp_ctx_t  *ctx,
+                           ngx_http_miniapp_file_t *file, const char *name)
+{
+    ngx_int_t                 rc;
+    struct input_file        *item;
+    ngx_http_miniapp_files_t *files;
+    AUTO_BUFFER struct buffer quoted = { 0 };
+
+    rc = ngx_http_miniapp_claim_name(ctx, file, name);
+    if (rc != NGX_OK) {
+        return rc;
+    }
+
+    files = &ctx->job->files;
     item = &ctx->job->spec.files.items[ctx->job->spec.files.count++];
 
     item->name = ngx_http_miniapp_cstring(ctx->request->pool, span_of(name));
     item->encoding = file->encoding;
     item->content = ngx_http_miniapp_place(ctx, file->content);
+    item->is_in_tree = file->in_tree;
+    item->is_executable = file->executable;
 
     jtext_add_quoted(&quoted, span_of(name));
-    files->size += quoted.size + NGX_HTTP_MINIAPP_FILE_ENTRY;
+    files->size += quoted.size
+                   + (file->in_tree ? NGX_HTTP_MINIAPP_TREE_ENTRY
+                                    : NGX_HTTP_MINIAPP_FILE_ENTRY);
 
     if (files->size > NGX_HTTP_MINIAPP_MAX_FILE_LIST) {
         return ngx_http_miniapp_refuse(
@@ -169,14 +211,52 @@ ngx_http_miniapp_list_file(ngx_http_miniapp_ctx_t  *ctx,
             "With names this long, the limit is %uz files.", files->next);
     }
 
-    if (files->names == NULL) {
-        files->names = json_object();
+    return item->name ? NGX_OK : NGX_ERROR;
+}
+
+
+/* NULL if the member is absent or null. */
+
+static json_t *
+ngx_http_miniapp_given(json_t *object, const char *key)
+{
+    json_t *value;
+
+    value = json_object_get(object, key);
+
+    return json_is_null(value) ? NULL : value;
+}
+
+
+/* Finds where the file goes.  Returns what is wrong, or NULL. */
+
+static const char *
+ngx_http_miniapp_find_name(ngx_http_miniapp_file_t *file, json_t *object,
+                           char *name)
+{
+    json_t *executable;
+
+    executable = ngx_http_miniapp_given(object, "executable");
+
+    if (executable && !json_is_boolean(executable)) {
+        return "must have true or false as its \"executable\"";
     }
 
-    return (item->name == NULL
-            || json_object_set_new(files->names, name, json_null()) != 0)
-               ? NGX_ERROR
-               : NGX_OK;
+    file->executable = json_is_true(executable);
+
+    if (!file->in_tree) {
+        return file->executable
+                   ? "needs a \"path\" in place of its \"name\" to be \"executable\""
+                   : file_name_clean(
+                       span_of_json(json_object_get(object, "name")), name);
+    }
+
+    if (ngx_http_miniapp_given(object, "name")) {
+        return "cannot have both a \"name\" and a \"path\"";
+    }
+
+    return ngx_http_miniapp_clean_path(
+        span_of_json(json_object_get(object, "path")), name);
 }
 
 
@@ -188,13 +268,23 @@ ngx_http_miniapp_take_file(ngx_http_miniapp_ctx_t *ctx,
     ngx_int_t               rc;
     const char             *fault;
     ngx_http_miniapp_file_t file;
-    char                    name[FILE_NAME_MAX + 1];
+    char                    name[NGX_HTTP_MINIAPP_MAX_PATH + 1];
 
-    given = json_object_get(slicer->envelope, "name");
+    file.in_tree = (ngx_http_miniapp_given(slicer->envelope, "path") != NULL);
+    given = json_object_get(slicer->envelope, file.in_tree ? "path" : "name");
 
     if (!json_is_string(given)) {
-        return ngx_http_miniapp_refuse_element(ctx,
-                                               "its \"name\" must be a string");
+        return ngx_http_miniapp_refuse_element(
+            ctx, file.in_tree ? "its \"path\" must be a string"
+                              : "its \"name\" must be a string");
+    }
+
+    /* a script would import, include or run what lies beside it */
+
+    if (file.in_tree && !ctx->conf->inline_code) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_FORBIDDEN, "inline_off",
+            "This location runs only stored scripts, so a file cannot have a \"path\"; give it a \"name\".");
     }
 
     file.shown = ngx_http_miniapp_excerpt(span_of_json(given));
@@ -204,7 +294,7 @@ ngx_http_miniapp_take_file(ngx_http_miniapp_ctx_t *ctx,
         return rc;
     }
 
-    fault = file_name_clean(span_of_json(given), name);
+    fault = ngx_http_miniapp_find_name(&file, slicer->envelope, name);
 
     if (fault == NULL) {
         fault = ngx_http_miniapp_find_content(&file, slicer);

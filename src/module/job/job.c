@@ -15,7 +15,9 @@ ngx_http_miniapp_free_job(void *data)
 
     jtext_slicer_free(&job->files.slicer);
     json_decref(job->files.names);
+    json_decref(job->files.paths);
 
+    json_decref(job->spec.tolerance);
     json_decref(job->spec.tools);
     json_decref(job->spec.env);
     json_decref(job->spec.databases);
@@ -80,8 +82,9 @@ ngx_http_miniapp_send_job(ngx_http_miniapp_ctx_t *ctx, struct channel *channel)
     channel_queue_borrowed(channel, FRAME_POLICY, 0,
                            ngx_http_miniapp_span(&ctx->conf->policy));
 
-    if (spec->params.size == 0 && spec->input.size == 0
-        && spec->files.count == 0) {
+    if (spec->params.size == 0 && spec->input.size == 0 && spec->args.size == 0
+        && spec->files.count == 0 && spec->cases.count == 0)
+    {
         /* the helper has no use for the body */
 
     } else if (ctx->body.file == NULL) {
@@ -193,7 +196,9 @@ ngx_http_miniapp_prepare_step(ngx_http_miniapp_ctx_t *ctx)
 
     rc = ctx->job->hashed ? NGX_OK : ngx_http_miniapp_code_step(ctx);
 
-    return rc == NGX_OK ? ngx_http_miniapp_files_step(ctx) : rc;
+    rc = (rc == NGX_OK) ? ngx_http_miniapp_files_step(ctx) : rc;
+
+    return rc == NGX_OK ? ngx_http_miniapp_cases_step(ctx) : rc;
 }
 
 
@@ -208,6 +213,27 @@ ngx_http_miniapp_answered(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 }
 
 
+/* The last case may start just before the batch's time is up. */
+
+static ngx_msec_t
+ngx_http_miniapp_run_time(ngx_http_miniapp_ctx_t *ctx)
+{
+    ngx_msec_t time;
+
+    time = ctx->job->spec.time_ms;
+
+    if (ctx->job->language->is_defined) {
+        time += ctx->conf->limits[NGX_HTTP_MINIAPP_LIMIT_COMPILE];
+    }
+
+    if (ctx->job->spec.cases.count) {
+        time += ctx->conf->limits[NGX_HTTP_MINIAPP_LIMIT_BATCH];
+    }
+
+    return time;
+}
+
+
 static void
 ngx_http_miniapp_prepared(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
 {
@@ -219,7 +245,9 @@ ngx_http_miniapp_prepared(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
         spec_encode(&ctx->job->spec, &ctx->rpc.payload);
     }
 
-    if (ctx->rpc.payload.size > FRAME_MAX_ENVELOPE) {
+    if (ctx->rpc.payload.size
+        > FRAME_MAX_ENVELOPE + ctx->job->spec.cases.count * FRAME_CASE_SIZE)
+    {
         rc = ngx_http_miniapp_refuse(
             ctx, NGX_HTTP_BAD_REQUEST, "invalid_environment",
             "The environment is larger than %uD bytes.", FRAME_MAX_ENVELOPE);
@@ -230,10 +258,27 @@ ngx_http_miniapp_prepared(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
         return;
     }
 
-    ctx->rpc.run_time = ctx->job->spec.time_ms;
+    ctx->rpc.run_time = ngx_http_miniapp_run_time(ctx);
 
     ngx_http_miniapp_start_rpc(ctx, &ngx_http_miniapp_job_rpc,
                                ngx_http_miniapp_answered);
+}
+
+
+static void
+ngx_http_miniapp_prepare(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
+{
+    if (rc == NGX_OK) {
+        rc = ngx_http_miniapp_settle_mode(ctx);
+    }
+
+    if (rc != NGX_OK) {
+        ctx->job->handler(ctx, rc);
+        return;
+    }
+
+    ngx_http_miniapp_in_steps(ctx, ngx_http_miniapp_prepare_step,
+                              ngx_http_miniapp_prepared);
 }
 
 
@@ -245,14 +290,7 @@ ngx_http_miniapp_script_read(ngx_http_miniapp_ctx_t *ctx, ngx_int_t rc)
     }
 
     ngx_http_miniapp_drop_reading(ctx);
-
-    if (rc != NGX_OK) {
-        ctx->job->handler(ctx, rc);
-        return;
-    }
-
-    ngx_http_miniapp_in_steps(ctx, ngx_http_miniapp_prepare_step,
-                              ngx_http_miniapp_prepared);
+    ngx_http_miniapp_prepare(ctx, rc);
 }
 
 
@@ -271,8 +309,7 @@ ngx_http_miniapp_run(ngx_http_miniapp_ctx_t     *ctx,
         handler(ctx, NGX_ERROR);
 
     } else if (ctx->job->spec.script == NULL) {
-        ngx_http_miniapp_in_steps(ctx, ngx_http_miniapp_prepare_step,
-                                  ngx_http_miniapp_prepared);
+        ngx_http_miniapp_prepare(ctx, NGX_OK);
 
     } else if (ctx->app_folder.len) {
         ngx_http_miniapp_read_app(ctx, ngx_http_miniapp_read_script,

@@ -20,11 +20,15 @@
  */
 #define NGX_HTTP_MINIAPP_RUN_BULK(path)                                        \
     path "/code", path "/params", path "/stdin", path "/files/#",              \
-        path "/timeoutMs"
+        path "/args", path "/cases", path "/timeoutMs"
 
 
 /* Of an app's instructions.md. */
 #define NGX_HTTP_MINIAPP_MAX_INSTRUCTIONS ((size_t) 16 * 1024)
+
+
+/* Of a file in the working directory. */
+#define NGX_HTTP_MINIAPP_MAX_PATH 1024
 
 
 /* The "files" field, which is read a file at a time. */
@@ -34,17 +38,36 @@ typedef struct {
     size_t              next;
     struct jtext_slicer slicer; /* for that file */
     json_t             *names;  /* as the keys of an object */
-    size_t              size;   /* of their part of the spec, roughly */
-    unsigned            slicing : 1;
+    json_t  *paths; /* likewise; true for a file, false for a folder */
+    size_t   size;  /* of their part of the spec, roughly */
+    unsigned slicing : 1;
 } ngx_http_miniapp_files_t;
+
+
+/* The "cases" field, which is read a token at a time. */
+
+typedef struct {
+    struct span          text;
+    const char          *needed_by; /* a field that has no meaning without it */
+    struct jtext_scanner scanner;
+
+    /* in the latest case */
+    struct span   key;
+    struct place *member;
+    size_t        args_start;
+    unsigned      seen : 3; /* a bit for each member */
+    unsigned      in_args : 1;
+} ngx_http_miniapp_cases_t;
 
 
 typedef struct ngx_http_miniapp_job_s {
     struct job_spec        spec;
     const struct language *language;
-    struct span            sandbox; /* as the request named it */
+    struct span            sandbox;         /* as the request named it */
+    const char            *default_session; /* for a cell that names none */
 
     ngx_http_miniapp_files_t files;
+    ngx_http_miniapp_cases_t cases;
     ngx_http_miniapp_calls_t calls;
 
     struct span   quoted; /* the part of the code that is yet to be read */
@@ -56,6 +79,7 @@ typedef struct ngx_http_miniapp_job_s {
     struct run_outcome          outcome;
 
     unsigned is_inline : 1;
+    unsigned wants_cell : 1;
     unsigned has_code : 1;
     unsigned hashed : 1;
     unsigned has_run : 1; /* and so has an outcome */
@@ -88,6 +112,41 @@ ngx_int_t ngx_http_miniapp_parse_fields(ngx_http_miniapp_ctx_t *ctx,
                                         json_t                 *fields);
 ngx_int_t ngx_http_miniapp_choose_language(ngx_http_miniapp_ctx_t *ctx,
                                            struct span             name);
+
+ngx_int_t ngx_http_miniapp_invalid_field(ngx_http_miniapp_ctx_t *ctx,
+                                         const char             *name,
+                                         const char             *expected);
+
+/* program.c */
+
+ngx_int_t ngx_http_miniapp_parse_mode(ngx_http_miniapp_ctx_t *ctx,
+                                      json_t                 *value);
+ngx_int_t ngx_http_miniapp_parse_args(ngx_http_miniapp_ctx_t *ctx,
+                                      json_t                 *value);
+ngx_int_t ngx_http_miniapp_parse_limits(ngx_http_miniapp_ctx_t *ctx,
+                                        json_t                 *value);
+ngx_int_t ngx_http_miniapp_parse_compare(ngx_http_miniapp_ctx_t *ctx,
+                                         json_t                 *value);
+ngx_int_t ngx_http_miniapp_parse_tolerance(ngx_http_miniapp_ctx_t *ctx,
+                                           json_t                 *value);
+ngx_int_t ngx_http_miniapp_parse_stop(ngx_http_miniapp_ctx_t *ctx,
+                                      json_t                 *value);
+ngx_int_t ngx_http_miniapp_settle_mode(ngx_http_miniapp_ctx_t *ctx);
+
+const char *ngx_http_miniapp_args_fault(struct span text);
+
+/* cases.c */
+
+ngx_int_t ngx_http_miniapp_parse_cases(ngx_http_miniapp_ctx_t *ctx,
+                                       json_t                 *value);
+ngx_int_t ngx_http_miniapp_cases_step(ngx_http_miniapp_ctx_t *ctx);
+
+/* tree.c */
+
+const char *ngx_http_miniapp_clean_path(struct span given, char *path);
+
+ngx_int_t ngx_http_miniapp_add_path(ngx_http_miniapp_job_t *job,
+                                    const char *path, const char **fault);
 
 /* files.c */
 
@@ -140,6 +199,7 @@ ngx_int_t ngx_http_miniapp_scripts_folder(ngx_http_miniapp_ctx_t *ctx,
 
 ngx_flag_t ngx_http_miniapp_is_script_name(struct span name);
 
+json_t *ngx_http_miniapp_extensions_json(ngx_array_t *offered);
 json_t *ngx_http_miniapp_scripts_json(ngx_pool_t *pool, ngx_fd_t app,
                                       json_t *offered);
 

@@ -16,11 +16,7 @@ ngx_http_miniapp_limits_json(ngx_http_miniapp_loc_conf_t *mlcf)
 
     ngx_memcpy(limits, mlcf->limits, sizeof(limits));
 
-    if (mlcf->max_output
-        && limits[NGX_HTTP_MINIAPP_LIMIT_OUTPUT] > mlcf->max_output)
-    {
-        limits[NGX_HTTP_MINIAPP_LIMIT_OUTPUT] = mlcf->max_output;
-    }
+    limits[NGX_HTTP_MINIAPP_LIMIT_OUTPUT] = ngx_http_miniapp_output_limit(mlcf);
 
     return ngx_http_miniapp_settings_json(ngx_http_miniapp_limits, limits);
 }

@@ -14,29 +14,115 @@
 #define NGX_HTTP_MINIAPP_SCRIPT_OPENING 8192
 
 
-static const struct language *
-ngx_http_miniapp_script_language(const char *name)
+static const char *const ngx_http_miniapp_extensions[][2] = {
+    { ".py", "python" },      { ".js", "javascript" }, { ".mjs", "javascript" },
+    { ".cjs", "javascript" }, { ".r", "r" },           { ".sh", "bash" },
+    { ".bash", "bash" }
+};
+
+
+/* A language's nth extension, or NULL.  A defined one has that of its file. */
+
+static const char *
+ngx_http_miniapp_extension(const struct language *language, ngx_uint_t n)
 {
-    static const char *const extensions[][2] = { { ".py", "python" },
-                                                 { ".js", "javascript" },
-                                                 { ".mjs", "javascript" },
-                                                 { ".cjs", "javascript" },
-                                                 { ".r", "r" },
-                                                 { ".sh", "bash" },
-                                                 { ".bash", "bash" } };
+    ngx_uint_t i;
 
-    ngx_uint_t  i;
-    const char *dot;
+    if (language->is_defined) {
+        return n ? NULL : strrchr(language->main_file, '.');
+    }
 
-    dot = strrchr(name, '.');
-
-    for (i = 0; dot && i < COUNT_OF(extensions); i++) {
-        if (strcasecmp(dot, extensions[i][0]) == 0) {
-            return language_find(span_of(extensions[i][1]));
+    for (i = 0; i < COUNT_OF(ngx_http_miniapp_extensions); i++) {
+        if (ngx_strcmp(ngx_http_miniapp_extensions[i][1], language->name) == 0
+            && n-- == 0)
+        {
+            return ngx_http_miniapp_extensions[i][0];
         }
     }
 
     return NULL;
+}
+
+
+static ngx_flag_t
+ngx_http_miniapp_has_extension(const char *name, const char *extension)
+{
+    name = strrchr(name, '.');
+
+    return name && strcasecmp(name, extension) == 0;
+}
+
+
+static ngx_flag_t
+ngx_http_miniapp_is_written_in(const char            *name,
+                               const struct language *language)
+{
+    ngx_uint_t  n;
+    const char *extension;
+
+    for (n = 0; (extension = ngx_http_miniapp_extension(language, n)); n++) {
+        if (ngx_http_miniapp_has_extension(name, extension)) {
+            return 1;
+        }
+    }
+
+    return 0;
+}
+
+
+/* Of those that fit: the request's, the first listed, or a built-in one. */
+
+static const struct language *
+ngx_http_miniapp_script_language(ngx_http_miniapp_ctx_t *ctx, const char *name)
+{
+    ngx_uint_t                   i;
+    const struct language       *language;
+    ngx_http_miniapp_language_t *listed;
+
+    language = ctx->job->language;
+
+    if (language && ngx_http_miniapp_is_written_in(name, language)) {
+        return language;
+    }
+
+    listed = ctx->conf->languages->elts;
+
+    for (i = 0; i < ctx->conf->languages->nelts; i++) {
+        if (ngx_http_miniapp_is_written_in(name, listed[i].facts)) {
+            return listed[i].facts;
+        }
+    }
+
+    for (language = languages; language->name; language++) {
+        if (ngx_http_miniapp_is_written_in(name, language)) {
+            return language;
+        }
+    }
+
+    return NULL;
+}
+
+
+json_t *
+ngx_http_miniapp_extensions_json(ngx_array_t *offered)
+{
+    json_t                      *all;
+    ngx_uint_t                   i, n;
+    const char                  *extension;
+    ngx_http_miniapp_language_t *listed;
+
+    all = json_array();
+    listed = offered->elts;
+
+    for (i = 0; i < offered->nelts; i++) {
+        for (n = 0;
+             (extension = ngx_http_miniapp_extension(listed[i].facts, n)); n++)
+        {
+            all = ngx_http_miniapp_append(all, json_string(extension));
+        }
+    }
+
+    return all;
 }
 
 
@@ -130,7 +216,7 @@ ngx_http_miniapp_choose_script_language(ngx_http_miniapp_ctx_t *ctx)
     const struct language *language;
 
     name = ctx->job->spec.script;
-    language = ngx_http_miniapp_script_language(name);
+    language = ngx_http_miniapp_script_language(ctx, name);
 
     if (language == NULL) {
         return ngx_http_miniapp_refuse(
@@ -263,13 +349,14 @@ ngx_http_miniapp_scripts_folder(ngx_http_miniapp_ctx_t *ctx,
 
 
 static ngx_flag_t
-ngx_http_miniapp_is_among(json_t *names, const char *wanted)
+ngx_http_miniapp_is_offered(const char *name, json_t *extensions)
 {
     size_t  i;
-    json_t *name;
+    json_t *extension;
 
-    json_array_foreach (names, i, name) {
-        if (span_is(span_of_json(name), wanted)) {
+    json_array_foreach (extensions, i, extension) {
+        if (ngx_http_miniapp_has_extension(name, json_string_value(extension)))
+        {
             return 1;
         }
     }
@@ -278,16 +365,15 @@ ngx_http_miniapp_is_among(json_t *names, const char *wanted)
 }
 
 
-/* Sorted, and only those in one of the languages. */
+/* Sorted, and only those with one of the extensions. */
 
 static ngx_array_t *
 ngx_http_miniapp_script_names(ngx_pool_t *pool, DIR *dir, json_t *offered)
 {
-    ngx_str_t             *name;
-    ngx_uint_t             n;
-    ngx_array_t           *names;
-    struct dirent         *entry;
-    const struct language *language;
+    ngx_str_t     *name;
+    ngx_uint_t     n;
+    ngx_array_t   *names;
+    struct dirent *entry;
 
     names = ngx_array_create(pool, 8, sizeof(ngx_str_t));
     if (names == NULL) {
@@ -300,10 +386,7 @@ ngx_http_miniapp_script_names(ngx_pool_t *pool, DIR *dir, json_t *offered)
             break;
         }
 
-        language = ngx_http_miniapp_script_language(entry->d_name);
-
-        if (language == NULL
-            || !ngx_http_miniapp_is_among(offered, language->name)
+        if (!ngx_http_miniapp_is_offered(entry->d_name, offered)
             || !ngx_http_miniapp_is_script_name(span_of(entry->d_name)))
         {
             continue;

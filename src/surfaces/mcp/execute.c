@@ -180,14 +180,13 @@ ngx_http_miniapp_mcp_execute(ngx_http_miniapp_ctx_t *ctx)
     rc = ngx_http_miniapp_parse_fields(ctx,
                                        ngx_http_miniapp_mcp(ctx)->arguments);
 
-    if (rc == NGX_OK && ctx->conf->sessions && ctx->job->spec.session == NULL) {
-        rc = ngx_http_miniapp_name_session(
-            ctx, span_of(NGX_HTTP_MINIAPP_MCP_SESSION));
-    }
-
     if (rc != NGX_OK) {
         ngx_http_miniapp_mcp_fail_tool(ctx, rc);
         return;
+    }
+
+    if (ctx->conf->sessions) {
+        ctx->job->default_session = NGX_HTTP_MINIAPP_MCP_SESSION;
     }
 
     ngx_http_miniapp_run(ctx, ngx_http_miniapp_mcp_executed);

@@ -1,0 +1,317 @@
+
+/* The fields that say how a program is run and judged, and how they combine. */
+
+#include "module/job/job.h"
+
+#include <math.h>
+
+#include "json/quote.h"
+#include "json/walk.h"
+
+
+/* With a terminator for each. */
+#define NGX_HTTP_MINIAPP_MAX_ARGS ((size_t) 64 * 1024)
+
+/* Their JSON text is read in one go.  Escapes and indents take less. */
+#define NGX_HTTP_MINIAPP_MAX_ARGS_TEXT (16 * NGX_HTTP_MINIAPP_MAX_ARGS)
+
+
+/* Returns what is wrong with a program's arguments, or NULL. */
+
+const char *
+ngx_http_miniapp_args_fault(struct span text)
+{
+    size_t                    n;
+    struct span               arg;
+    struct jtext_cursor       cursor;
+    AUTO_BUFFER struct buffer all = { 0 };
+
+    if (jtext_type_of(text) != JTEXT_ARRAY) {
+        return "must be an array of strings";
+    }
+
+    cursor = jtext_enter(text);
+
+    for (n = 0; text.size <= NGX_HTTP_MINIAPP_MAX_ARGS_TEXT
+                && jtext_next_element(&cursor, &arg);
+         n++)
+    {
+        if (jtext_type_of(arg) != JTEXT_STRING) {
+            return "must be an array of strings";
+        }
+
+        jtext_add_unquoted(&all, arg);
+    }
+
+    if (text.size > NGX_HTTP_MINIAPP_MAX_ARGS_TEXT || all.failed
+        || all.size + n > NGX_HTTP_MINIAPP_MAX_ARGS)
+    {
+        return "is over the limit of 64 KiB; send large input as \"stdin\"";
+    }
+
+    if (all.size && memchr(all.data, '\0', all.size)) {
+        return "has a NUL character, which no argument can hold";
+    }
+
+    return NULL;
+}
+
+
+ngx_int_t
+ngx_http_miniapp_parse_args(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    const char *fault;
+    struct span text;
+
+    text = jtext_slice(&ctx->body.slicer, value);
+    fault = ngx_http_miniapp_args_fault(text);
+
+    if (fault) {
+        return ngx_http_miniapp_refuse(ctx, NGX_HTTP_BAD_REQUEST,
+                                       "invalid_field",
+                                       "The field \"args\" %s.", fault);
+    }
+
+    ctx->job->spec.args = ngx_http_miniapp_place(ctx, text);
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_miniapp_parse_mode(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    if (span_is(span_of_json(value), "program")) {
+        ctx->job->spec.mode = MODE_PROGRAM;
+
+    } else if (span_is(span_of_json(value), "cell")) {
+        ctx->job->wants_cell = 1;
+
+    } else {
+        return ngx_http_miniapp_invalid_field(ctx, "mode",
+                                              "\"cell\" or \"program\"");
+    }
+
+    return NGX_OK;
+}
+
+
+/* Sets "limit" if the request's is lower than "ceiling". */
+
+static ngx_int_t
+ngx_http_miniapp_lower(ngx_http_miniapp_ctx_t *ctx, const char *key,
+                       json_t *value, off_t least, off_t ceiling,
+                       uint64_t *limit)
+{
+    double wanted;
+
+    if (json_is_null(value)) {
+        return NGX_OK;
+    }
+
+    wanted = json_number_value(value);
+
+    if (wanted < 1 || wanted != floor(wanted)) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_BAD_REQUEST, "invalid_field",
+            "The field \"limits.%s\" must be a positive integer.", key);
+    }
+
+    if (wanted < (double) least) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_BAD_REQUEST, "invalid_field",
+            "The field \"limits.%s\" is in bytes, and must be at least %O.",
+            key, least);
+    }
+
+    if (wanted < (double) ceiling) {
+        *limit = (uint64_t) wanted;
+    }
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_http_miniapp_parse_limit(ngx_http_miniapp_ctx_t *ctx, const char *key,
+                             json_t *value)
+{
+    off_t           *limits;
+    ngx_str_t        shown;
+    struct job_spec *spec;
+
+    spec = &ctx->job->spec;
+    limits = ctx->conf->limits;
+
+    if (ngx_strcmp(key, "timeMs") == 0) {
+        return ngx_http_miniapp_lower(ctx, key, value, 1, spec->time_ms,
+                                      &spec->time_ms);
+    }
+
+    if (ngx_strcmp(key, "cpuMs") == 0) {
+        return ngx_http_miniapp_lower(ctx, key, value, 1,
+                                      limits[NGX_HTTP_MINIAPP_LIMIT_CPU],
+                                      &spec->cpu_ms);
+    }
+
+    if (ngx_strcmp(key, "memory") == 0) {
+        return ngx_http_miniapp_lower(
+            ctx, key, value, NGX_HTTP_MINIAPP_MIN_MEMORY,
+            limits[NGX_HTTP_MINIAPP_LIMIT_MEMORY], &spec->memory);
+    }
+
+    if (ngx_strcmp(key, "output") == 0) {
+        return ngx_http_miniapp_lower(ctx, key, value, 1,
+                                      ngx_http_miniapp_output_limit(ctx->conf),
+                                      &spec->output);
+    }
+
+    shown = ngx_http_miniapp_excerpt(span_of(key));
+
+    return ngx_http_miniapp_refuse(
+        ctx, NGX_HTTP_BAD_REQUEST, "invalid_field",
+        "The field \"limits\" has the unknown member \"%V\"; a request can lower timeMs, cpuMs, memory and output.",
+        &shown);
+}
+
+
+ngx_int_t
+ngx_http_miniapp_parse_limits(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    json_t     *limit;
+    ngx_int_t   rc;
+    const char *key;
+
+    if (!json_is_object(value)) {
+        return ngx_http_miniapp_invalid_field(ctx, "limits", "an object");
+    }
+
+    json_object_foreach (value, key, limit) {
+        rc = ngx_http_miniapp_parse_limit(ctx, key, limit);
+
+        if (rc != NGX_OK) {
+            return rc;
+        }
+    }
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_miniapp_parse_compare(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    static const char *const ways[] = { [COMPARE_LINES] = "lines",
+                                        [COMPARE_TOKENS] = "tokens",
+                                        [COMPARE_EXACT] = "exact" };
+
+    ngx_uint_t i;
+
+    ctx->job->cases.needed_by = "compare";
+
+    for (i = 0; i < COUNT_OF(ways); i++) {
+        if (span_is(span_of_json(value), ways[i])) {
+            ctx->job->spec.compare = i;
+            return NGX_OK;
+        }
+    }
+
+    return ngx_http_miniapp_invalid_field(ctx, "compare",
+                                          "\"lines\", \"tokens\" or \"exact\"");
+}
+
+
+ngx_int_t
+ngx_http_miniapp_parse_tolerance(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    if (!json_is_number(value) || json_number_value(value) < 0) {
+        return ngx_http_miniapp_invalid_field(ctx, "tolerance",
+                                              "a number that is not negative");
+    }
+
+    ctx->job->cases.needed_by = "tolerance";
+    ctx->job->spec.tolerance = json_incref(value);
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_miniapp_parse_stop(ngx_http_miniapp_ctx_t *ctx, json_t *value)
+{
+    if (!json_is_boolean(value)) {
+        return ngx_http_miniapp_invalid_field(ctx, "stopOnFailure",
+                                              "true or false");
+    }
+
+    ctx->job->cases.needed_by = "stopOnFailure";
+    ctx->job->spec.stops_on_failure = json_is_true(value);
+
+    return NGX_OK;
+}
+
+
+static const char *
+ngx_http_miniapp_conflict(ngx_http_miniapp_job_t *job)
+{
+    if (job->spec.tolerance && job->spec.compare != COMPARE_TOKENS) {
+        return "The field \"tolerance\" needs \"compare\" to be \"tokens\".";
+    }
+
+    if (job->cases.text.size && job->wants_cell) {
+        return "The field \"mode\" cannot be \"cell\" with \"cases\", which always run as a program.";
+    }
+
+    if (job->cases.text.size && job->spec.session) {
+        return "The fields \"cases\" and \"session\" cannot both be given, since every case starts afresh.";
+    }
+
+    if (job->spec.mode == MODE_PROGRAM && job->spec.session) {
+        return "The field \"session\" cannot be given in the mode \"program\", since a program starts afresh.";
+    }
+
+    return NULL;
+}
+
+
+/* Once the language is known: checks the fields together, and sets the mode. */
+
+ngx_int_t
+ngx_http_miniapp_settle_mode(ngx_http_miniapp_ctx_t *ctx)
+{
+    const char             *conflict;
+    ngx_http_miniapp_job_t *job;
+
+    job = ctx->job;
+
+    if (job->cases.needed_by && job->cases.text.size == 0) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_BAD_REQUEST, "invalid_field",
+            "The field \"%s\" needs \"cases\".", job->cases.needed_by);
+    }
+
+    if (job->language->is_defined && (job->spec.session || job->sandbox.size)) {
+        return ngx_http_miniapp_refuse(
+            ctx, NGX_HTTP_BAD_REQUEST, "invalid_field",
+            "The field \"%s\" cannot be given, since the language %s has no %s.",
+            job->spec.session ? "session" : "sandbox", job->language->name,
+            job->spec.session ? "sessions" : "sandboxes");
+    }
+
+    conflict = ngx_http_miniapp_conflict(job);
+
+    if (conflict) {
+        return ngx_http_miniapp_refuse(ctx, NGX_HTTP_BAD_REQUEST,
+                                       "invalid_field", "%s", conflict);
+    }
+
+    if (job->cases.text.size || job->language->is_defined) {
+        job->spec.mode = MODE_PROGRAM;
+    }
+
+    if (job->spec.mode == MODE_CELL && job->spec.session == NULL) {
+        job->spec.session = job->default_session;
+    }
+
+    return NGX_OK;
+}

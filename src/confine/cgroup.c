@@ -111,6 +111,17 @@ limit_memory(const struct cgroup_tree *tree, const char *name, uint64_t memory)
 }
 
 bool
+cgroup_change_memory(const struct cgroup_tree *tree, const char *name, uint64_t from, uint64_t to)
+{
+    const struct dialect *dialect = &dialects[tree->version];
+
+    /* The limit that includes swap may never be the lower one. */
+    if (to > from && dialect->swap_includes_memory)
+        write_number(tree->folders[tree->memory], name, dialect->swap_limit, to);
+    return limit_memory(tree, name, to);
+}
+
+bool
 cgroup_create(const struct cgroup_tree *tree, const char *name, uint64_t memory, int *members)
 {
     struct path path = path_of(name, dialects[tree->version].members);

@@ -56,6 +56,10 @@ struct usage {
 /* `members` gets tree->count descriptors; a process joins by writing "0" to each. */
 bool cgroup_create(const struct cgroup_tree *tree, const char *name, uint64_t memory, int *members);
 
+/* If it holds more than `to`, v1 fails with EBUSY, and v2 kills. */
+bool cgroup_change_memory(const struct cgroup_tree *tree, const char *name, uint64_t from,
+                          uint64_t to);
+
 /* Gives it the usual share of the CPUs, or a small one. Does nothing without that controller. */
 void cgroup_set_share(const struct cgroup_tree *tree, const char *name, bool is_full);
 

@@ -138,6 +138,27 @@ proc_usage(int proc, struct usage *usage)
 }
 
 uint64_t
+proc_longest_wait_ns(int proc)
+{
+    AUTO_DIR DIR *folder = folder_open(proc, ".");
+    uint64_t longest = 0;
+    char text[96];
+
+    for (const char *process; folder && (process = next_process(folder));) {
+        AUTO_DIR DIR *threads = strcmp(process, "1") == 0 ? NULL : open_threads(folder, process);
+
+        for (const char *thread; threads && (thread = next_process(threads));) {
+            const char *second =
+                read_of(threads, thread, "schedstat", text, sizeof text) ? strchr(text, ' ') : NULL;
+            uint64_t wait = second ? strtoull(second, NULL, 10) : 0;
+
+            longest = MAX(longest, wait);
+        }
+    }
+    return longest;
+}
+
+uint64_t
 proc_exact_memory(int proc)
 {
     AUTO_DIR DIR *folder = folder_open(proc, ".");

@@ -8,6 +8,9 @@
 /* Quick. Pages that processes share are counted in each, so `memory` is an upper bound. */
 bool proc_usage(int proc, struct usage *usage);
 
+/* The most that one thread, init aside, has waited for a CPU. 0 if the kernel does not tell. */
+uint64_t proc_longest_wait_ns(int proc);
+
 /* Slow, since it walks page tables. Each process counts its share of a page. */
 uint64_t proc_exact_memory(int proc);
 

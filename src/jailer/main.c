@@ -35,7 +35,7 @@ read_runtime(struct span text)
          "read the runtime's description");
 
     roots_import(json_object_get(description, "roots"));
-    runtime.language = language_find(span_of(language));
+    runtime.language = language_find(span_of(language)) ?: language_define(language);
     must(runtime.language, "run %s", language);
 }
 

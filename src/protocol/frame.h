@@ -99,6 +99,8 @@ enum frame_type {
     FRAME_FAILED = 67,
     FRAME_PAUSE = 68,
     FRAME_SERVE_TOOL = 69,
+    FRAME_STEP = 70,
+    FRAME_STARTED = 71,
 
     /* From a subtask. */
     FRAME_FOLDER = 80,

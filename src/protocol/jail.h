@@ -44,7 +44,8 @@ struct jail_config {
     bool has_mounts;
     bool has_writable_mounts;
     bool has_network;
-    bool unused[7]; /* configs are compared as bytes, and a copy need not keep padding */
+    bool has_steps; /* it is built without a guest, and gets a new one for each step */
+    bool unused[6]; /* configs are compared as bytes, and a copy need not keep padding */
 };
 
 /* The payload of FRAME_BUILD. */

@@ -65,6 +65,50 @@ const struct language languages[] = {
     {0},
 };
 
+#define BUILT_IN (COUNT_OF(languages) - 1)
+
+static struct language defined[MAX_LANGUAGES - BUILT_IN];
+
+const struct language *
+language_define(const char *name)
+{
+    static const char *const none[] = {NULL};
+
+    for (struct language *language = defined; language < defined + COUNT_OF(defined); language++) {
+        if (!language->name) {
+            const char *copy = strdup(name);
+
+            *language = (struct language){copy,
+                                          copy,
+                                          none,
+                                          .environment = none,
+                                          .commands = none,
+                                          .companions = none,
+                                          .is_defined = true};
+            return copy ? language : NULL;
+        }
+        if (strcmp(language->name, name) == 0)
+            return language;
+    }
+    return NULL;
+}
+
+const struct language *
+language_at(size_t number)
+{
+    if (number < BUILT_IN)
+        return &languages[number];
+    return number < MAX_LANGUAGES && defined[number - BUILT_IN].name ? &defined[number - BUILT_IN]
+                                                                     : NULL;
+}
+
+size_t
+language_number(const struct language *language)
+{
+    return language->is_defined ? BUILT_IN + (size_t)(language - defined)
+                                : (size_t)(language - languages);
+}
+
 static bool
 is_word(struct span name, const char *word)
 {

@@ -47,6 +47,15 @@ extern const struct language languages[];
 /* By name or alias, in any letter case. */
 const struct language *language_find(struct span name);
 
+/* The one record of a defined language with this name. NULL if the process has met too many. */
+const struct language *language_define(const char *name);
+
+/* The built-in ones and those records are numbered from 0. NULL past the last. */
+#define MAX_LANGUAGES 64
+
+const struct language *language_at(size_t number);
+size_t language_number(const struct language *language);
+
 /* Writes the path of the usual interpreter to `path`; false if it is not installed. */
 bool language_find_program(const struct language *language, char *path, size_t size);
 

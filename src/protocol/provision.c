@@ -3,7 +3,9 @@
 const struct member provisions_members[] = {
     OPTIONAL(struct provisions, mounts, "mounts"),
     OPTIONAL(struct provisions, has_body, "hasBody"),
+    OPTIONAL(struct provisions, body_offset, "bodyOffset"),
     OPTIONAL(struct provisions, has_samples, "hasSamples"),
+    OPTIONAL(struct provisions, main_file, "mainFile"),
     NESTED(struct provisions, input, "stdin", place_members),
     REPEATED(struct provisions, files, "files", input_file_members),
     {0},

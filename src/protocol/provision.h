@@ -5,11 +5,16 @@
 
 #include "protocol/spec.h"
 
-/* The payload of FRAME_PROVISION. Its descriptors are the mounts, the body and the samples. */
+/*
+ * The payload of FRAME_PROVISION. Its descriptors are the mounts, the body and the samples. A jail
+ * with steps must not see the cases, so it gets only the files' part of the body, as FRAME_BODY.
+ */
 struct provisions {
     json_t *mounts; /* each with its `guest` path, and perhaps a path beneath that to `cover` */
     bool has_body;
+    uint64_t body_offset; /* of that part */
     bool has_samples;
+    const char *main_file; /* to write FRAME_CODE to */
     struct place input;
     input_files files;
 };

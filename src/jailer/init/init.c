@@ -1,6 +1,6 @@
 /*
  * Pid 1 of a jail. It builds the jail, has the guest put in, and then reaps, provisions and starts
- * tools for the helper. It runs no guest code and reads nothing that a guest wrote.
+ * tools and steps for the helper. It runs no guest code and parses nothing that a guest wrote.
  */
 
 #include "jailer/init/init.h"
@@ -14,6 +14,7 @@
 #include "confine/userns.h"
 #include "jailer/tools/tools.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -27,6 +28,9 @@
 
 static const struct frame_rule control_rules[] = {
     {FRAME_PROVISION, FRAME_MAX_TOOL, FRAME_MAX_FDS},
+    {FRAME_BODY, FRAME_MAX_BULK, 0},
+    {FRAME_CODE, FRAME_MAX_BULK, 0},
+    {FRAME_STEP, FRAME_MAX_TOOL, STEP_FD_CGROUPS + JAIL_MAX_CGROUPS},
     {FRAME_SERVE_TOOL, 0, 1},
     {FRAME_SIGNAL, 0, 0},
     {FRAME_PAUSE, 0, 0},
@@ -36,6 +40,13 @@ static const struct frame_rule control_rules[] = {
 static struct supervisor init;
 static struct jail_files jail_files;
 static struct seal seal;
+
+/* Only in a jail with steps. */
+static struct {
+    const struct runtime *runtime;
+    struct snapshot snapshot;
+    int tools; /* the listener, of which the helper has a copy */
+} steps = {.snapshot.store = -1, .tools = -1};
 
 static void
 make_writable(const char *path)
@@ -85,19 +96,79 @@ listen_for_tool_calls(void)
 }
 
 static pid_t
-start_guest(const struct runtime *runtime, const struct frame *build, int self)
+start_only_guest(const struct runtime *runtime, const struct frame *build)
 {
-    size_t cgroup_count = build->fd_count - BUILD_FD_CGROUPS;
-    int fds[GUEST_FD_MAX] = {
-        [GUEST_FD_STDIN] = jail_files.input,
-        [GUEST_FD_STDOUT] = build->fds[BUILD_FD_STDOUT],
-        [GUEST_FD_STDERR] = build->fds[BUILD_FD_STDERR],
-        [GUEST_FD_CHANNEL] = build->fds[BUILD_FD_CHANNEL],
-        [GUEST_FD_INIT] = self,
-    };
+    /* One that init forks is in its cgroups already. */
+    size_t cgroup_count = runtime->language->forks ? build->fd_count - BUILD_FD_CGROUPS : 0;
+    const struct guest_order order = {
+        runtime,     &seal, &(struct step){0}, jail_files.input, build->fds + BUILD_FD_STDOUT,
+        cgroup_count};
 
-    memcpy(fds + GUEST_FD_CGROUPS, build->fds + BUILD_FD_CGROUPS, cgroup_count * sizeof(int));
-    return guest_start(runtime, &seal, fds, GUEST_FD_CGROUPS + cgroup_count, &init.control);
+    static_assert(BUILD_FD_CGROUPS - BUILD_FD_STDOUT == STEP_FD_CGROUPS, "the ends have one order");
+    return guest_start(&order, &init.control);
+}
+
+static void
+prepare_for_steps(const struct runtime *runtime, int tools)
+{
+    uint64_t disk = seal.setup.config.disk;
+
+    steps.runtime = runtime;
+    steps.snapshot = (struct snapshot){mount_tmpfs(disk), 2 * disk};
+    steps.tools = fcntl(tools, F_DUPFD_CLOEXEC, 0);
+    must(steps.snapshot.store >= 0 && steps.tools >= 0 && prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0,
+         "prepare for steps");
+
+    seal.setup.warm_up = false;
+    init.ends_others = true;
+}
+
+/* False, with a sentence, if the step's files do not fit. */
+static bool
+clear_for_step(const struct step *step, struct buffer *refusal)
+{
+    supervise_end_all(&init);
+
+    /* A call that was never accepted would be served for the next guest. */
+    for (int caller; (caller = accept4(steps.tools, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+        close(caller);
+    must(errno == EAGAIN, "drop the calls of an earlier step");
+
+    /* Anew, since a guest can change the flags and locks of an open file. */
+    close(jail_files.input);
+    jail_files.input = open(JAIL_STDIN, O_RDONLY | O_CLOEXEC);
+    provision_stdin(&jail_files, NO_BYTES, refusal);
+
+    if (step->is_case && !snapshot_restore(&steps.snapshot, jail_files.files)) {
+        buffer_add_string(refusal, "The program's files are too large or too deep to be restored "
+                                   "for each case within the disk limit.");
+        return false;
+    }
+    return provision_stdin(&jail_files, buffer_span(&jail_files.body), refusal);
+}
+
+static void
+start_step(const struct frame *frame)
+{
+    AUTO_BUFFER struct buffer refusal = {0};
+    json_auto_t *tree = json_loadb(frame->payload.data, frame->payload.size, 0, NULL);
+    struct step step = {0};
+
+    errno = 0;
+    must(steps.runtime && frame->fd_count >= STEP_FD_CGROUPS &&
+             codec_decode(step_members, &step, tree),
+         "understand the helper");
+
+    bool fits = clear_for_step(&step, &refusal);
+
+    provision_forget(&jail_files);
+    if (fits)
+        init.watched =
+            guest_start(&(struct guest_order){steps.runtime, &seal, &step, jail_files.input,
+                                              frame->fds, frame->fd_count - STEP_FD_CGROUPS},
+                        &init.control);
+    channel_send(&init.control, FRAME_STARTED, fits ? PROVISION_DONE : PROVISION_TOO_LARGE,
+                 buffer_span(&refusal));
 }
 
 /* What the runners do for their own children. */
@@ -116,17 +187,6 @@ adopt_sandbox(void)
         buffer_printf(&value, "%s%s%s", paths[i][1], rest ? ":" : "", rest ? rest : "");
         must(setenv(paths[i][0], buffer_string(&value), 1) == 0, "set %s", paths[i][0]);
     }
-}
-
-static void
-adopt_environment(struct span text)
-{
-    json_t *environment = json_loadb(text.data, text.size, 0, NULL);
-    const char *name;
-    const json_t *value;
-
-    json_object_foreach (environment, name, value)
-        must(setenv(name, json_string_value(value), 1) == 0, "set %s", name);
 }
 
 static _Noreturn void
@@ -150,7 +210,8 @@ serve_tool_call(int socket)
 
     channel_init(&channel, socket, rules);
     must(channel_await(&channel, &environment) && channel_await(&channel, &call), "read the call");
-    adopt_environment(buffer_span(&environment.payload));
+    program_add_environment(
+        json_loadb(environment.payload.data, environment.payload.size, 0, NULL));
     adopt_sandbox();
 
     jail_tools_watch(socket);
@@ -184,6 +245,18 @@ on_frame(struct frame *frame)
         if (is_paused)
             kill(-1, SIGCONT);
         is_paused = false;
+        break;
+
+    case FRAME_BODY:
+        jail_files.body = buffer_take(&frame->payload);
+        break;
+
+    case FRAME_CODE:
+        jail_files.code = buffer_take(&frame->payload);
+        break;
+
+    case FRAME_STEP:
+        start_step(frame);
         break;
 
     case FRAME_PAUSE:
@@ -232,16 +305,18 @@ init_run(const struct runtime *runtime, struct frame *build)
              jail_files.input >= 0,
          "open the jail's handles");
 
-    init.watched = start_guest(runtime, build, built[BUILT_FD_INIT]);
+    if (seal.setup.config.has_steps)
+        prepare_for_steps(runtime, built[BUILT_FD_TOOLS]);
+    else
+        init.watched = start_only_guest(runtime, build);
 
-    /* Only now, since joining a process's namespaces takes the right to inspect it. */
-    must(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0, "hide from the guest");
     if (!seal.setup.config.has_mounts)
         must(capability_drop_all(), "drop capabilities");
 
-    /* This closes what came from the jailer too: the template's socket, and other jails' ends. */
-    const int kept[] = {control,  jail_files.files, jail_files.input, built[0],
-                        built[1], built[2],         built[3]};
+    /* This closes what came from the jailer too: other jails' ends, and the template's socket. */
+    int template = steps.runtime && runtime->language->forks ? runtime->template_socket : -1;
+    const int kept[] = {control,  jail_files.files, jail_files.input,     built[0],    built[1],
+                        built[2], built[3],         steps.snapshot.store, steps.tools, template};
     must(fd_close_others(kept, COUNT_OF(kept)), "close descriptors");
 
     if (seal.setup.config.has_network) {

@@ -5,10 +5,22 @@
 
 #include "jailer/runtime/runtime.h"
 #include "protocol/provision.h"
+#include "protocol/step.h"
 
-/* guest.c: puts the guest in this init's jail, and returns its pid once it is sealed. */
-pid_t guest_start(const struct runtime *runtime, const struct seal *seal, const int *given,
-                  size_t fd_count, struct channel *control);
+/*
+ * guest.c: puts a guest in this init's jail, and returns its pid once it is sealed. It is the
+ * language's runner, unless the step has a command. `ends` are as the descriptors of FRAME_STEP.
+ */
+struct guest_order {
+    const struct runtime *runtime;
+    const struct seal *seal;
+    const struct step *step;
+    int input;
+    const int *ends;
+    size_t cgroup_count; /* among the ends; 0 to share init's */
+};
+
+pid_t guest_start(const struct guest_order *order, struct channel *control);
 
 /* init.c: becomes pid 1 of a new jail. */
 _Noreturn void init_run(const struct runtime *runtime, struct frame *build);
@@ -17,9 +29,19 @@ _Noreturn void init_run(const struct runtime *runtime, struct frame *build);
 struct jail_files {
     int files; /* the jail's tmpfs, through a mount that is writable throughout */
     int input; /* shares its offset with the guest's standard input */
+
+    /* From the frames that precede FRAME_PROVISION or FRAME_STEP. */
+    struct buffer body;
+    struct buffer code;
 };
 
-void provision(const struct jail_files *jail, struct frame *frame, struct channel *control);
+void provision(struct jail_files *jail, struct frame *frame, struct channel *control);
+
+/* `string` is JSON. */
+bool provision_stdin(const struct jail_files *jail, struct span string, struct buffer *refusal);
+
+/* Frees the two buffers, once they are used. */
+void provision_forget(struct jail_files *jail);
 
 /* inputs.c: the app's samples and the given files. */
 #define INPUTS_SOURCE "/run/miniapp/inputs"
@@ -31,5 +53,18 @@ enum provision_status input_write(int file, struct span string, enum encoding en
 /* `samples` is a folder, or -1. `files` point into `body`. */
 enum provision_status inputs_add(const struct jail_files *jail, int samples, input_files files,
                                  struct span body, struct buffer *refusal);
+
+enum provision_status inputs_add_main(const struct jail_files *jail, const char *name,
+                                      struct buffer *refusal);
+
+/* snapshot.c: all that a guest can write, as it was before the first case. */
+struct snapshot {
+    int store; /* a tmpfs that is mounted nowhere */
+    uint64_t room;
+    bool is_taken;
+};
+
+/* Takes it at the first call. No other process may be alive. False if the files do not fit. */
+bool snapshot_restore(struct snapshot *snapshot, int files);
 
 #endif

@@ -2,6 +2,8 @@
  * Fills /tmp/inputs. That is a read-only view of a folder under the read-only root, so nothing
  * that a guest does in /tmp lies on the paths used here. A call's files are staged beside it and
  * moved in together, so that a refused call changes nothing.
+ *
+ * Files with a path go to the working directory, where a session's guest may have left links.
  */
 
 #include "jailer/init/init.h"
@@ -78,7 +80,7 @@ static bool
 is_given(input_files files, const char *name)
 {
     for (size_t i = 0; i < files.count; i++) {
-        if (strcmp(files.items[i].name, name) == 0)
+        if (!files.items[i].is_in_tree && strcmp(files.items[i].name, name) == 0)
             return true;
     }
     return false;
@@ -127,52 +129,119 @@ copy_samples(int from, int to, input_files given, unsigned depth, struct buffer 
     return true;
 }
 
-static enum provision_status
-stage_file(int stage, const struct input_file *file, struct span body, struct buffer *refusal)
-{
-    const char *name = file->name;
-    enum encoding encoding = file->encoding;
-    AUTO_FD int copy = file_open_beneath(stage, name, O_WRONLY | O_CREAT | O_EXCL);
+/* A file on its way from the stage, where it is named by its number. */
+struct move {
+    const struct input_file *file;
+    char staged[24];
+    const char *name; /* in its folder */
+    int folder;
+};
 
-    if (copy < 0 && errno != ENOSPC && errno != ENOMEM) {
-        blame(refusal, "file", name, "has a name that cannot be used");
-        return PROVISION_BAD_FILE;
+static void
+close_move(struct move *move)
+{
+    fd_close(&move->folder);
+}
+
+#define AUTO_MOVE __attribute__((cleanup(close_move)))
+
+/* Makes the folders above a file of the tree. */
+static struct move
+plan_move(const struct jail_files *jail, input_files files, size_t number)
+{
+    AUTO_BUFFER struct buffer above = {0};
+    struct move move = {&files.items[number], .name = files.items[number].name};
+    const char *slash = move.file->is_in_tree ? strrchr(move.name, '/') : NULL;
+
+    snprintf(move.staged, sizeof move.staged, "%zu", number);
+    buffer_add_string(&above, move.file->is_in_tree ? &JAIL_OUTPUTS[1] : &INPUTS_SOURCE[1]);
+    if (slash) {
+        buffer_printf(&above, "/%.*s", (int)(slash - move.name), move.name);
+        move.name = slash + 1;
     }
+    move.folder = above.failed ? -1 : folder_make_beneath(jail->files, buffer_string(&above));
+    return move;
+}
+
+/* An input may replace a folder of samples, but no file may replace a folder of the code's. */
+static bool
+has_place(const struct move *move)
+{
+    struct stat status;
+
+    if (move->folder < 0 || strchr(move->name, '/'))
+        return false;
+    if (fstatat(move->folder, move->name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT && *move->name;
+
+    errno = EISDIR;
+    return !move->file->is_in_tree || !S_ISDIR(status.st_mode);
+}
+
+static enum provision_status
+blame_name(const struct input_file *file, struct buffer *refusal)
+{
+    blame(refusal, "file", file->name,
+          file->is_in_tree ? "has a path that cannot be used: a file, folder or link is in its way"
+                           : "has a name that cannot be used");
+    return PROVISION_BAD_FILE;
+}
+
+static enum provision_status
+stage_file(int stage, const struct move *move, struct span body, struct buffer *refusal)
+{
+    const struct input_file *file = move->file;
+    AUTO_FD int copy = has_place(move)
+                           ? openat(stage, move->staged, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                                    file->is_executable ? 0755 : 0644)
+                           : -1;
+
+    if (copy < 0 && errno != ENOSPC && errno != ENOMEM)
+        return blame_name(file, refusal);
 
     struct span content = slice_at(body, file->content);
-    enum provision_status outcome = copy < 0 ? no_room() : input_write(copy, content, encoding);
+    enum provision_status outcome =
+        copy < 0 ? no_room() : input_write(copy, content, file->encoding);
 
     if (outcome == PROVISION_TOO_LARGE)
-        blame(refusal, "file", name, "does not fit within the disk limit");
+        blame(refusal, "file", file->name, "does not fit within the disk limit");
     else if (outcome == PROVISION_BAD_FILE)
-        blame(refusal, "file", name,
-              encoding == ENCODING_BASE64 ? "is not valid base64" : "is not a valid data URL");
+        blame(refusal, "file", file->name,
+              file->encoding == ENCODING_BASE64 ? "is not valid base64"
+                                                : "is not a valid data URL");
     return outcome;
 }
 
-/* What it replaces may be a folder of samples. */
 static bool
-move_in(int stage, int inputs, const char *name)
+move_in(int stage, const struct move *move)
 {
-    return renameat(stage, name, inputs, name) == 0 ||
-           (errno == EISDIR && tree_remove(inputs, name) &&
-            renameat(stage, name, inputs, name) == 0);
+    return renameat(stage, move->staged, move->folder, move->name) == 0 ||
+           (errno == EISDIR && !move->file->is_in_tree && tree_remove(move->folder, move->name) &&
+            renameat(stage, move->staged, move->folder, move->name) == 0);
 }
 
 static enum provision_status
-add_files(int stage, int inputs, input_files files, struct span body, struct buffer *refusal)
+add_files(const struct jail_files *jail, int stage, input_files files, struct span body,
+          struct buffer *refusal)
 {
     enum provision_status outcome = PROVISION_DONE;
 
-    for (size_t i = 0; outcome == PROVISION_DONE && i < files.count; i++)
-        outcome = stage_file(stage, &files.items[i], body, refusal);
+    for (size_t i = 0; outcome == PROVISION_DONE && i < files.count; i++) {
+        AUTO_MOVE struct move move = plan_move(jail, files, i);
 
-    for (size_t i = 0; i < files.count; i++) {
-        if (outcome == PROVISION_DONE)
-            must(move_in(stage, inputs, files.items[i].name), "move an input into place");
-        else
-            unlinkat(stage, files.items[i].name, 0);
+        outcome = stage_file(stage, &move, body, refusal);
     }
+
+    for (size_t i = 0; outcome == PROVISION_DONE && i < files.count; i++) {
+        AUTO_MOVE struct move move = plan_move(jail, files, i);
+
+        if (!move_in(stage, &move))
+            outcome = blame_name(move.file, refusal);
+    }
+
+    AUTO_DIR DIR *left = outcome == PROVISION_DONE ? NULL : folder_open_beneath(stage, "");
+    for (struct dirent *entry; left && (entry = folder_next(left));)
+        unlinkat(stage, entry->d_name, 0);
     return outcome;
 }
 
@@ -190,5 +259,24 @@ inputs_add(const struct jail_files *jail, int samples, input_files files, struct
     /* Samples need no staging: they come with a jail's first call, whose refusal ends the jail. */
     if (samples >= 0 && !copy_samples(samples, inputs, files, 0, refusal))
         return PROVISION_TOO_LARGE;
-    return add_files(stage, inputs, files, body, refusal);
+    return add_files(jail, stage, files, body, refusal);
+}
+
+/* A program has a new jail, so only a file of its own request can be in the way. */
+enum provision_status
+inputs_add_main(const struct jail_files *jail, const char *name, struct buffer *refusal)
+{
+    AUTO_FD int folder = file_open_beneath(jail->files, &JAIL_OUTPUTS[1], O_PATH);
+    AUTO_FD int file = folder < 0 ? -1 : file_create_beneath(folder, name);
+
+    if (file >= 0 && fd_write_all(file, buffer_span(&jail->code)))
+        return PROVISION_DONE;
+    if (errno == EEXIST) {
+        blame(refusal, "file", name, "would be in the place of the program's code");
+        return PROVISION_BAD_FILE;
+    }
+
+    enum provision_status outcome = no_room();
+    buffer_add_string(refusal, "The code does not fit within the disk limit.");
+    return outcome;
 }

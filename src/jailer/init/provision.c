@@ -62,8 +62,8 @@ attach_all(const struct jail_files *jail, const json_t *mounts, const int *trees
     return true;
 }
 
-static bool
-fill_stdin(const struct jail_files *jail, struct span string, struct buffer *refusal)
+bool
+provision_stdin(const struct jail_files *jail, struct span string, struct buffer *refusal)
 {
     AUTO_FD int file = file_open_beneath(jail->files, &JAIL_STDIN[1], O_WRONLY | O_TRUNC);
 
@@ -91,13 +91,30 @@ apply(const struct jail_files *jail, const struct provisions *wanted, struct fra
         return PROVISION_BAD_MOUNT;
 
     must(request < 0 || file_map(request, &body), "read the request");
-    if (!fill_stdin(jail, slice_at(body, wanted->input), refusal))
+    if (!provision_stdin(jail, slice_at(body, wanted->input), refusal))
         return PROVISION_TOO_LARGE;
-    return inputs_add(jail, samples, wanted->files, body, refusal);
+
+    for (size_t i = 0; i < wanted->files.count; i++)
+        wanted->files.items[i].content.offset -= wanted->body_offset;
+
+    enum provision_status outcome = inputs_add(
+        jail, samples, wanted->files, wanted->has_body ? body : buffer_span(&jail->body), refusal);
+    return outcome == PROVISION_DONE && wanted->main_file
+               ? inputs_add_main(jail, wanted->main_file, refusal)
+               : outcome;
 }
 
 void
-provision(const struct jail_files *jail, struct frame *frame, struct channel *control)
+provision_forget(struct jail_files *jail)
+{
+    if (jail->body.size > 0)
+        explicit_bzero(jail->body.data, jail->body.size);
+    buffer_free(&jail->body);
+    buffer_free(&jail->code);
+}
+
+void
+provision(struct jail_files *jail, struct frame *frame, struct channel *control)
 {
     AUTO_BUFFER struct buffer refusal = {0};
     json_t *tree = json_loadb(frame->payload.data, frame->payload.size, 0, NULL);
@@ -112,6 +129,7 @@ provision(const struct jail_files *jail, struct frame *frame, struct channel *co
     enum provision_status outcome = apply(jail, &wanted, frame, &refusal);
     codec_free(provisions_members, &wanted);
     json_decref(tree);
+    provision_forget(jail);
 
     /* Before the answer, which lets the code run. */
     must(capability_drop_all(), "drop capabilities");

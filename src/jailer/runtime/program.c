@@ -4,6 +4,8 @@
 
 #include "confine/failure.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -58,4 +60,42 @@ program_exec(const struct runtime *runtime, uint64_t pass)
     syscall(SYS_execve, runtime->program, make_arguments(runtime), environ, pass);
     fail("run %s (a runtime that needs files outside its prefix takes mount=DIR)",
          runtime->program);
+}
+
+void
+program_add_environment(json_t *variables)
+{
+    const char *name;
+    const json_t *value;
+
+    json_object_foreach (variables, name, value)
+        must(setenv(name, json_string_value(value), 1) == 0, "set %s", name);
+}
+
+/* execvp(3) cannot give the pass. */
+void
+program_exec_command(const json_t *command, uint64_t pass)
+{
+    const char **arguments = calloc(json_array_size(command) + 1, sizeof(char *));
+    char *folders = strdup(getenv("PATH") ?: "");
+    char path[PATH_MAX];
+    size_t index;
+    const json_t *word;
+
+    must(arguments && folders, "allocate");
+    json_array_foreach (command, index, word)
+        arguments[index] = json_string_value(word);
+    must(arguments[0], "understand the helper");
+
+    errno = ENOENT;
+    if (strchr(arguments[0], '/')) {
+        syscall(SYS_execve, arguments[0], arguments, environ, pass);
+    } else {
+        for (char *rest = folders; rest && (errno == ENOENT || errno == ENOTDIR);) {
+            snprintf(path, sizeof path, "%s/%s", strsep(&rest, ":"), arguments[0]);
+            syscall(SYS_execve, path, arguments, environ, pass);
+        }
+    }
+    free(folders);
+    free(arguments);
 }

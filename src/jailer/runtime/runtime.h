@@ -42,15 +42,23 @@ void commands_add_failing(const struct language *language, const char *reason);
 /* program.c */
 void program_set_environment(const struct runtime *runtime);
 _Noreturn void program_exec(const struct runtime *runtime, uint64_t pass);
+void program_add_environment(json_t *variables);
+
+/* Looks the command up on PATH. Returns, with errno, only if it cannot be run. */
+void program_exec_command(const json_t *command, uint64_t pass);
 
 /* supervise.c: the life of a pid 1, until the helper closes the channel. */
 struct supervisor {
     struct channel control;
-    pid_t watched; /* its exit is reported */
+    pid_t watched;    /* its exit is reported */
+    bool ends_others; /* at that exit */
     void (*on_frame)(struct frame *frame);
 };
 
 _Noreturn void supervise(struct supervisor *supervisor);
+
+/* Returns once no other process is left in this one's namespace. */
+void supervise_end_all(struct supervisor *supervisor);
 
 /* Undoes in a child what supervise() did to its signals. */
 void supervise_leave(void);

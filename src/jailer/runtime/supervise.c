@@ -27,6 +27,9 @@ reap_children(struct supervisor *supervisor)
             continue;
 
         supervisor->watched = 0;
+        if (supervisor->ends_others)
+            kill(-1, SIGKILL);
+
         ending.peak_memory = (uint64_t)usage.ru_maxrss * 1024;
         ending.cpu_ns = nanoseconds_in(usage.ru_utime) + nanoseconds_in(usage.ru_stime);
         channel_send(&supervisor->control, FRAME_EXITED, 0,
@@ -76,6 +79,17 @@ supervise(struct supervisor *supervisor)
         if (events[1].revents)
             serve_frames(supervisor);
     }
+}
+
+/* A process with SIGKILL pending cannot fork, and every orphan comes to pid 1. */
+void
+supervise_end_all(struct supervisor *supervisor)
+{
+    supervisor->watched = 0;
+    kill(-1, SIGKILL);
+    while (waitpid(-1, NULL, __WALL) > 0 || errno == EINTR)
+        continue;
+    must(errno == ECHILD, "wait for the jail's processes");
 }
 
 void

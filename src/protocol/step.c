@@ -1,0 +1,9 @@
+#include "protocol/step.h"
+
+const struct member step_members[] = {
+    OPTIONAL(struct step, command, "command"),
+    OPTIONAL(struct step, env, "env"),
+    OPTIONAL(struct step, may_exec, "mayExec"),
+    OPTIONAL(struct step, is_case, "isCase"),
+    {0},
+};

@@ -8,9 +8,6 @@
 
 #define STATUS_COUNT (RUN_CANCELLED + 1)
 
-/* A policy may name every language. */
-#define MAX_LANGUAGES POLICY_MAX_RUNTIMES
-
 static const uint64_t bounds_us[] = {
     1000,   2500,    5000,    10000,   25000,    50000,    100000,   250000,
     500000, 1000000, 2500000, 5000000, 10000000, 30000000, 60000000, 300000000,
@@ -46,8 +43,8 @@ observe(struct histogram *histogram, uint64_t us)
 void
 metrics_count_run(const struct language *language, int status, uint64_t wall_us, uint64_t queue_us)
 {
-    runs[language - languages][status]++;
-    observe(&run_times[language - languages], wall_us);
+    runs[language_number(language)][status]++;
+    observe(&run_times[language_number(language)], wall_us);
     observe(&queue_times, queue_us);
 }
 
@@ -88,9 +85,9 @@ metrics_json(void)
     json_t *counts = json_object();
     json_t *times = json_object();
 
-    for (size_t i = 0; languages[i].name; i++) {
-        json_object_set_new(counts, languages[i].name, statuses_json(runs[i]));
-        json_object_set_new(times, languages[i].name, histogram_json(&run_times[i]));
+    for (size_t i = 0; language_at(i); i++) {
+        json_object_set_new(counts, language_at(i)->name, statuses_json(runs[i]));
+        json_object_set_new(times, language_at(i)->name, histogram_json(&run_times[i]));
     }
     return json_pack("{s:o, s:o, s:o, s:I, s:I, s:{s:I, s:I}, s:{s:I, s:I}}", "runs", counts,
                      "runSeconds", times, "queueSeconds", histogram_json(&queue_times), "spareHits",

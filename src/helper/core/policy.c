@@ -15,6 +15,17 @@ static const struct member limit_members[] = {
     REQUIRED(struct limits, output, "output"),
     OPTIONAL(struct limits, artifacts, "artifacts"),
     OPTIONAL(struct limits, tool_calls, "toolCalls"),
+    OPTIONAL(struct limits, batch_time_ms, "batchTimeMs"),
+    OPTIONAL(struct limits, compile_time_ms, "compileTimeMs"),
+    {0},
+};
+
+static const struct member definition_members[] = {
+    REQUIRED(struct definition, file, "file"),
+    OPTIONAL(struct definition, compile, "compile"),
+    OPTIONAL(struct definition, version, "version"),
+    REQUIRED(struct definition, run, "run"),
+    OPTIONAL(struct definition, env, "env"),
     {0},
 };
 
@@ -64,8 +75,9 @@ static bool
 add_runtime(struct policy *policy, const json_t *description)
 {
     const char *name = json_string_value(json_object_get(description, "language"));
+    json_t *definition = json_object_get(description, "definition");
 
-    if (!name || policy->runtime_count == POLICY_MAX_RUNTIMES)
+    if (!name || policy->runtime_count == MAX_LOCATION_LANGUAGES)
         return false;
 
     struct policy_runtime *bare = &policy->bare_runtimes[policy->runtime_count];
@@ -75,9 +87,11 @@ add_runtime(struct policy *policy, const json_t *description)
     json_object_set_new(without, "preload", json_array());
     bare->key = json_dumps(without, JSON_COMPACT | JSON_SORT_KEYS);
     runtime->bare = bare;
-    runtime->language = bare->language = language_find(span_of(name));
+    runtime->language = bare->language =
+        definition ? language_define(name) : language_find(span_of(name));
     runtime->key = json_dumps(description, JSON_COMPACT | JSON_SORT_KEYS);
-    return runtime->language && runtime->key && bare->key;
+    return runtime->language && runtime->key && bare->key &&
+           (!definition || codec_decode(definition_members, &runtime->definition, definition));
 }
 
 static bool

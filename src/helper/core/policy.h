@@ -11,8 +11,6 @@
 #include <jansson.h>
 #include <stdint.h>
 
-#define POLICY_MAX_RUNTIMES 8
-
 struct limits {
     uint64_t time_ms;
     uint64_t cpu_ms;
@@ -22,11 +20,23 @@ struct limits {
     uint64_t output;
     uint64_t artifacts;
     uint64_t tool_calls;
+    uint64_t batch_time_ms;
+    uint64_t compile_time_ms;
+};
+
+/* Of miniapp_define_language. All zeroes for a built-in language. */
+struct definition {
+    const char *file;
+    const char *compile; /* these two are shell commands, or NULL */
+    const char *version;
+    json_t *run;
+    json_t *env;
 };
 
 struct policy_runtime {
     const struct language *language;
-    char *key;                   /* its JSON text: runtimes with one key share a template */
+    char *key; /* its JSON text: runtimes with one key share a template */
+    struct definition definition;
     struct policy_runtime *bare; /* the same without preloads; NULL in that one */
 };
 
@@ -56,8 +66,8 @@ struct policy {
 
     json_t *runtime_list;
     size_t runtime_count;
-    struct policy_runtime runtimes[POLICY_MAX_RUNTIMES];
-    struct policy_runtime bare_runtimes[POLICY_MAX_RUNTIMES];
+    struct policy_runtime runtimes[MAX_LOCATION_LANGUAGES];
+    struct policy_runtime bare_runtimes[MAX_LOCATION_LANGUAGES];
 };
 
 /* NULL if the text is malformed. */

@@ -1,6 +1,8 @@
 #include "helper/core/request.h"
 
 #include "base/file.h"
+#include "json/quote.h"
+#include "json/walk.h"
 
 #include <fcntl.h>
 
@@ -45,14 +47,31 @@ add_body(struct request *request, struct frame *frame)
     return file_map(request->body_file, &request->body);
 }
 
+static void
+lower(uint64_t *limit, uint64_t wanted)
+{
+    if (wanted > 0 && wanted < *limit)
+        *limit = wanted;
+}
+
 static bool
 add_spec(struct request *request, struct span text)
 {
     struct job_spec *spec = &request->spec;
 
-    return spec_decode(spec, text) && spec->language && json_is_array(spec->tools) &&
-           json_is_object(spec->env) && spec->mounts.count == request->policy->mounts.count &&
-           (request->runtime = policy_runtime(request->policy, spec->language));
+    if (!spec_decode(spec, text) || !spec->language || !json_is_array(spec->tools) ||
+        !json_is_object(spec->env) || spec->mounts.count != request->policy->mounts.count)
+        return false;
+
+    request->limits = request->policy->limits;
+    lower(&request->limits.time_ms, spec->time_ms);
+    lower(&request->limits.cpu_ms, spec->cpu_ms);
+    lower(&request->limits.memory, spec->memory);
+    lower(&request->limits.output, spec->output);
+
+    request->runtime = policy_runtime(request->policy, spec->language);
+    return request->runtime &&
+           (spec->mode == MODE_PROGRAM ? !spec->session : !request_has_steps(request));
 }
 
 bool
@@ -88,6 +107,36 @@ request_open_body(const struct request *request)
 {
     return request->body_file >= 0 ? fcntl(request->body_file, F_DUPFD_CLOEXEC, 0)
                                    : file_in_memory(request->body);
+}
+
+bool
+request_has_steps(const struct request *request)
+{
+    return request->runtime->language->is_defined || request->spec.cases.count > 0;
+}
+
+const char *
+request_main_file(const struct request *request)
+{
+    if (request->spec.mode != MODE_PROGRAM)
+        return NULL;
+    return request->runtime->definition.file ?: request->runtime->language->main_file;
+}
+
+json_t *
+request_args(const struct request *request, struct place place)
+{
+    struct span text = slice_at(request->body, place);
+    AUTO_BUFFER struct buffer word = {0};
+    struct jtext_cursor cursor = jtext_enter(jtext_type_of(text) == JTEXT_ARRAY ? text : NO_BYTES);
+    json_t *args = json_array();
+
+    /* Not through jansson's parser, which refuses a lone surrogate. */
+    for (struct span string; jtext_next_element(&cursor, &string); word.size = 0) {
+        jtext_add_unquoted(&word, string);
+        json_array_append_new(args, json_string(buffer_string(&word)));
+    }
+    return args;
 }
 
 const json_t *

@@ -11,6 +11,7 @@ struct request {
     struct policy *policy;
     struct job_spec spec;
     const struct policy_runtime *runtime; /* of the spec's language */
+    struct limits limits;                 /* the policy's, as the spec lowers them */
     struct buffer code;
 
     struct span body; /* of one of the next two */
@@ -29,6 +30,15 @@ bool request_add(struct request *request, struct frame *frame);
 
 /* A new descriptor of a file that holds the body, or -1. */
 int request_open_body(const struct request *request);
+
+/* Whether it takes a jail with steps: to compile, to run a command, or for cases. */
+bool request_has_steps(const struct request *request);
+
+/* Where its code is written in the working directory, or NULL. */
+const char *request_main_file(const struct request *request);
+
+/* The array of strings at a place in the body, as a new value; empty if it is absent. */
+json_t *request_args(const struct request *request, struct place place);
 
 /* The tool's entry in the policy, if this request may call it. */
 const json_t *request_tool(const struct request *request, const char *name);

@@ -46,7 +46,7 @@ artifacts_detect(struct collector *collector, int tmp, uint64_t *collected_ns)
 
     /* After the clock was set back, it is better to repeat a file than to miss one. */
     collector->since_ns = *collected_ns < now_ns ? *collected_ns : 0;
-    if (outputs_are_unchanged(tmp, collector->since_ns))
+    if (outputs_are_unchanged(tmp, collector->since_ns, request_main_file(collector->request)))
         return false;
 
     collector->tmp = tmp;
@@ -145,7 +145,8 @@ artifacts_collect(const struct collector *collector, struct artifact_list *list,
     if (request->spec.session)
         outputs_await_clock(collector->until_ns);
 
-    outputs_list(list, collector->tmp, collector->since_ns, request->policy->limits.artifacts);
+    outputs_list(list, collector->tmp, collector->since_ns, request_main_file(request),
+                 request->policy->limits.artifacts);
     list->expiry_ms = collector->expiry_ms;
 
     bool is_saved = collector->dir >= 0 && list->count > 0 && save(collector, &set, list);

@@ -33,7 +33,8 @@
 
 struct walk {
     struct artifact_list *found;
-    bool only_looks; /* ends at the first thing to report */
+    const char *main_file; /* or NULL */
+    bool only_looks;       /* ends at the first thing to report */
     size_t visits_left;
     bool is_over;
     char path[MAX_NAME + 1];
@@ -103,7 +104,8 @@ visit_file(struct walk *walk, const char *name, const struct stat *status, struc
 {
     struct artifact_list *found = walk->found;
 
-    if (nanoseconds(status->st_ctim) <= level.since_ns)
+    if (nanoseconds(status->st_ctim) <= level.since_ns ||
+        (level.depth == 0 && walk->main_file && strcmp(name, walk->main_file) == 0))
         return;
 
     extend_path(walk, &level, name);
@@ -244,10 +246,11 @@ walk_all(struct walk *walk, int tmp, uint64_t since_ns)
 }
 
 bool
-outputs_are_unchanged(int tmp, uint64_t since_ns)
+outputs_are_unchanged(int tmp, uint64_t since_ns, const char *main_file)
 {
     struct artifact_list found = {0};
-    struct walk walk = {.found = &found, .only_looks = true, .visits_left = QUICK_VISITS};
+    struct walk walk = {
+        .found = &found, .main_file = main_file, .only_looks = true, .visits_left = QUICK_VISITS};
 
     walk_all(&walk, tmp, since_ns);
     return !found.cut && !walk.is_over;
@@ -292,9 +295,10 @@ keep_what_fits(struct artifact_list *outputs, uint64_t room)
 }
 
 void
-outputs_list(struct artifact_list *outputs, int tmp, uint64_t since_ns, uint64_t max_bytes)
+outputs_list(struct artifact_list *outputs, int tmp, uint64_t since_ns, const char *main_file,
+             uint64_t max_bytes)
 {
-    struct walk walk = {.found = outputs, .visits_left = MAX_VISITS};
+    struct walk walk = {.found = outputs, .main_file = main_file, .visits_left = MAX_VISITS};
 
     outputs->files = allocate(MAX_CANDIDATES * sizeof *outputs->files);
     outputs->omitted = allocate(MAX_OMITTED * sizeof *outputs->omitted);

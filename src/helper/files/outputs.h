@@ -45,10 +45,11 @@ struct artifact_list {
  *
  * True if there is surely nothing. It looks at a few entries at most, so it suits the loop.
  */
-bool outputs_are_unchanged(int tmp, uint64_t since_ns);
+bool outputs_are_unchanged(int tmp, uint64_t since_ns, const char *main_file);
 
 /* Those that fit in `max_bytes`, in the order of their names. For a subtask. */
-void outputs_list(struct artifact_list *outputs, int tmp, uint64_t since_ns, uint64_t max_bytes);
+void outputs_list(struct artifact_list *outputs, int tmp, uint64_t since_ns, const char *main_file,
+                  uint64_t max_bytes);
 
 /* -1 unless it is still a regular file that can be read. */
 int outputs_open(int tmp, const struct artifact *file);

@@ -6,12 +6,13 @@
 #include "helper/core/host.h"
 #include "helper/core/log.h"
 #include "helper/core/memory.h"
+#include "helper/jail/cgroups.h"
+#include "protocol/provision.h"
 #include "json/scan.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -20,11 +21,6 @@
 #define BUILD_MS 30000
 
 #define START_UP_OUTPUT ((size_t)1000)
-#define REMOVE_RETRY_MS 20
-#define MAX_REMOVALS    500
-#define SWEEP_RETRY_MS  500
-
-#define CGROUP_PREFIX "jail-%d-" /* with the helper's pid */
 
 /* Without a cgroup, what a jail is taken to hold before its code runs. */
 #define SPARE_MEMORY ((uint64_t)4 << 20)
@@ -35,6 +31,12 @@ static struct list dying = LIST_INIT(dying); /* so that a leak checker sees them
 #define TELL(jail, event, ...)                                                                     \
     ((jail)->events->event ? (jail)->events->event(jail, ##__VA_ARGS__) : (void)0)
 
+static const char *
+guest_cgroup(const struct jail *jail)
+{
+    return jail->step.cgroup[0] ? jail->step.cgroup : jail->name;
+}
+
 void
 jail_charge(struct jail *jail, uint64_t memory)
 {
@@ -42,16 +44,17 @@ jail_charge(struct jail *jail, uint64_t memory)
     if (!jail->config.has_cgroup && memory > 0)
         memory = SPARE_MEMORY + (memory > jail->at_rest.memory ? memory - jail->at_rest.memory : 0);
 
-    memory_charge(&jail->charged, memory);
+    memory_charge(&jail->charged, memory > 0 ? memory + jail->step.init_memory : 0);
 }
 
 bool
 jail_is_alive(const struct jail *jail)
 {
     struct pollfd hang_ups[] = {{.fd = jail->init.watch.fd}, {.fd = jail->runner.watch.fd}};
+    size_t count = jail->config.has_steps ? 1 : COUNT_OF(hang_ups);
 
-    return peer_is_open(&jail->init) && peer_is_open(&jail->runner) &&
-           poll(hang_ups, COUNT_OF(hang_ups), 0) <= 0;
+    return peer_is_open(&jail->init) && (count == 1 || peer_is_open(&jail->runner)) &&
+           poll(hang_ups, count, 0) <= 0;
 }
 
 /* CPU time summed over /proc falls when a process is reaped. Later use counts from the new sum. */
@@ -67,7 +70,7 @@ bool
 jail_usage(struct jail *jail, struct usage *usage)
 {
     *usage = (struct usage){0};
-    if (!(jail->config.has_cgroup ? cgroup_usage(&host.cgroups, jail->name, usage)
+    if (!(jail->config.has_cgroup ? cgroup_usage(&host.cgroups, guest_cgroup(jail), usage)
                                   : proc_usage(jail->proc, usage)))
         return false;
 
@@ -98,6 +101,38 @@ jail_forget_peak(struct jail *jail, uint64_t peak_memory)
     bool is_reset = jail->config.has_cgroup && cgroup_reset_peak(&host.cgroups, jail->name);
 
     jail->old_peak = is_reset ? 0 : MAX(jail->old_peak, peak_memory);
+}
+
+bool
+jail_limit_memory(struct jail *jail, uint64_t memory)
+{
+    if (jail->config.has_cgroup && memory != jail->memory_limit &&
+        !cgroup_change_memory(&host.cgroups, guest_cgroup(jail), jail->memory_limit, memory))
+        return false;
+
+    jail->memory_limit = memory;
+    return true;
+}
+
+/* Files are stamped by the coarse clock, so a change within its tick would look like none. */
+static void
+await_tick(struct timer *timer)
+{
+    struct jail *jail = OWNER_OF(timer, struct jail, timer);
+    uint64_t now_ns = clock_ns(CLOCK_REALTIME);
+
+    if (clock_ns(CLOCK_REALTIME_COARSE) > jail->collected_ns || now_ns < jail->collected_ns)
+        jail->on_settled(jail);
+    else
+        timer_start(timer, 1, await_tick);
+}
+
+void
+jail_pass_over_files(struct jail *jail, void (*on_settled)(struct jail *jail))
+{
+    jail->collected_ns = clock_ns(CLOCK_REALTIME);
+    jail->on_settled = on_settled;
+    timer_start(&jail->timer, 1, await_tick);
 }
 
 static bool
@@ -133,7 +168,8 @@ on_too_slow(struct timer *timer)
 {
     struct jail *jail = OWNER_OF(timer, struct jail, timer);
 
-    runtime_retire(jail->runtime);
+    if (!jail->ready_us)
+        runtime_retire(jail->runtime);
     fail_to_build(jail, "the interpreter takes too long to start");
 }
 
@@ -143,21 +179,26 @@ check_ready(struct jail *jail)
 {
     struct usage usage;
 
-    if (!jail->has_guest || jail->pidfd < 0 || jail->events == &no_events)
+    if (!jail->has_guest || jail->pidfd < 0 || jail->step.is_starting || jail->events == &no_events)
         return;
-    if (!jail_usage(jail, &usage)) {
+
+    /* A command is running already, and all that its new cgroup has counted is its own. */
+    jail->at_rest = usage = (struct usage){0};
+    if (!(jail->step.is_command && jail->config.has_cgroup) && !jail_usage(jail, &usage)) {
         fail_to_build(jail, "its use of memory and CPU cannot be read");
         return;
     }
 
     timer_stop(&jail->timer);
-    if (jail->config.has_cgroup)
+    if (jail->config.has_cgroup && !jail->step.cgroup[0])
         cgroup_set_share(&host.cgroups, jail->name, true);
+    if (jail->step.is_command)
+        usage.memory = 0;
     log_debug("%s: ready", jail->name);
     jail->is_ready = true;
     jail->ready_us = now_us();
     jail->at_rest = usage;
-    jail_charge(jail, usage.memory);
+    jail_charge(jail, MAX(usage.memory, 1));
     TELL(jail, on_ready);
 }
 
@@ -186,16 +227,37 @@ on_built(struct jail *jail, struct frame *frame)
     check_ready(jail);
 }
 
+/* Init has now reaped every process of the step before. */
+static void
+on_started(struct jail *jail, struct frame *frame)
+{
+    struct usage usage;
+
+    if (jail->config.has_cgroup)
+        cgroups_discard(jail->step.last_cgroup);
+    jail->step.is_starting = false;
+    if (jail->config.has_cgroup && cgroup_usage(&host.cgroups, jail->name, &usage))
+        jail->step.init_memory = usage.memory;
+
+    if (frame->id == PROVISION_DONE)
+        check_ready(jail);
+    else
+        TELL(jail, on_frame, frame);
+}
+
 static void
 on_init_frame(struct peer *peer, struct frame *frame)
 {
     struct jail *jail = OWNER_OF(peer, struct jail, init);
 
-    if (jail->events == &no_events)
+    /* An exit that init reports before a step's start is of the step before. */
+    if (jail->events == &no_events || (jail->step.is_starting && frame->type == FRAME_EXITED))
         return;
 
     if (frame->type == FRAME_FAILED)
         fail_to_build(jail, buffer_string(&frame->payload));
+    else if (frame->type == FRAME_STARTED && jail->step.is_starting)
+        on_started(jail, frame);
     else if (frame->type == FRAME_BUILT && frame->fd_count == built_fd_count(&jail->config) &&
              jail->pidfd < 0)
         on_built(jail, frame);
@@ -217,7 +279,7 @@ on_init_end(struct peer *peer, bool broken)
     }
 
     /* A jailer's death can show later than its jails', and the next try must not go to it. */
-    if (!ran_out_of_memory(jail))
+    if (!ran_out_of_memory(jail) && !jail->ready_us)
         runtime_retire(jail->runtime);
     fail_to_build(jail, "its init is gone");
 }
@@ -227,6 +289,7 @@ static const struct peer_kind init_kind = {
         (const struct frame_rule[]){
             {FRAME_BUILT, 0, BUILT_FD_COUNT},
             {FRAME_PROVISIONED, FRAME_MAX_NOTE, 0},
+            {FRAME_STARTED, FRAME_MAX_NOTE, 0},
             {FRAME_EXITED, sizeof(struct child_exit), 0},
             {FRAME_FAILED, FRAME_MAX_NOTE, 0},
             {0},
@@ -245,7 +308,7 @@ on_runner_frame(struct peer *peer, struct frame *frame)
         return;
     }
 
-    /* This comes before any stranger's code has run, so it can be trusted. */
+    /* No stranger's code has run in this guest yet, so it can be trusted. */
     if (jail->runtime->description.size == 0)
         buffer_add(&jail->runtime->description, jtext_valid(buffer_span(&frame->payload), NULL)
                                                     ? buffer_span(&frame->payload)
@@ -287,7 +350,7 @@ jail_begin_run(struct jail *jail, size_t limit)
 
     memcpy(jail->runner_rules, rules, sizeof rules);
     for (struct capture *stream = jail->streams; stream < jail->streams + STREAM_COUNT; stream++) {
-        if (!jail->has_run) {
+        if (jail->config.has_steps ? !jail->step.is_command : !jail->has_run) {
             buffer_free(&stream->output.text);
             stream->output.cut = false;
         }
@@ -296,64 +359,107 @@ jail_begin_run(struct jail *jail, size_t limit)
     jail->has_run = true;
 }
 
-static bool
-open_ends(struct jail *jail, int *fds)
+/* Fills `fds` as for FRAME_STEP, and makes the cgroup `name`. Returns their number, or 0. */
+static size_t
+open_guest_ends(struct jail *jail, int *fds, size_t output, char name[CGROUP_NAME_SIZE],
+                uint64_t memory)
 {
     jail->runner_rules[0] = (struct frame_rule){FRAME_READY, FRAME_MAX_ENVELOPE, 0};
+    jail->runner_rules[1] = (struct frame_rule){0};
     jail->runner_kind = (struct peer_kind){jail->runner_rules, on_runner_frame, on_runner_end};
 
     for (struct capture *stream = jail->streams; stream < jail->streams + STREAM_COUNT; stream++)
         *stream = (struct capture){.owner = jail, .on_change = on_stream};
 
-    fds[BUILD_FD_CONTROL] = peer_open_pair(&jail->init, &init_kind);
-    fds[BUILD_FD_CHANNEL] = peer_open_pair(&jail->runner, &jail->runner_kind);
-    fds[BUILD_FD_STDOUT] = capture_open(&jail->streams[STREAM_OUT], START_UP_OUTPUT);
-    fds[BUILD_FD_STDERR] = capture_open(&jail->streams[STREAM_ERR], START_UP_OUTPUT);
+    fds[STEP_FD_CHANNEL] = peer_open_pair(&jail->runner, &jail->runner_kind);
+    fds[STEP_FD_STDOUT] = capture_open(&jail->streams[STREAM_OUT], output);
+    fds[STEP_FD_STDERR] = capture_open(&jail->streams[STREAM_ERR], output);
+    cgroups_name(name);
+    jail->memory_limit = memory;
 
-    for (int i = 0; i < BUILD_FD_CGROUPS; i++) {
-        if (fds[i] < 0)
-            return false;
+    if (fds[STEP_FD_CHANNEL] >= 0 && fds[STEP_FD_STDOUT] >= 0 && fds[STEP_FD_STDERR] >= 0) {
+        if (!jail->config.has_cgroup)
+            return STEP_FD_CGROUPS;
+        if (cgroup_create(&host.cgroups, name, memory, fds + STEP_FD_CGROUPS))
+            return STEP_FD_CGROUPS + host.cgroups.count;
     }
+
+    for (int i = 0; i < STEP_FD_CGROUPS; i++)
+        fd_close(&fds[i]);
+    return 0;
+}
+
+static void
+close_guest_ends(struct jail *jail)
+{
+    peer_close(&jail->runner);
+    for (size_t i = 0; i < STREAM_COUNT; i++)
+        capture_close(&jail->streams[i]);
+}
+
+/* A runner starts under the location's limit, and so fails only for the host's reasons. */
+bool
+jail_start_step(struct jail *jail, const struct step *step, struct span input,
+                const struct limits *limits)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    int fds[STEP_FD_CGROUPS + JAIL_MAX_CGROUPS];
+
+    close_guest_ends(jail);
+    memcpy(jail->step.last_cgroup, jail->step.cgroup, CGROUP_NAME_SIZE);
+    jail->has_guest = jail->step.is_command = step->command != NULL;
+    jail->step.is_starting = true;
+    jail->is_ready = false;
+
+    buffer_add_json_new(&text, codec_encode(step_members, step));
+    size_t count =
+        text.failed ? 0
+                    : open_guest_ends(jail, fds, step->command ? limits->output : START_UP_OUTPUT,
+                                      jail->step.cgroup,
+                                      step->command ? limits->memory : jail->config.memory);
+    if (count == 0) {
+        log_line(LEVEL_ERROR, "cannot make the pipes or cgroup of a step: %s", strerror(errno));
+        return false;
+    }
+
+    log_debug("%s: starting a step", jail->name);
+    if (input.size > 0)
+        channel_queue_borrowed(peer_out(&jail->init), FRAME_BODY, 0, input);
+    channel_queue_fds(peer_out(&jail->init), FRAME_STEP, 0, buffer_span(&text), fds, count);
+    timer_start(&jail->timer, BUILD_MS, on_too_slow);
     return true;
 }
 
-/* The jails of a helper that was killed are still dying when the next one starts. */
-static void
-sweep_leftovers(struct timer *timer)
+void
+jail_end_step(struct jail *jail)
 {
-    char own[CGROUP_NAME_SIZE];
-
-    snprintf(own, sizeof own, CGROUP_PREFIX, getpid());
-    if (!cgroup_tree_sweep(&host.cgroups, own))
-        timer_start(timer, SWEEP_RETRY_MS, sweep_leftovers);
+    channel_queue(peer_out(&jail->init), FRAME_SIGNAL, SIGKILL, NO_BYTES);
+    close_guest_ends(jail);
 }
 
 static bool
 ask_jailer(struct jail *jail, const struct jail_setup *setup)
 {
-    static unsigned serial;
-    static struct timer sweep;
+    const struct jail_config *config = &setup->config;
     int fds[BUILD_FD_CGROUPS + JAIL_MAX_CGROUPS];
-    size_t cgroups = setup->config.has_cgroup ? host.cgroups.count : 0;
 
-    if (serial == 0)
-        timer_start(&sweep, 0, sweep_leftovers);
-    snprintf(jail->name, sizeof jail->name, CGROUP_PREFIX "%u", getpid(), ++serial);
+    /* With steps, this cgroup holds only init, and the files twice over. */
+    AUTO_FD int control = peer_open_pair(&jail->init, &init_kind);
+    size_t count =
+        control < 0 ? 0
+                    : open_guest_ends(jail, fds + BUILD_FD_STDOUT, START_UP_OUTPUT, jail->name,
+                                      config->memory + (config->has_steps ? 2 * config->disk : 0));
 
-    if (open_ends(jail, fds) &&
-        (!cgroups ||
-         cgroup_create(&host.cgroups, jail->name, setup->config.memory, fds + BUILD_FD_CGROUPS))) {
-        if (cgroups)
-            cgroup_set_share(&host.cgroups, jail->name, false);
-        channel_queue_fds(peer_out(&jail->runtime->jailer.peer), FRAME_BUILD, 0,
-                          (struct span){(const char *)setup, sizeof *setup}, fds,
-                          BUILD_FD_CGROUPS + cgroups);
-        return true;
-    }
+    if (count == 0)
+        return false;
+    if (config->has_cgroup)
+        cgroup_set_share(&host.cgroups, jail->name, false);
 
-    for (int i = 0; i < BUILD_FD_CGROUPS; i++)
-        fd_close(&fds[i]);
-    return false;
+    fds[BUILD_FD_CONTROL] = fd_take(&control);
+    channel_queue_fds(peer_out(&jail->runtime->jailer.peer), FRAME_BUILD, 0,
+                      (struct span){(const char *)setup, sizeof *setup}, fds,
+                      BUILD_FD_STDOUT + count);
+    return true;
 }
 
 struct jail *
@@ -366,6 +472,7 @@ jail_build(const struct policy_runtime *runtime, const struct jail_setup *setup,
     jail->owner = owner;
     jail->config = setup->config;
     jail->is_warm = setup->warm_up;
+    jail->has_guest = setup->config.has_steps; /* all that it will get for now */
     jail->requested_us = now_us();
     jail->pidfd = jail->proc = jail->tmp = -1;
     jail->runtime = runtime_get(runtime);
@@ -384,21 +491,17 @@ jail_build(const struct policy_runtime *runtime, const struct jail_setup *setup,
     return NULL;
 }
 
-/* A jail that was given up half built has no pidfd, so only its cgroup tells when it is gone. */
 static void
 remove_remains(struct timer *timer)
 {
     struct jail *jail = OWNER_OF(timer, struct jail, timer);
 
-    if (jail->config.has_cgroup && jail->name[0] && !cgroup_remove(&host.cgroups, jail->name)) {
-        if (++jail->removals < MAX_REMOVALS) {
-            timer_start(timer, REMOVE_RETRY_MS, remove_remains);
-            return;
-        }
-        log_line(LEVEL_WARN, "cannot remove the cgroup %s: %s", jail->name, strerror(errno));
-    }
-
     log_debug("%s: gone", jail->name);
+    if (jail->config.has_cgroup) {
+        cgroups_discard(jail->step.last_cgroup);
+        cgroups_discard(jail->step.cgroup);
+        cgroups_discard(jail->name);
+    }
     if (jail->runtime)
         runtime_put(jail->runtime);
     image_put(jail->image);
@@ -429,9 +532,7 @@ tear_down(struct timer *timer)
         pidfd_send_signal(jail->pidfd, SIGKILL, NULL, 0);
 
     peer_close(&jail->init);
-    peer_close(&jail->runner);
-    for (size_t i = 0; i < STREAM_COUNT; i++)
-        capture_close(&jail->streams[i]);
+    close_guest_ends(jail);
 
     if (jail->pidfd >= 0)
         watch_open(&jail->death, fd_take(&jail->pidfd), on_death);
@@ -442,9 +543,13 @@ tear_down(struct timer *timer)
 void
 jail_destroy(struct jail *jail)
 {
-    /* The runner's queue may point into a request that is about to be freed. */
-    if (peer_is_open(&jail->runner) && channel_has_output(&jail->runner.channel))
-        peer_close(&jail->runner);
+    struct peer *peers[] = {&jail->runner, &jail->init};
+
+    /* Their queues may point into a request that is about to be freed. */
+    for (size_t i = 0; i < COUNT_OF(peers); i++) {
+        if (peer_is_open(peers[i]) && channel_has_output(&peers[i]->channel))
+            peer_close(peers[i]);
+    }
 
     log_debug("%s: destroyed", jail->name);
     list_append(&dying, &jail->node);

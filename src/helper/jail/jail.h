@@ -7,6 +7,7 @@
 #include "helper/clients/jailer.h"
 #include "helper/clients/proxy.h"
 #include "helper/files/image_cache.h"
+#include "protocol/step.h"
 
 /* Work that follows a run waits this long, or it would take the CPU from nginx and the client. */
 #define REPLY_HEAD_START_MS 1
@@ -21,9 +22,10 @@ struct jail;
 
 /* What a jail tells whoever has it: the pool, a run, a session. All but on_lost may be NULL. */
 struct jail_events {
-    void (*on_ready)(struct jail *jail);
+    void (*on_ready)(struct jail *jail); /* and again after jail_start_step() */
 
-    /* FRAME_PROVISIONED and FRAME_EXITED from init; the runner's frames after FRAME_READY. */
+    /* FRAME_PROVISIONED, FRAME_EXITED and a FRAME_STARTED that refuses, from init; the runner's
+     * frames after FRAME_READY. */
     void (*on_frame)(struct jail *jail, struct frame *frame);
 
     /* More output, or the end of a stream or of the runner's channel. */
@@ -43,6 +45,16 @@ struct jail {
     struct image *image; /* the sandbox that is mounted in it, if any */
     struct jail_config config;
     char name[CGROUP_NAME_SIZE]; /* of its cgroup, and in the debug log */
+    uint64_t memory_limit;       /* of its guest's cgroup, at present */
+
+    /* A step has a cgroup of its own, so that nothing before it counts against it. */
+    struct {
+        char cgroup[CGROUP_NAME_SIZE];
+        char last_cgroup[CGROUP_NAME_SIZE];
+        bool is_command; /* it has no runner */
+        bool is_starting;
+        uint64_t init_memory; /* with the files */
+    } step;
 
     struct peer init;
     struct peer runner;
@@ -68,8 +80,8 @@ struct jail {
     uint64_t charged;      /* its part of memory_total() */
 
     struct timer timer;
+    void (*on_settled)(struct jail *jail);
     struct watch death;
-    unsigned removals;
 };
 
 /* NULL, and a line in the log, if the order could not be given. */
@@ -84,6 +96,22 @@ bool jail_is_alive(const struct jail *jail);
 
 /* Bounds the streams and the result. Drops what the interpreter wrote as it started. */
 void jail_begin_run(struct jail *jail, size_t limit);
+
+/*
+ * In a jail with steps: replaces its guest, streams and cgroup. `input` is a JSON string, and must
+ * last until on_ready. False, and a line in the log, if the order could not be given.
+ */
+bool jail_start_step(struct jail *jail, const struct step *step, struct span input,
+                     const struct limits *limits);
+
+/* Kills what is left of a step. */
+void jail_end_step(struct jail *jail);
+
+/* Sets the limit of the guest's cgroup, if it has one. False, with EBUSY if it holds more. */
+bool jail_limit_memory(struct jail *jail, uint64_t memory);
+
+/* The files that are there now will be no artifacts, unless they change after `on_settled`. */
+void jail_pass_over_files(struct jail *jail, void (*on_settled)(struct jail *jail));
 
 /* Counts CPU time from jail->at_rest. */
 bool jail_usage(struct jail *jail, struct usage *usage);

@@ -86,6 +86,7 @@ pool_config(const struct policy *policy, const struct policy_runtime *runtime, b
     config.processes = (uint32_t)policy->limits.processes;
     config.has_cgroup = settings.use_cgroups;
     config.may_exec = may_exec || runtime->language->is_shell;
+    config.has_steps = runtime->language->is_defined;
     config.has_network = json_array_size(policy->network) > 0;
     config.has_mounts = policy->mounts.count > 0;
 
@@ -480,7 +481,7 @@ pool_survey(void)
             continue;
 
         if (is_failing(pool))
-            survey.failing |= UINT64_C(1) << (pool->runtime.language - languages);
+            survey.failing |= UINT64_C(1) << language_number(pool->runtime.language);
         else
             survey.has_sound = true;
         survey.is_probing |=
@@ -514,9 +515,13 @@ pool_keep_warm(const struct policy *policy)
 {
     for (size_t i = 0; i < policy->runtime_count; i++) {
         struct jail_config config = pool_usual_config(policy, &policy->runtimes[i]);
-        struct pool *pool = pool_for(&policy->runtimes[i], &config);
 
-        pool->floor = pool->target = WARM_SPARES;
+        /* A jail without a guest is quick to build. */
+        if (!config.has_steps) {
+            struct pool *pool = pool_for(&policy->runtimes[i], &config);
+
+            pool->floor = pool->target = WARM_SPARES;
+        }
     }
     pool_refill_soon();
 }

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /*
@@ -161,17 +162,18 @@ provision_prepare(struct provision *provision, const struct request *request,
         provision->has_samples = false;
     }
     return (jail->config.has_mounts && !jail->has_run) || jail->needs_init ||
-           provision->has_samples || spec->files.count > 0 || spec->input.size > 0;
+           provision->has_samples || spec->files.count > 0 || spec->input.size > 0 ||
+           request_main_file(request);
 }
 
 static bool
-clone_folders(struct provision *provision)
+clone_folders(struct provision *provision, bool may_write)
 {
     for (size_t i = 0; i < provision->fd_count; i++) {
         AUTO_FD int folder = provision->fds[i];
 
-        provision->fds[i] =
-            mount_clone(folder, "", provision->writable[i] ? MOUNT_WRITABLE : MOUNT_READ_ONLY);
+        provision->fds[i] = mount_clone(
+            folder, "", may_write && provision->writable[i] ? MOUNT_WRITABLE : MOUNT_READ_ONLY);
         if (provision->fds[i] < 0) {
             log_line(LEVEL_ERROR, "cannot clone a folder to mount: %s", strerror(errno));
             return false;
@@ -197,22 +199,42 @@ enclose(struct provision *provision, int fd)
     return fd >= 0;
 }
 
+/* The least of the body that holds them all. They are one field, so it holds no other. */
+static struct place
+place_of_files(input_files files)
+{
+    uint64_t start = UINT64_MAX;
+    uint64_t end = 0;
+
+    for (const struct input_file *file = files.items; file < files.items + files.count; file++) {
+        if (file->content.size > 0) {
+            start = MIN(start, file->content.offset);
+            end = MAX(end, file->content.offset + file->content.size);
+        }
+    }
+    return end > 0 ? (struct place){start, end - start} : (struct place){0};
+}
+
 bool
 provision_send(struct provision *provision, const struct request *request, struct jail *jail)
 {
     /* A session has its folders from its first call. */
     if (jail->has_run)
         forget_folders(provision);
-    if (!clone_folders(provision))
+    if (!clone_folders(provision, jail->config.has_writable_mounts))
         return false;
 
     AUTO_BUFFER struct buffer text = {0};
     const struct job_spec *spec = &request->spec;
+    bool has_steps = jail->config.has_steps;
+    struct place part = has_steps ? place_of_files(spec->files) : (struct place){0};
     const struct provisions wanted = {
         .mounts = provision->mounts,
-        .has_body = spec->input.size > 0 || spec->files.count > 0,
+        .has_body = !has_steps && (spec->input.size > 0 || spec->files.count > 0),
+        .body_offset = part.offset,
         .has_samples = provision->has_samples,
-        .input = spec->input,
+        .main_file = request_main_file(request),
+        .input = has_steps ? (struct place){0} : spec->input,
         .files = spec->files,
     };
 
@@ -221,6 +243,10 @@ provision_send(struct provision *provision, const struct request *request, struc
         (wanted.has_samples && !enclose(provision, fd_take(&provision->samples))))
         return false;
 
+    if (part.size > 0)
+        channel_queue_borrowed(peer_out(&jail->init), FRAME_BODY, 0, slice_at(request->body, part));
+    if (wanted.main_file)
+        channel_queue_borrowed(peer_out(&jail->init), FRAME_CODE, 0, buffer_span(&request->code));
     channel_queue_fds(peer_out(&jail->init), FRAME_PROVISION, 0, buffer_span(&text), provision->fds,
                       provision->fd_count);
     provision->fd_count = 0;

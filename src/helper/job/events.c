@@ -22,7 +22,7 @@ add_output(const struct event_stream *events, struct buffer *out, size_t stream,
 static void
 add_new_output(struct event_stream *events, struct buffer *out)
 {
-    for (size_t i = 0; i < STREAM_COUNT; i++) {
+    for (size_t i = 0; events->jail && i < STREAM_COUNT; i++) {
         struct span text = buffer_span(&events->jail->streams[i].output.text);
 
         events->sent[i] += add_output(events, out, i, span_after(text, events->sent[i]), false);
@@ -62,7 +62,7 @@ events_on_tool(struct event_stream *events, const char *name, bool ok)
         return;
 
     /* What was printed before the call comes before its event. */
-    for (size_t i = 0; i < STREAM_COUNT; i++)
+    for (size_t i = 0; events->jail && i < STREAM_COUNT; i++)
         capture_drain(&events->jail->streams[i]);
     add_new_output(events, &text);
 
@@ -72,10 +72,27 @@ events_on_tool(struct event_stream *events, const char *name, bool ok)
 }
 
 void
-events_start(struct event_stream *events, struct subscriber *subscriber,
-             const struct renderer *renderer, struct jail *jail)
+events_on_case(struct event_stream *events, const struct step_result *step)
 {
-    *events = (struct event_stream){subscriber, renderer, jail};
+    AUTO_BUFFER struct buffer text = {0};
+
+    if (!events->subscriber || !events->renderer->print_case)
+        return;
+
+    events->renderer->print_case(&text, events->cases_sent++, step);
+    for (size_t at = 0; at < text.size; at += FRAME_MAX_ENVELOPE) {
+        struct buffer part = {0};
+
+        buffer_add(&part, span_first(span_after(buffer_span(&text), at), FRAME_MAX_ENVELOPE));
+        events->subscriber->kind->on_events(events->subscriber, &part);
+    }
+}
+
+void
+events_start(struct event_stream *events, struct subscriber *subscriber,
+             const struct renderer *renderer)
+{
+    *events = (struct event_stream){subscriber, renderer};
 
     /* No refusal can follow now, so the module may send its headers. */
     subscriber->kind->on_events(subscriber, &(struct buffer){0});
@@ -97,4 +114,7 @@ events_add_rest(const struct event_stream *events, const struct result *result, 
         while (rest.size > 0)
             rest = span_after(rest, add_output(events, out, i, rest, true));
     }
+    for (size_t i = events->cases_sent;
+         events->renderer && events->renderer->print_case && i < result->cases.count; i++)
+        events->renderer->print_case(out, i, &result->cases.items[i]);
 }

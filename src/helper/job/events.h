@@ -10,18 +10,20 @@
 struct event_stream {
     struct subscriber *subscriber;
     const struct renderer *renderer;
-    struct jail *jail;
+    struct jail *jail; /* whose output is sent as it comes, or NULL */
     size_t sent[STREAM_COUNT];
+    size_t cases_sent;
     struct timer pace;
 };
 
 void events_start(struct event_stream *events, struct subscriber *subscriber,
-                  const struct renderer *renderer, struct jail *jail);
+                  const struct renderer *renderer);
 void events_on_output(struct event_stream *events);
 void events_on_tool(struct event_stream *events, const char *name, bool ok);
+void events_on_case(struct event_stream *events, const struct step_result *step);
 void events_stop(struct event_stream *events);
 
-/* After the run: the output that has not been sent. */
+/* After the run: the output and the cases that have not been sent. */
 void events_add_rest(const struct event_stream *events, const struct result *result,
                      struct buffer *out);
 

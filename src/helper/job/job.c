@@ -9,7 +9,7 @@
  *     |                     |
  *   PROVISIONING   ---------+  skipped if init has nothing to add
  *     |
- *   RUNNING
+ *   RUNNING                  between cases, it may give its place to others for a while
  *     |
  *   REPLYING
  *
@@ -26,7 +26,7 @@
 #include "helper/jail/pool.h"
 #include "helper/jail/provision.h"
 #include "helper/job/reply.h"
-#include "helper/run/run.h"
+#include "helper/run/steps.h"
 #include "helper/sandboxes/resolve.h"
 #include "helper/schedule/admission.h"
 #include "helper/schedule/session.h"
@@ -44,6 +44,10 @@
 #define MAX_REPLACEMENTS 6
 #define REPLACE_MS       10
 
+/* How long cases go on before those who wait get a turn, and how often a slow client is checked. */
+#define TURN_MS   100
+#define BEHIND_MS 5
+
 enum job_state {
     JOB_QUEUED,
     JOB_OPENING,
@@ -58,7 +62,7 @@ struct job {
     enum job_state state;
     struct subscriber *subscriber; /* NULL once the client is gone */
     uint64_t arrived_us;
-    struct timer timer; /* until a jail is replaced, or provisioning is given up */
+    struct timer timer; /* until a jail is replaced, provisioning is given up, or a case follows */
 
     struct turn turn;
     struct resolve resolve;
@@ -69,7 +73,10 @@ struct job {
     struct jail *jail;
     bool jail_is_sound; /* at rest, and fit for its session's next call */
     unsigned replacements;
+    uint64_t started_us;
+    uint64_t admitted_us;
     struct run run;
+    struct steps steps;
     struct reply reply;
 };
 
@@ -112,10 +119,10 @@ count_run(const struct job *job)
 {
     const struct run *run = &job->run;
 
-    metrics_count_run(job->request.runtime->language,
-                      job->subscriber ? (int)run->result.status : RUN_CANCELLED,
-                      run->result.wall_us ? run->result.wall_us : now_us() - run->started_us,
-                      run->started_us - job->arrived_us);
+    metrics_count_run(
+        job->request.runtime->language, job->subscriber ? (int)run->result.status : RUN_CANCELLED,
+        run->result.cost.wall_us ? run->result.cost.wall_us : now_us() - job->started_us,
+        job->started_us - job->arrived_us);
 }
 
 static void
@@ -126,6 +133,7 @@ destroy(struct job *job)
         count_run(job);
 
     reply_clear(&job->reply);
+    steps_free(&job->steps);
     run_free(&job->run);
     timer_stop(&job->timer);
     release_jail(job);
@@ -184,7 +192,7 @@ on_printed(struct reply *reply, struct buffer *body, int file)
 {
     struct job *job = OWNER_OF(reply, struct job, reply);
     const struct result *result = &job->run.result;
-    const struct run_outcome outcome = {result->status, result->wall_us, result->queue_us,
+    const struct run_outcome outcome = {result->status, result->cost.wall_us, result->cost.queue_us,
                                         result->tool_calls};
 
     if (!body && file < 0) {
@@ -199,11 +207,11 @@ on_printed(struct reply *reply, struct buffer *body, int file)
 }
 
 static void
-on_run_finished(struct run *run)
+start_reply(struct job *job)
 {
-    struct job *job = OWNER_OF(run, struct job, run);
+    struct run *run = &job->run;
 
-    run->result.queue_us = run->started_us - job->arrived_us;
+    run->result.cost.queue_us = job->started_us - job->arrived_us;
     job->jail->at_rest.cpu_ns += run->meter.sampled_cpu_ns;
     job->jail_is_sound = !run->is_unusable;
     if (!run->is_lost)
@@ -219,6 +227,17 @@ on_run_finished(struct run *run)
             "The server lost the run, and its error log says why. The code may have run in part.");
     else if (reply_start(&job->reply, run))
         release_jail(job);
+}
+
+static void
+on_run_finished(struct run *run)
+{
+    struct job *job = OWNER_OF(run, struct job, run);
+
+    if (job->steps.handler)
+        steps_on_finished(&job->steps);
+    else
+        start_reply(job);
 }
 
 static void
@@ -248,10 +267,52 @@ static const struct run_handler run_handler = {
     .on_tool_answered = on_tool_answered,
 };
 
+static void
+on_program(struct steps *steps)
+{
+    OWNER_OF(steps, struct job, steps)->reply.events.jail = steps->jail;
+}
+
+static void
+go_to_next_case(struct timer *timer)
+{
+    struct job *job = OWNER_OF(timer, struct job, timer);
+
+    if (job->subscriber->kind->is_behind(job->subscriber))
+        timer_start(timer, BEHIND_MS, go_to_next_case);
+    else if (now_us() - job->admitted_us < TURN_MS * US_PER_MS || !admission_give_way(&job->ticket))
+        steps_continue(&job->steps);
+}
+
+static void
+on_case(struct steps *steps, const struct step_result *judged)
+{
+    struct job *job = OWNER_OF(steps, struct job, steps);
+
+    events_on_case(&job->reply.events, judged);
+    go_to_next_case(&job->timer);
+}
+
+static void
+on_steps_finished(struct steps *steps)
+{
+    start_reply(OWNER_OF(steps, struct job, steps));
+}
+
+static void
+on_step_refused(struct steps *steps, const struct refusal *refusal)
+{
+    refuse_with(OWNER_OF(steps, struct job, steps), refusal);
+}
+
+static const struct steps_handler steps_handler = {&run_handler, on_program, on_case,
+                                                   on_steps_finished, on_step_refused};
+
 void
 job_answer_tool(struct job *job, struct frame *answer)
 {
-    calls_on_module_answer(&job->run.calls, answer);
+    if (job->run.calls.ask)
+        calls_on_module_answer(&job->run.calls, answer);
 }
 
 static void
@@ -271,6 +332,10 @@ config_for(const struct job *job)
                                             tool_starts_programs(request_tool(request, "exec")));
 
     config.has_mounts |= job->resolve.image != NULL;
+    config.has_steps = request_has_steps(request);
+
+    /* A mount cannot be restored between cases. */
+    config.has_writable_mounts &= request->spec.cases.count == 0;
     return config;
 }
 
@@ -299,9 +364,19 @@ start_run(struct job *job)
 
     enter(job, JOB_RUNNING);
     job->jail_is_sound = false;
-    run_start(&job->run, &job->request, job->jail, &run_handler);
+    job->started_us = now_us();
     if (job->request.spec.stream)
-        events_start(&job->reply.events, job->subscriber, job->reply.renderer, job->jail);
+        events_start(&job->reply.events, job->subscriber, job->reply.renderer);
+
+    if (job->jail->config.has_steps) {
+        job->steps = (struct steps){&job->run, &job->request, job->jail, &steps_handler};
+        steps_start(&job->steps);
+    } else {
+        const struct run_terms terms = {&job->request.limits, RUN_CODE, job->request.spec.args};
+
+        job->reply.events.jail = job->jail;
+        run_start(&job->run, &job->request, job->jail, &terms, &run_handler);
+    }
 }
 
 static void open_folders(struct job *job);
@@ -353,6 +428,28 @@ on_provision_hung(struct timer *timer)
 }
 
 static void
+on_files_settled(struct jail *jail)
+{
+    struct job *job = jail->owner;
+
+    job->jail_is_sound = true;
+    if (job->subscriber)
+        start_run(job);
+    else
+        destroy(job);
+}
+
+static bool
+has_tree(input_files files)
+{
+    for (size_t i = 0; i < files.count; i++) {
+        if (files.items[i].is_in_tree)
+            return true;
+    }
+    return false;
+}
+
+static void
 on_provisioned(struct jail *jail, struct frame *frame)
 {
     struct job *job = jail->owner;
@@ -360,6 +457,12 @@ on_provisioned(struct jail *jail, struct frame *frame)
 
     if (frame->type != FRAME_PROVISIONED) {
         on_lost_unused(jail);
+        return;
+    }
+
+    if (frame->id == PROVISION_DONE && !jail->config.has_steps &&
+        has_tree(job->request.spec.files)) {
+        jail_pass_over_files(jail, on_files_settled);
         return;
     }
 
@@ -470,7 +573,11 @@ on_decision(struct ticket *ticket, enum admission decision)
 
     switch (decision) {
     case ADMITTED:
-        open_folders(job);
+        job->admitted_us = now_us();
+        if (job->state == JOB_QUEUED)
+            open_folders(job);
+        else if (job->state == JOB_RUNNING)
+            steps_continue(&job->steps);
         break;
 
     case REFUSED_USER_SHARE:
@@ -554,6 +661,7 @@ job_start(struct request *given, struct subscriber *subscriber)
     job->turn.on_first = on_first_in_session;
     job->turn.on_deleted = on_session_deleted;
     job->ticket.bytes = request->code.size + request->body_bytes.size;
+    job->ticket.is_long = request->spec.cases.count > 0;
     job->ticket.on_decision = on_decision;
     job->ticket.is_held =
         (request->spec.session && !session_join(&job->turn, request)) || !find_sandbox(job);

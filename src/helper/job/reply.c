@@ -50,7 +50,13 @@ reply_start(struct reply *reply, struct run *run)
     AUTO_BUFFER struct buffer body = {0};
 
     reply->run = run;
-    if (!artifacts_detect(&reply->artifacts, run->jail->tmp, &run->jail->collected_ns) &&
+
+    /* What a compiler or a case wrote is no artifact. */
+    bool has_files =
+        run->result.cases.count == 0 && run->result.compile.verdict <= VERDICT_ACCEPTED;
+
+    if (!(has_files &&
+          artifacts_detect(&reply->artifacts, run->jail->tmp, &run->jail->collected_ns)) &&
         !result_is_large(&run->result, run->request)) {
         print(&reply->subtask, &body);
         reply->on_printed(reply, body.failed ? NULL : &body, -1);

@@ -92,8 +92,10 @@ meter_note_exit(struct meter *meter, const struct child_exit *ending)
     /* A session's guest has the peak of all its calls. */
     if (jail->old_peak == 0)
         note_peak(meter, ending->peak_memory);
-    if (ending->cpu_ns > jail->at_rest.cpu_ns)
-        meter->exit_cpu_ns = ending->cpu_ns - jail->at_rest.cpu_ns;
+
+    uint64_t earlier_ns = jail->step.is_command ? 0 : jail->at_rest.cpu_ns;
+    if (ending->cpu_ns > earlier_ns)
+        meter->exit_cpu_ns = ending->cpu_ns - earlier_ns;
 }
 
 enum excess
@@ -122,7 +124,8 @@ meter_read(struct meter *meter)
 
     /* What one process has gained since the jail was ready is shared with no template. */
     if (usage.out_of_memory || outside > meter->limits->memory ||
-        usage.largest_memory > meter->jail->at_rest.memory + meter->limits->memory)
+        usage.largest_memory > meter->jail->at_rest.memory + meter->limits->memory ||
+        (meter->jail->step.is_command && meter->peak_memory > meter->limits->memory))
         return EXCESS_MEMORY;
     if (meter_cpu_ns(meter) / NS_PER_MS >= meter->limits->cpu_ms)
         return EXCESS_CPU;

@@ -13,6 +13,7 @@ struct renderer {
     /* The events before that; NULL if the surface has no streams. */
     void (*print_output)(struct buffer *out, size_t stream, struct span text);
     void (*print_tool_call)(struct buffer *out, const char *name, bool ok);
+    void (*print_case)(struct buffer *out, size_t index, const struct step_result *step);
 
     /* Whether print_result() needs the bytes of a file that was saved. May be NULL. */
     bool (*wants_content)(const struct artifact *file);

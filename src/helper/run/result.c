@@ -3,6 +3,10 @@
 #include "helper/core/subtask.h"
 
 #include <signal.h>
+#include <stdlib.h>
+
+/* About what a case without output prints as. */
+#define CASE_TEXT 150
 
 /* Rows that share no key make a table whose text grows with the square of their number. */
 #define SMALL_TABLE ((size_t)4096)
@@ -25,24 +29,64 @@ add_signal_name(struct buffer *out, int number)
 const char *
 limit_name(enum limit limit)
 {
-    static const char *const names[] = {
-        [LIMIT_TIME] = "time", [LIMIT_CPU] = "cpu", [LIMIT_MEMORY] = "memory"};
+    static const char *const names[] = {[LIMIT_TIME] = "time",
+                                        [LIMIT_CPU] = "cpu",
+                                        [LIMIT_MEMORY] = "memory",
+                                        [LIMIT_OUTPUT] = "output"};
 
     return names[limit];
+}
+
+const char *
+verdict_name(enum verdict verdict)
+{
+    static const char *const names[] = {
+        [VERDICT_SKIPPED] = "skipped",           [VERDICT_ACCEPTED] = "accepted",
+        [VERDICT_WRONG_ANSWER] = "wrong_answer", [VERDICT_RUNTIME_ERROR] = "runtime_error",
+        [VERDICT_TIME_LIMIT] = "time_limit",     [VERDICT_MEMORY_LIMIT] = "memory_limit",
+        [VERDICT_OUTPUT_LIMIT] = "output_limit",
+    };
+
+    return names[verdict];
+}
+
+void
+add_duration(struct buffer *out, unsigned long long ms)
+{
+    buffer_printf(out, ms % 1000 ? "%llums" : "%llus", ms % 1000 ? ms : ms / 1000);
+}
+
+static size_t
+size_of(const struct output *streams)
+{
+    return streams[STREAM_OUT].text.size + streams[STREAM_ERR].text.size;
 }
 
 bool
 result_is_large(const struct result *result, const struct request *request)
 {
-    size_t size = result->value.text.size + result->index.size +
-                  result->streams[STREAM_OUT].text.size + result->streams[STREAM_ERR].text.size;
+    size_t size = result->value.text.size + result->index.size + size_of(result->streams) +
+                  size_of(result->compile.streams);
 
+    for (size_t i = 0; i < result->cases.count; i++)
+        size += CASE_TEXT + size_of(result->cases.items[i].streams);
     return size > (request->spec.format == TABLE_JSON ? SUBTASK_WORTHWHILE : SMALL_TABLE);
+}
+
+void
+step_result_free(struct step_result *step)
+{
+    for (size_t i = 0; i < STREAM_COUNT; i++)
+        buffer_free(&step->streams[i].text);
 }
 
 void
 result_free(struct result *result)
 {
+    for (size_t i = 0; i < result->cases.count; i++)
+        step_result_free(&result->cases.items[i]);
+    free(result->cases.items);
+    step_result_free(&result->compile);
     buffer_free(&result->error);
     buffer_free(&result->value.text);
     buffer_free(&result->table_note);

@@ -7,11 +7,40 @@
 #include "helper/jail/jail.h"
 #include "protocol/outcome.h"
 
+#define EXIT_BY_SIGNAL(number) (128 + (number))
+
 enum limit {
     LIMIT_NONE,
     LIMIT_TIME,
     LIMIT_CPU,
     LIMIT_MEMORY,
+    LIMIT_OUTPUT,
+};
+
+enum verdict {
+    VERDICT_SKIPPED,
+    VERDICT_ACCEPTED,
+    VERDICT_WRONG_ANSWER,
+    VERDICT_RUNTIME_ERROR,
+    VERDICT_TIME_LIMIT,
+    VERDICT_MEMORY_LIMIT,
+    VERDICT_OUTPUT_LIMIT,
+};
+
+struct cost {
+    uint64_t wall_us;
+    uint64_t queue_us;
+    uint64_t cpu_ns;
+    uint64_t peak_memory;
+};
+
+/* Of a compile or a case. All zeroes is one that was skipped. */
+struct step_result {
+    enum verdict verdict;
+    int exit_code;
+    int signal;
+    struct output streams[STREAM_COUNT];
+    struct cost cost;
 };
 
 struct result {
@@ -33,11 +62,11 @@ struct result {
     bool is_fresh; /* its session began with this run */
     bool ends_session;
 
+    struct step_result compile;
+    ARRAY_OF(struct step_result) cases;
+
     uint64_t tool_calls;
-    uint64_t wall_us;
-    uint64_t queue_us;
-    uint64_t cpu_ns;
-    uint64_t peak_memory;
+    struct cost cost;
 };
 
 /* "stdout" or "stderr". */
@@ -47,6 +76,12 @@ const char *stream_name(size_t stream);
 void add_signal_name(struct buffer *out, int number);
 
 const char *limit_name(enum limit limit);
+const char *verdict_name(enum verdict verdict);
+
+/* As nginx.conf would spell it. */
+void add_duration(struct buffer *out, unsigned long long ms);
+
+void step_result_free(struct step_result *step);
 
 /* Whether printing it would stall the loop. */
 bool result_is_large(const struct result *result, const struct request *request);

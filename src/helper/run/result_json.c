@@ -34,13 +34,13 @@ add_milliseconds(struct buffer *out, const char *name, uint64_t us)
 }
 
 static void
-add_usage(struct buffer *out, const struct result *result)
+add_usage(struct buffer *out, const struct cost *cost)
 {
     buffer_add_string(out, ",\"usage\":{");
-    add_milliseconds(out, "wallMs", result->wall_us);
-    add_milliseconds(out, "cpuMs", result->cpu_ns / 1000);
-    add_milliseconds(out, "queueMs", result->queue_us);
-    buffer_printf(out, "\"memoryBytes\":%" PRIu64 "}", result->peak_memory);
+    add_milliseconds(out, "wallMs", cost->wall_us);
+    add_milliseconds(out, "cpuMs", cost->cpu_ns / 1000);
+    add_milliseconds(out, "queueMs", cost->queue_us);
+    buffer_printf(out, "\"memoryBytes\":%" PRIu64 "}", cost->peak_memory);
 }
 
 static void
@@ -48,7 +48,8 @@ add_inputs(struct buffer *out, input_files files)
 {
     buffer_add_string(out, ",\"inputs\":[");
     for (size_t i = 0; i < files.count; i++) {
-        buffer_printf(out, "%s\"" JAIL_INPUTS "/", i > 0 ? "," : "");
+        buffer_printf(out, "%s\"%s/", i > 0 ? "," : "",
+                      files.items[i].is_in_tree ? JAIL_OUTPUTS : JAIL_INPUTS);
         jtext_add_escaped(out, span_of(files.items[i].name));
         buffer_add_byte(out, '"');
     }
@@ -131,6 +132,25 @@ add_exception(struct buffer *out, const struct result *result)
 }
 
 static void
+add_signal(struct buffer *out, int number)
+{
+    if (number) {
+        buffer_add_string(out, ",\"signal\":\"");
+        add_signal_name(out, number);
+        buffer_add_byte(out, '"');
+    }
+}
+
+static void
+add_streams(struct buffer *out, const struct output *streams)
+{
+    for (size_t i = 0; i < STREAM_COUNT; i++) {
+        buffer_printf(out, ",\"%s\":", stream_name(i));
+        jtext_add_quoted(out, output_text(&streams[i]));
+    }
+}
+
+static void
 add_failure(struct buffer *out, const struct result *result)
 {
     buffer_add_string(out, ",\"error\":");
@@ -139,11 +159,71 @@ add_failure(struct buffer *out, const struct result *result)
 
     if (result->limit)
         buffer_printf(out, ",\"limit\":\"%s\"", limit_name(result->limit));
-    if (result->signal) {
-        buffer_add_string(out, ",\"signal\":\"");
-        add_signal_name(out, result->signal);
-        buffer_add_byte(out, '"');
+    add_signal(out, result->signal);
+}
+
+static bool
+is_cut(const struct step_result *step)
+{
+    return step->streams[STREAM_OUT].cut || step->streams[STREAM_ERR].cut;
+}
+
+/* The members that a compile and a case share. */
+static void
+add_step(struct buffer *out, const struct step_result *step)
+{
+    bool cuts_both = step->streams[STREAM_OUT].cut && step->streams[STREAM_ERR].cut;
+
+    add_streams(out, step->streams);
+    if (step->verdict == VERDICT_SKIPPED)
+        buffer_add_string(out, ",\"exitCode\":null");
+    else
+        buffer_printf(out, ",\"exitCode\":%d", step->exit_code);
+    add_signal(out, step->signal);
+    if (is_cut(step))
+        buffer_printf(out, ",\"truncated\":[\"%s\"%s]",
+                      stream_name(step->streams[STREAM_OUT].cut ? STREAM_OUT : STREAM_ERR),
+                      cuts_both ? ",\"stderr\"" : "");
+    add_usage(out, &step->cost);
+}
+
+void
+result_add_case(struct buffer *out, const struct step_result *step)
+{
+    buffer_printf(out, "\"verdict\":\"%s\"", verdict_name(step->verdict));
+    add_step(out, step);
+}
+
+static void
+add_steps(struct buffer *out, const struct result *result)
+{
+    size_t passed = 0;
+
+    if (result->compile.verdict != VERDICT_SKIPPED) {
+        buffer_printf(out, ",\"compile\":{\"ok\":%s",
+                      result->compile.verdict == VERDICT_ACCEPTED ? "true" : "false");
+        add_step(out, &result->compile);
+        buffer_add_byte(out, '}');
     }
+
+    for (size_t i = 0; i < result->cases.count; i++) {
+        buffer_add_string(out, i > 0 ? ",{" : ",\"cases\":[{");
+        result_add_case(out, &result->cases.items[i]);
+        buffer_add_byte(out, '}');
+        passed += result->cases.items[i].verdict == VERDICT_ACCEPTED;
+    }
+    if (result->cases.count > 0)
+        buffer_printf(out, "],\"passed\":%zu", passed);
+}
+
+static bool
+has_cut_case(const struct result *result)
+{
+    for (size_t i = 0; i < result->cases.count; i++) {
+        if (is_cut(&result->cases.items[i]))
+            return true;
+    }
+    return false;
 }
 
 void
@@ -158,6 +238,8 @@ result_add_cuts(struct buffer *out, const struct result *result, const struct va
         {"stderr", result->streams[STREAM_ERR].cut},
         {"result", value->is_cut},
         {"artifacts", result->artifacts.cut},
+        {"compile", is_cut(&result->compile)},
+        {"cases", has_cut_case(result)},
     };
     size_t count = 0;
 
@@ -189,15 +271,13 @@ result_add_json(struct buffer *out, const struct result *result, const struct va
         buffer_add_byte(out, '}');
     }
 
-    for (size_t i = 0; i < STREAM_COUNT; i++) {
-        buffer_printf(out, ",\"%s\":", stream_name(i));
-        jtext_add_quoted(out, output_text(&result->streams[i]));
-    }
+    add_streams(out, result->streams);
     buffer_add_string(out, ",\"printOutput\":");
     add_lines(out, output_text(&result->streams[STREAM_OUT]));
 
     if (result->status != RUN_OK)
         add_failure(out, result);
+    add_steps(out, result);
 
     buffer_printf(out, ",\"exitCode\":%d,\"toolCallCount\":%" PRIu64, result->exit_code,
                   result->tool_calls);
@@ -216,6 +296,6 @@ result_add_json(struct buffer *out, const struct result *result, const struct va
         buffer_printf(out, ",\"fresh\":%s%s}", result->is_fresh ? "true" : "false",
                       result->ends_session ? ",\"ended\":true" : "");
     }
-    add_usage(out, result);
+    add_usage(out, &result->cost);
     buffer_add_byte(out, '}');
 }

@@ -1,8 +1,10 @@
 #include "helper/run/run.h"
 
+#include "confine/proc.h"
 #include "helper/core/log.h"
 #include "helper/core/settings.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -15,12 +17,10 @@
 /* How much of a failed shell's standard error its `error` repeats. */
 #define STDERR_TAIL ((size_t)1024)
 
-#define EXIT_BY_SIGNAL(number) (128 + (number))
-
 static const struct limits *
 limits_of(const struct run *run)
 {
-    return &run->request->policy->limits;
+    return run->terms.limits;
 }
 
 /* As nginx.conf would spell it. */
@@ -32,12 +32,6 @@ add_size(struct buffer *out, uint64_t bytes)
     for (; bytes % 1024 == 0 && unit[1]; unit++)
         bytes /= 1024;
     buffer_printf(out, "%llu%.1s", (unsigned long long)bytes, unit);
-}
-
-static void
-add_duration(struct buffer *out, unsigned long long ms)
-{
-    buffer_printf(out, ms % 1000 ? "%llums" : "%llus", ms % 1000 ? ms : ms / 1000);
 }
 
 static void
@@ -82,7 +76,7 @@ set_stop_cause(struct run *run, enum run_status status)
     return true;
 }
 
-/* A shell has no traceback. It names the line that failed on standard error. */
+/* A shell or a command has no traceback. It says what failed on standard error. */
 static void
 add_stderr_tail(struct buffer *error, const struct output *errors)
 {
@@ -124,7 +118,7 @@ set_own_status(struct run *run)
         result->status = RUN_ERROR;
         add_error_heading(run, ERROR_RUNTIME);
         buffer_printf(&result->error, "The program exited with code %d.", result->exit_code);
-        if (run->request->runtime->language->is_shell)
+        if (run->request->runtime->language->is_shell || run->jail->step.is_command)
             add_stderr_tail(&result->error, &result->streams[STREAM_ERR]);
     }
 }
@@ -165,10 +159,31 @@ note_excess(struct run *run, enum excess excess)
     if (!set_stop_cause(run, excess == EXCESS_CPU ? RUN_TIMEOUT : RUN_MEMORY))
         return false;
 
-    if (excess == EXCESS_UNKNOWN)
-        run->is_lost = true;
-    else
+    /* The server's own want of memory is no verdict on a program. */
+    if (excess == EXCESS_POOL_MEMORY && run->terms.kind != RUN_CODE)
+        log_line(LEVEL_ERROR, "stopped a compile or a case, since all runs together reached the "
+                              "memory of miniapp_pool");
+    else if (excess != EXCESS_UNKNOWN)
         describe_excess(run, excess);
+    run->is_lost |= run->result.limit == LIMIT_NONE;
+    return true;
+}
+
+/* True if that is why the run must now be stopped. */
+static bool
+note_cut_output(struct run *run)
+{
+    const struct capture *streams = run->jail->streams;
+
+    if (run->request->spec.mode != MODE_PROGRAM || run->terms.kind == RUN_COMPILE ||
+        !(streams[STREAM_OUT].output.cut || streams[STREAM_ERR].output.cut) ||
+        !set_stop_cause(run, RUN_KILLED))
+        return false;
+
+    run->result.limit = LIMIT_OUTPUT;
+    buffer_add_string(&run->result.error, "The run exceeded its output limit of ");
+    add_size(&run->result.error, limits_of(run)->output);
+    buffer_add_byte(&run->result.error, '.');
     return true;
 }
 
@@ -190,6 +205,9 @@ finish(struct run *run)
         run->is_lost = run->is_unusable = true;
     }
 
+    for (size_t i = 0; run->request->spec.mode == MODE_PROGRAM && i < STREAM_COUNT; i++)
+        capture_drain(&run->jail->streams[i]);
+    note_cut_output(run);
     for (size_t i = 0; i < STREAM_COUNT; i++)
         result->streams[i] = capture_take(&run->jail->streams[i]);
 
@@ -208,11 +226,11 @@ finish(struct run *run)
     if (run->was_stopped ? !run->raised_first : !run->has_exception)
         buffer_free(&result->exception);
 
-    if (result->wall_us == 0)
-        result->wall_us = now_us() - run->started_us;
+    if (result->cost.wall_us == 0)
+        result->cost.wall_us = now_us() - run->started_us;
     result->tool_calls = run->calls.count;
-    result->cpu_ns = meter_cpu_ns(&run->meter);
-    result->peak_memory = run->meter.peak_memory;
+    result->cost.cpu_ns = meter_cpu_ns(&run->meter);
+    result->cost.peak_memory = run->meter.peak_memory;
 
     stop_watching(run);
     run->handler->on_finished(run);
@@ -254,7 +272,7 @@ static void
 linger(struct run *run, uint64_t ms)
 {
     if (!timer_runs(&run->lingering)) {
-        run->result.wall_us = now_us() - run->started_us;
+        run->result.cost.wall_us = now_us() - run->started_us;
         timer_start(&run->lingering, ms, on_lingered);
     }
     finish_if_quiet(run);
@@ -274,30 +292,48 @@ interrupt_again(struct timer *timer)
     send_signal(OWNER_OF(timer, struct run, deadline), SIGINT);
 }
 
-/* A session is interrupted. Any other guest only gets to flush its streams. */
+/* A session is interrupted. Any other runner only gets to flush its streams. */
 static void
 ask_to_stop(struct run *run)
 {
     bool may_go_on = run->request->spec.session && !run->is_unusable;
 
     log_debug("%s: stopping its run", run->jail->name);
-    send_signal(run, may_go_on ? SIGINT : SIGPWR);
+    send_signal(run, may_go_on ? SIGINT : run->jail->step.is_command ? SIGKILL : SIGPWR);
     if (may_go_on)
         timer_start(&run->deadline, YIELD_MS / 2, interrupt_again);
     linger(run, may_go_on ? YIELD_MS : LINGER_MS);
+}
+
+/* What a case has lost to the machine's other work. It cannot win time by crowding itself. */
+static uint64_t
+time_owed_ms(struct run *run)
+{
+    uint64_t time_ms = limits_of(run)->time_ms;
+
+    if (run->terms.kind != RUN_CASE || run->was_stopped ||
+        meter_cpu_ns(&run->meter) / NS_PER_MS >= time_ms)
+        return 0;
+
+    uint64_t allowed_ms = time_ms + proc_longest_wait_ns(run->jail->proc) / NS_PER_MS;
+    uint64_t taken_ms = (now_us() - run->started_us) / US_PER_MS;
+    return allowed_ms > taken_ms ? allowed_ms - taken_ms : 0;
 }
 
 static void
 on_deadline(struct timer *timer)
 {
     struct run *run = OWNER_OF(timer, struct run, deadline);
+    uint64_t owed_ms = time_owed_ms(run);
 
     if (run->is_done || run->has_exited) {
         finish(run);
+    } else if (owed_ms > 0) {
+        timer_start(timer, owed_ms, on_deadline);
     } else if (set_stop_cause(run, RUN_TIMEOUT)) {
         run->result.limit = LIMIT_TIME;
         buffer_add_string(&run->result.error, "The run exceeded its time limit of ");
-        add_duration(&run->result.error, run->request->spec.time_ms);
+        add_duration(&run->result.error, limits_of(run)->time_ms);
         buffer_add_byte(&run->result.error, '.');
         ask_to_stop(run);
     }
@@ -411,7 +447,10 @@ on_jail_output(struct jail *jail)
 
     if (run->handler->on_output)
         run->handler->on_output(run);
-    finish_if_quiet(run);
+    if (note_cut_output(run))
+        ask_to_stop(run);
+    else
+        finish_if_quiet(run);
 }
 
 static void
@@ -457,38 +496,69 @@ on_tool_answered(struct calls *calls, const char *name, bool ok)
 }
 
 static void
-send_program(struct request *request, const struct jail *jail, struct channel *runner)
+send_program(struct run *run)
 {
+    struct request *request = run->request;
     const struct job_spec *spec = &request->spec;
+    struct channel *runner = peer_out(&run->jail->runner);
     struct span params = slice_at(request->body, spec->params);
     struct buffer text = {0};
 
-    buffer_add_json_new(&text, json_pack("{s:O, s:O, s:s?, s:s?, s:I, s:b}", "tools", spec->tools,
-                                         "env", spec->env, "sandbox",
-                                         jail->image ? JAIL_SANDBOX : NULL, "script", spec->script,
-                                         "output", (json_int_t)request->policy->limits.output,
-                                         "session", spec->session != NULL));
+    buffer_add_json_new(
+        &text, json_pack("{s:O, s:O, s:s?, s:s?, s:I, s:b, s:o, s:s?}", "tools", spec->tools, "env",
+                         spec->env, "sandbox", run->jail->image ? JAIL_SANDBOX : NULL, "script",
+                         spec->script, "output", (json_int_t)limits_of(run)->output, "session",
+                         spec->session != NULL, "args", request_args(request, run->terms.args),
+                         "program", request_main_file(request)));
 
-    channel_queue_owned(runner, FRAME_CODE, 0, &request->code);
+    if (run->terms.kind == RUN_CASE)
+        channel_queue_borrowed(runner, FRAME_CODE, 0, buffer_span(&request->code));
+    else
+        channel_queue_owned(runner, FRAME_CODE, 0, &request->code);
     if (params.size > 0)
         channel_queue_borrowed(runner, FRAME_PARAMS, 0, params);
     channel_queue_owned(runner, FRAME_RUN, 0, &text);
 }
 
+static void
+on_too_large(struct timer *timer)
+{
+    on_excess(&OWNER_OF(timer, struct run, deadline)->meter, EXCESS_MEMORY);
+}
+
+static void
+on_unlimited(struct timer *timer)
+{
+    on_excess(&OWNER_OF(timer, struct run, deadline)->meter, EXCESS_UNKNOWN);
+}
+
+/* A command may have passed its limit on output before it was known to have started. */
+static void
+on_begun(struct timer *timer)
+{
+    struct run *run = OWNER_OF(timer, struct run, deadline);
+
+    timer_start(timer, limits_of(run)->time_ms, on_deadline);
+    on_jail_output(run->jail);
+}
+
 void
 run_start(struct run *run, struct request *request, struct jail *jail,
-          const struct run_handler *handler)
+          const struct run_terms *terms, const struct run_handler *handler)
 {
     run->request = request;
     run->jail = jail;
     run->handler = handler;
+    run->terms = *terms;
     run->started_us = now_us();
     run->result.is_fresh = !jail->has_run;
     run->calls = (struct calls){
         .request = request,
         .jail = jail,
-        .ask = handler->on_tool_call ? on_tool_call : NULL,
+        .ask = handler->on_tool_call && terms->kind != RUN_COMPILE ? on_tool_call : NULL,
         .on_answered = on_tool_answered,
+        .count = terms->tool_calls,
+        .bytes = terms->tool_bytes,
     };
     run->meter = (struct meter){
         .jail = jail,
@@ -500,12 +570,21 @@ run_start(struct run *run, struct request *request, struct jail *jail,
     jail->events = &run_events;
     jail->owner = run;
     jail_begin_run(jail, (size_t)limits_of(run)->output);
-    proxy_begin_run(&jail->proxy, run->request);
-    send_program(run->request, jail, peer_out(&jail->runner));
-
     calls_start(&run->calls);
     meter_start(&run->meter);
-    timer_start(&run->deadline, request->spec.time_ms, on_deadline);
+
+    if (jail->step.is_command) {
+        timer_start(&run->deadline, 0, on_begun);
+    } else if (jail_limit_memory(jail, limits_of(run)->memory)) {
+        proxy_begin_run(&jail->proxy, request);
+        send_program(run);
+        timer_start(&run->deadline, limits_of(run)->time_ms, on_deadline);
+    } else if (errno == EBUSY) {
+        timer_start(&run->deadline, 0, on_too_large);
+    } else {
+        log_line(LEVEL_ERROR, "cannot set the memory limit of %s: %s", jail->name, strerror(errno));
+        timer_start(&run->deadline, 0, on_unlimited);
+    }
 }
 
 void

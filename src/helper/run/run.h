@@ -17,11 +17,26 @@ struct run_handler {
     void (*on_tool_answered)(struct run *run, const char *name, bool ok);
 };
 
+enum run_kind {
+    RUN_CODE,
+    RUN_COMPILE, /* it has no tools, and goes on when its output is cut */
+    RUN_CASE,    /* the time that it waits for a CPU does not count */
+};
+
+struct run_terms {
+    const struct limits *limits;
+    enum run_kind kind;
+    struct place args;
+    uint64_t tool_calls; /* that the job has made before */
+    uint64_t tool_bytes;
+};
+
 /* All zeroes is a run that has not started. */
 struct run {
     struct request *request;
     struct jail *jail;
     const struct run_handler *handler;
+    struct run_terms terms;
     struct result result;
 
     struct calls calls;
@@ -45,7 +60,7 @@ struct run {
 
 /* Takes the jail's events; the caller still owns it. */
 void run_start(struct run *run, struct request *request, struct jail *jail,
-               const struct run_handler *handler);
+               const struct run_terms *terms, const struct run_handler *handler);
 
 /* The client is gone. Interrupts a session's code, so that its state can be kept. */
 void run_abandon(struct run *run);

@@ -112,7 +112,7 @@ value_read(struct value *value, const struct result *result, const struct reques
         note = NO_BYTES;
 
     value->is_cut = !clean_value(&result->value, &value->json);
-    if (request->runtime->language->is_shell)
+    if (request->runtime->language->is_shell && request->spec.mode == MODE_CELL)
         take_value_from_output(&result->streams[STREAM_OUT], &value->json);
 
     value->is_table = read_table(&value->table, buffer_span(&value->json), note, result->value.cut);
@@ -122,8 +122,8 @@ value_read(struct value *value, const struct result *result, const struct reques
             !read_index(&value->index, buffer_span(&result->index), value->table.row_count);
 
     if (value->is_table && request->spec.format != TABLE_JSON) {
-        value->is_cut |= !table_format(&text, &value->table, request->spec.format,
-                                       request->policy->limits.output);
+        value->is_cut |=
+            !table_format(&text, &value->table, request->spec.format, request->limits.output);
         jtext_add_quoted(&value->output, buffer_span(&text));
     } else {
         add_value_as_text(&value->output, buffer_span(&value->json));

@@ -244,7 +244,8 @@ on_jail(struct waiter *waiter, struct jail *jail)
 
     log_debug("build %.12s: running in %s", installer->key, jail->name);
     report_building(installer);
-    run_start(&installer->run, &installer->request, jail, &handler);
+    run_start(&installer->run, &installer->request, jail,
+              &(struct run_terms){&installer->request.limits}, &handler);
 }
 
 /* The catalogue names a registry, and only the configuration has its credentials. */
@@ -283,6 +284,7 @@ write_request(struct installer *installer, json_t *registry)
     if (!request->runtime || !request->runtime->language->installer)
         return false;
 
+    request->limits = request->policy->limits;
     buffer_add_string(&request->code, request->runtime->language->installer);
     buffer_add_json_new(&request->body_bytes,
                         json_pack("{s:O, s:o}", "dependencies",
@@ -293,7 +295,6 @@ write_request(struct installer *installer, json_t *registry)
     json_t *tree = json_pack("[[], {}]");
     request->spec = (struct job_spec){
         .user = "",
-        .time_ms = BUILD_MS,
         .params.size = request->body.size,
         .tools = json_array_get(tree, 0),
         .env = json_array_get(tree, 1),

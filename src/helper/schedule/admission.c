@@ -72,7 +72,7 @@ admit(struct ticket *ticket)
     static uint64_t turn;
 
     leave_queue(ticket);
-    ticket->is_running = true;
+    ticket->is_running = ticket->has_run = true;
     ticket->user->last_turn = ++turn;
     ticket->user->load.running++;
     total.running++;
@@ -154,7 +154,11 @@ displace_for(const struct user *newcomer)
     if (!heaviest || heaviest->load.queued <= newcomer->load.queued + 1)
         return false;
 
-    refuse(OWNER_OF(heaviest->queue.previous, struct ticket, node), REFUSED_USER_SHARE);
+    struct ticket *newest = OWNER_OF(heaviest->queue.previous, struct ticket, node);
+    if (newest->has_run)
+        return false;
+
+    refuse(newest, REFUSED_USER_SHARE);
     return true;
 }
 
@@ -210,6 +214,28 @@ admission_unhold(struct ticket *ticket)
 {
     ticket->is_held = false;
     admission_wake();
+}
+
+/* It stays ahead of its user's other long jobs, or they would all hold a jail at once. */
+bool
+admission_give_way(struct ticket *ticket)
+{
+    struct user *user = ticket->user;
+    struct list *later = user->queue.next;
+
+    if (total.queued == 0)
+        return false;
+
+    while (later != &user->queue && !OWNER_OF(later, struct ticket, node)->is_long)
+        later = later->next;
+    list_append(later, &ticket->node);
+    count_queued(ticket, +1);
+
+    ticket->is_running = false;
+    user->load.running--;
+    total.running--;
+    admission_wake();
+    return true;
 }
 
 void

@@ -18,7 +18,9 @@ struct ticket {
     struct user *user;
     size_t bytes; /* held in memory while it waits */
     bool is_held; /* it waits for something else first, and holds up no other */
+    bool is_long; /* it may give way to others */
     bool is_running;
+    bool has_run; /* so it is never refused */
     struct timer deadline;
     void (*on_decision)(struct ticket *ticket, enum admission decision);
 };
@@ -30,6 +32,9 @@ void admission_unhold(struct ticket *ticket);
 
 /* There may be room now: a limit has risen, or memory was freed. */
 void admission_wake(void);
+
+/* False if nobody waits. Else it waits too, and on_decision follows once more, with ADMITTED. */
+bool admission_give_way(struct ticket *ticket);
 
 /* Gives up a place, in the queue or among the running. */
 void admission_leave(struct ticket *ticket);

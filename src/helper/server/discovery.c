@@ -1,6 +1,7 @@
 #include "helper/server/discovery.h"
 
 #include "helper/jail/pool.h"
+#include "helper/server/versions.h"
 
 #include <stdlib.h>
 
@@ -8,6 +9,7 @@ struct description {
     struct rpc rpc;
     struct policy *policy;
     struct waiter waiter;
+    struct version_asker asker;
     json_t *languages;
     bool has_any;
 };
@@ -16,13 +18,16 @@ static void
 ask_next(struct description *description)
 {
     struct connection *connection = description->rpc.connection;
-    const struct policy *policy = description->policy;
+    struct policy *policy = description->policy;
     size_t done = json_array_size(description->languages);
 
     if (done < policy->runtime_count) {
         struct jail_config config = pool_usual_config(policy, &policy->runtimes[done]);
 
-        pool_wait(&description->waiter, &policy->runtimes[done], &config);
+        if (policy->runtimes[done].language->is_defined)
+            version_ask(&description->asker, policy, &policy->runtimes[done]);
+        else
+            pool_wait(&description->waiter, &policy->runtimes[done], &config);
         return;
     }
 
@@ -36,31 +41,36 @@ ask_next(struct description *description)
     connection_reply(connection, &body);
 }
 
-static json_t *
-entry_for(const struct runtime *runtime)
+static void
+add_entry(struct description *description, json_t *version, json_t *packages, bool has_jail)
 {
-    json_auto_t *said = json_loadb(runtime->description.data, runtime->description.size, 0, NULL);
+    size_t done = json_array_size(description->languages);
+    json_t *entry = json_pack("{s:s, s:O?, s:o, s:o*}", "name",
+                              description->policy->runtimes[done].language->name, "version",
+                              version, "packages", json_incref(packages) ?: json_array(),
+                              "unavailable", has_jail ? NULL : json_true());
 
-    return json_pack("{s:s, s:O?, s:O?}", "name", runtime->language->name, "version",
-                     json_object_get(said, "version"), "packages",
-                     json_object_get(said, "packages"));
+    description->has_any |= has_jail;
+    if (json_array_append_new(description->languages, entry) == 0)
+        ask_next(description);
+    else
+        connection_refuse(description->rpc.connection, &no_jail_refusal);
 }
 
 static void
 on_jail(struct waiter *waiter, struct jail *jail)
 {
-    struct description *description = OWNER_OF(waiter, struct description, waiter);
-    size_t done = json_array_size(description->languages);
-    json_t *entry = jail ? entry_for(jail->runtime)
-                         : json_pack("{s:s, s:n, s:[], s:b}", "name",
-                                     description->policy->runtimes[done].language->name, "version",
-                                     "packages", "unavailable", true);
+    struct span text = jail ? buffer_span(&jail->runtime->description) : span_of("{}");
+    json_auto_t *said = json_loadb(text.data, text.size, 0, NULL);
 
-    description->has_any |= jail != NULL;
-    if (json_array_append_new(description->languages, entry) == 0)
-        ask_next(description);
-    else
-        connection_refuse(description->rpc.connection, &no_jail_refusal);
+    add_entry(OWNER_OF(waiter, struct description, waiter), json_object_get(said, "version"),
+              json_object_get(said, "packages"), jail != NULL);
+}
+
+static void
+on_version(struct version_asker *asker, json_t *version, bool has_jail)
+{
+    add_entry(OWNER_OF(asker, struct description, asker), version, NULL, has_jail);
 }
 
 static void
@@ -69,6 +79,7 @@ on_discovery_end(struct rpc *rpc)
     struct description *description = OWNER_OF(rpc, struct description, rpc);
 
     pool_withdraw(&description->waiter);
+    list_remove(&description->asker.node);
     json_decref(description->languages);
     policy_put(description->policy);
     free(description);
@@ -81,6 +92,7 @@ discovery_start(struct connection *connection, struct policy *policy)
 
     description->rpc = (struct rpc){.connection = connection, .on_end = on_discovery_end};
     description->waiter = (struct waiter){.only_looks = true, .on_jail = on_jail};
+    description->asker.on_version = on_version;
     description->policy = policy;
     description->languages = json_array();
     connection->rpc = &description->rpc;

@@ -10,6 +10,7 @@
 #include "helper/sandboxes/catalogue.h"
 #include "helper/sandboxes/reconcile.h"
 #include "helper/schedule/admission.h"
+#include "helper/server/versions.h"
 
 static void
 report_isolation(bool cgroups_wanted)
@@ -52,6 +53,7 @@ adopt(json_t *hello, const char *cgroup)
     pool_renew();
     admission_wake();
     catalogue_forget();
+    versions_forget();
     reconcile_soon();
     json_array_foreach (json_object_get(hello, "policies"), index, text) {
         struct policy *policy = policy_get(span_of_json(text));

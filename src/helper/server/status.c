@@ -42,11 +42,11 @@ failures_json(const struct pool_survey *pool)
 {
     json_t *sentences = json_array();
 
-    for (size_t i = 0; languages[i].name; i++) {
+    for (size_t i = 0; language_at(i); i++) {
         if (pool->failing & UINT64_C(1) << i)
             json_array_append_new(
                 sentences, json_sprintf("No %s jail can be built; the server's error log says why.",
-                                        languages[i].name));
+                                        language_at(i)->name));
     }
     return sentences;
 }

@@ -31,4 +31,12 @@ print_tool_call(struct buffer *out, const char *name, bool ok)
     buffer_printf(out, ",\"ok\":%s}\n\n", ok ? "true" : "false");
 }
 
-const struct renderer exec_renderer = {print_result, print_output, print_tool_call};
+static void
+print_case(struct buffer *out, size_t index, const struct step_result *step)
+{
+    buffer_printf(out, "event: case\ndata: {\"index\":%zu,", index);
+    result_add_case(out, step);
+    buffer_add_string(out, "}\n\n");
+}
+
+const struct renderer exec_renderer = {print_result, print_output, print_tool_call, print_case};

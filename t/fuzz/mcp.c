@@ -6,9 +6,12 @@
 #include "worker.h"
 
 #include "base/utf8.h"
+#include "json/quote.h"
 #include "json/walk.h"
 
 #define TIME_LIMIT 30000
+#define SIZE_LIMIT (64 << 20)
+#define CASE_LIMIT 4
 
 extern const ngx_http_miniapp_surface_t ngx_http_miniapp_exec_surface;
 extern const ngx_http_miniapp_surface_t ngx_http_miniapp_mcp_surface;
@@ -34,6 +37,61 @@ check_place(struct span body, struct place place)
     REQUIRE(place.size == 0 || is_json(slice_at(body, place)));
 }
 
+static void
+check_typed(struct span body, struct place place, enum jtext_type type)
+{
+    check_place(body, place);
+    REQUIRE(place.size == 0 || jtext_type_of(slice_at(body, place)) == type);
+}
+
+static void
+check_args(struct span body, struct place place)
+{
+    struct jtext_cursor cursor = jtext_enter(slice_at(body, place));
+
+    check_typed(body, place, JTEXT_ARRAY);
+    for (struct span arg; jtext_next_element(&cursor, &arg);) {
+        AUTO_BUFFER struct buffer plain = {0};
+
+        REQUIRE(jtext_type_of(arg) == JTEXT_STRING);
+        jtext_add_unquoted(&plain, arg);
+        REQUIRE(strlen(buffer_string(&plain)) == plain.size);
+    }
+}
+
+static void
+check_file(struct span body, const struct input_file *file)
+{
+    struct span rest = span_of(file->name);
+
+    REQUIRE(file->is_in_tree || !(holds_any(rest, "/") || file->is_executable));
+    REQUIRE(rest.size > 0 && rest.data[rest.size - 1] != '/');
+    while (rest.size > 0) {
+        struct span segment = take_part(&rest, '/');
+
+        REQUIRE(segment.size > 0 && !span_is(segment, ".") && !span_is(segment, ".."));
+    }
+    REQUIRE(file->content.size > 0);
+    check_place(body, file->content);
+}
+
+static void
+check_program(struct span body, const struct job_spec *spec)
+{
+    REQUIRE(spec->cpu_ms < TIME_LIMIT && spec->memory < SIZE_LIMIT && spec->output < SIZE_LIMIT);
+    REQUIRE(spec->cases.count <= CASE_LIMIT);
+    REQUIRE(spec->mode == MODE_PROGRAM
+                ? !spec->session
+                : spec->cases.count == 0 && language_find(span_of(spec->language)));
+    check_args(body, spec->args);
+
+    for (size_t i = 0; i < spec->cases.count; i++) {
+        check_typed(body, spec->cases.items[i].input, JTEXT_STRING);
+        check_typed(body, spec->cases.items[i].expected, JTEXT_STRING);
+        check_args(body, spec->cases.items[i].args);
+    }
+}
+
 /* The spec as the helper would read it. */
 static void
 check_job(const ngx_http_miniapp_ctx_t *ctx)
@@ -47,12 +105,10 @@ check_job(const ngx_http_miniapp_ctx_t *ctx)
     REQUIRE(!holds_any(span_of(spec.user), "\r\n"));
     check_place(ctx->body.text, spec.params);
     check_place(ctx->body.text, spec.input);
+    check_program(ctx->body.text, &spec);
 
-    for (size_t i = 0; i < spec.files.count; i++) {
-        REQUIRE(!holds_any(span_of(spec.files.items[i].name), "/"));
-        REQUIRE(spec.files.items[i].content.size > 0);
-        check_place(ctx->body.text, spec.files.items[i].content);
-    }
+    for (size_t i = 0; i < spec.files.count; i++)
+        check_file(ctx->body.text, &spec.files.items[i]);
     spec_free(&spec);
 }
 
@@ -110,6 +166,10 @@ configure(ngx_http_miniapp_loc_conf_t *conf, const ngx_http_miniapp_surface_t *s
         .languages = &listed_languages,
         .inline_code = 1,
         .limits[NGX_HTTP_MINIAPP_LIMIT_TIME] = TIME_LIMIT,
+        .limits[NGX_HTTP_MINIAPP_LIMIT_CPU] = TIME_LIMIT,
+        .limits[NGX_HTTP_MINIAPP_LIMIT_MEMORY] = SIZE_LIMIT,
+        .limits[NGX_HTTP_MINIAPP_LIMIT_OUTPUT] = SIZE_LIMIT,
+        .limits[NGX_HTTP_MINIAPP_LIMIT_CASES] = CASE_LIMIT,
         .sessions = sessions,
         .tools = {&tool, 1, sizeof tool},
         .discovery = empty,

@@ -38,7 +38,8 @@ Cache-Control: no-store
 --- reply
 {"languages.0.name": "python", "tools": [], "scripts": [], "samples": [],
  "limits": {"timeMs": 30000, "cpuMs": 30000, "memory": 536870912, "processes": 64,
-            "disk": 134217728, "output": 1048576, "artifacts": 16777216, "toolCalls": 256}}
+            "disk": 134217728, "output": 1048576, "artifacts": 16777216, "toolCalls": 256,
+            "cases": 1000, "batchTimeMs": 300000, "compileTimeMs": 30000}}
 --- absent: languages.1
 --- reply_like
 languages.0.version: ^3\.\d+\.\d+$

@@ -155,29 +155,60 @@ ngx_http_miniapp_need_program(ngx_http_miniapp_toolchain_t *tc,
 }
 
 
+/* Passes over a quoted text to its closing quote, or returns NULL. */
+
+static const char *
+ngx_http_miniapp_skip_quoted(const char *p)
+{
+    if (*p == '\'') {
+        return ngx_strchr(p + 1, '\'');
+    }
+
+    for (p++; *p && *p != '`' && ngx_strncmp(p, "$(", 2) != 0; p++) {
+
+        if (*p == '"') {
+            return p;
+        }
+
+        p += (*p == '\\' && p[1]);
+    }
+
+    return NULL;
+}
+
+
 /*
- * Passes over a shell's text up to one of "ends" outside quotes.  Returns NULL
- * at what would take a shell to follow.
+ * Passes over a shell's text up to one of "ends" outside quotes and "$(...)".
+ * Returns NULL at what would take a shell to follow.
  */
 
 static const char *
 ngx_http_miniapp_skip_to(const char *p, const char *ends)
 {
-    char quote;
+    ngx_uint_t depth;
 
-    for (quote = '\0'; *p && (quote || !ngx_strchr(ends, *p)); p++) {
+    for (depth = 0; *p && (depth || !ngx_strchr(ends, *p)); p++) {
 
-        if (quote == '\'') {
-            quote = (*p == quote) ? '\0' : quote;
-
-        } else if (*p == '\\' || (*p == '>' && ngx_strchr("&|", p[1]))) {
+        if (*p == '\\' || (*p == '>' && ngx_strchr("&|", p[1]))) {
             p += (p[1] != '\0');
 
-        } else if (ngx_strchr(quote ? "`(" : "`(#<{", *p)) {
-            return NULL;
+        } else if (ngx_strncmp(p, "$(", 2) == 0) {
+            depth++;
+            p++;
 
-        } else if (*p == '"' || (*p == '\'' && !quote)) {
-            quote = (*p == quote) ? '\0' : *p;
+        } else if (*p == ')' && depth) {
+            depth--;
+
+        } else if (*p == '"' || *p == '\'') {
+            p = ngx_http_miniapp_skip_quoted(p);
+
+        } else if (ngx_strchr("`()#", *p)
+                   || (*p == '<' && ngx_strchr("<&", p[1]))) {
+            p = NULL;
+        }
+
+        if (p == NULL) {
+            break;
         }
     }
 
@@ -195,6 +226,11 @@ ngx_http_miniapp_command_name(const char *p)
     while (p) {
         p += strspn(p, " \t");
         word = (ngx_str_t){ strcspn(p, "= \t\n;&|"), (u_char *) p };
+
+        if (ngx_strncmp(p, "\\\n", 2) == 0) {
+            p += 2;
+            continue;
+        }
 
         if (!span_is(ngx_http_miniapp_span(&word), "exec")
             && !(p[word.len] == '=' && ngx_http_miniapp_is_identifier(&word)))
@@ -225,7 +261,8 @@ ngx_http_miniapp_check_command(ngx_http_miniapp_toolchain_t *tc, const char *p)
         return NGX_OK;
     }
 
-    if (*p == '-' || strcspn(p, "\"'`\\$(){}[]<>*?~!#") < n
+    if (*p == '-' || p[n + strspn(p + n, " \t")] == '('
+        || strcspn(p, "\"'`\\$(){}[]<>*?~!#") < n
         || ngx_strstr(NGX_HTTP_MINIAPP_SHELL_WORDS, buffer_string(&word)))
     {
         return NGX_DECLINED;

@@ -36,15 +36,61 @@ ngx_http_miniapp_mcp_enum(json_t *names)
 
 
 static json_t *
-ngx_http_miniapp_mcp_files(void)
+ngx_http_miniapp_mcp_files(ngx_flag_t has_paths)
 {
-    return json_pack(
-        "{s:s, s:{s:s, s:[s], s:{s:{s:s}, s:{s:s}, s:o, s:{s:s}}}}", "type",
-        "array", "items", "type", "object", "required", "name", "properties",
-        "name", "type", "string", "content", "type", "string", "encoding",
+    json_t *members;
+
+    members = json_pack(
+        "{s:{s:s}, s:{s:s}, s:o, s:{s:s}}", "name", "type", "string", "content",
+        "type", "string", "encoding",
         ngx_http_miniapp_mcp_enum(json_pack("[s, s]", "utf8", "base64")),
         "dataUrl", "type", "string");
+
+    if (has_paths) {
+        (void) json_object_update_new(
+            members,
+            json_pack(
+                "{s:o, s:{s:s}}", "path",
+                ngx_http_miniapp_mcp_string(
+                    "In place of name: a writable file in the working directory."),
+                "executable", "type", "boolean"));
+    }
+
+    return json_pack("{s:s, s:{s:s, s:o*, s:o}}", "type", "array", "items",
+                     "type", "object", "required",
+                     has_paths ? NULL : json_pack("[s]", "name"), "properties",
+                     members);
 }
+
+
+/* The properties that are the same at every location. */
+
+/* clang-format off */
+
+static const char  ngx_http_miniapp_mcp_program[] =
+    "{\"mode\":{\"type\":\"string\",\"enum\":[\"cell\",\"program\"],"
+        "\"description\":\"A program runs from a main file, without a result "
+        "or a session.\"},"
+    "\"args\":{\"type\":\"array\",\"items\":{\"type\":\"string\"}},"
+    "\"limits\":{\"type\":\"object\",\"properties\":{"
+        "\"timeMs\":{\"type\":\"integer\"},\"cpuMs\":{\"type\":\"integer\"},"
+        "\"memory\":{\"type\":\"integer\"},\"output\":{\"type\":\"integer\"}},"
+        "\"description\":\"Lowers the limits. Sizes are in bytes.\"},"
+    "\"cases\":{\"type\":\"array\",\"items\":{\"type\":\"object\","
+        "\"properties\":{\"stdin\":{\"type\":\"string\"},"
+        "\"args\":{\"type\":\"array\",\"items\":{\"type\":\"string\"}},"
+        "\"expected\":{\"type\":\"string\"}}},"
+        "\"description\":\"Runs the code as a program once for each, and "
+        "judges what it prints.\"},"
+    "\"compare\":{\"type\":\"string\","
+        "\"enum\":[\"lines\",\"tokens\",\"exact\"],"
+        "\"description\":\"Only with cases.\"},"
+    "\"tolerance\":{\"type\":\"number\","
+        "\"description\":\"For numbers, only with compare tokens.\"},"
+    "\"stopOnFailure\":{\"type\":\"boolean\","
+        "\"description\":\"Only with cases.\"}}";
+
+/* clang-format on */
 
 
 static json_t *
@@ -115,7 +161,7 @@ ngx_http_miniapp_mcp_properties(ngx_http_miniapp_ctx_t *ctx,
                 "Any JSON. The variable params in the code; in bash, JSON text in $PARAMS."),
             "stdin", ngx_http_miniapp_mcp_string("Standard input."), "files",
             ngx_http_miniapp_mcp_property(
-                ngx_http_miniapp_mcp_files(),
+                ngx_http_miniapp_mcp_files(mlcf->inline_code),
                 "Files to put in /tmp/inputs, each with content or a dataUrl."),
             "timeoutMs",
             ngx_http_miniapp_mcp_property(
@@ -126,6 +172,9 @@ ngx_http_miniapp_mcp_properties(ngx_http_miniapp_ctx_t *ctx,
                 ngx_http_miniapp_mcp_enum(
                     json_pack("[s, s, s]", "json", "csv", "markdown")),
                 "How a result that is a table is shown.")));
+
+    (void) json_object_update_new(
+        all, json_loads(ngx_http_miniapp_mcp_program, 0, NULL));
 
     return all;
 }

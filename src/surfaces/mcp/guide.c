@@ -125,22 +125,28 @@ static void
 ngx_http_miniapp_mcp_add_languages(ngx_http_miniapp_loc_conf_t *mlcf,
                                    struct buffer *out, json_t *said)
 {
-    json_t                   *language;
-    ngx_uint_t                i;
-    const char               *version;
-    ngx_http_miniapp_entry_t *entry;
+    json_t                      *language;
+    ngx_uint_t                   i;
+    const char                  *version;
+    ngx_http_miniapp_language_t *listed;
 
     buffer_add_string(out, "\n\nLanguages:");
 
     for (i = 0; i < mlcf->languages->nelts; i++) {
-        entry = ngx_http_miniapp_item(mlcf->languages, i);
+        listed = ngx_http_miniapp_item(mlcf->languages, i);
         language = json_array_get(said, i);
         version = text_in(language, "version");
 
         buffer_add_string(out, "\n- ");
-        buffer_add(out, ngx_http_miniapp_span(&entry->name));
+        buffer_add(out, ngx_http_miniapp_span(&listed->entry.name));
         buffer_printf(out, "%s%s%s", *version ? " " : "", version,
                       i ? "" : " (default)");
+
+        if (listed->definition) {
+            buffer_printf(
+                out, ", as the whole of %s: print the answer; no state is kept",
+                listed->facts->main_file);
+        }
 
         if (json_object_get(language, "unavailable")) {
             buffer_add_string(out, ", which cannot be started at present");

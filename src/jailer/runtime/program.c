@@ -2,6 +2,7 @@
 
 #include "jailer/runtime/runtime.h"
 
+#include "base/file.h"
 #include "confine/failure.h"
 
 #include <errno.h>
@@ -93,7 +94,10 @@ program_exec_command(const json_t *command, uint64_t pass)
     } else {
         for (char *rest = folders; rest && (errno == ENOENT || errno == ENOTDIR);) {
             snprintf(path, sizeof path, "%s/%s", strsep(&rest, ":"), arguments[0]);
-            syscall(SYS_execve, path, arguments, environ, pass);
+
+            /* Those are scripts, which would need a second execve. */
+            if (!path_within(path, COMMANDS))
+                syscall(SYS_execve, path, arguments, environ, pass);
         }
     }
     free(folders);

@@ -56,7 +56,7 @@ install-module: valid-prefix module
 install-data: valid-prefix all
 	rm -rf "$(DESTDIR)$(INSTALLED_DATA)"
 	$(call copy,src/web,$(CLIENT),$(INSTALLED_DATA)/client)
-	$(call copy,conf,systemd/nginx-delegate.conf,$(INSTALLED_DATA))
+	$(call copy,conf,languages.conf systemd/nginx-delegate.conf,$(INSTALLED_DATA))
 	$(call copy,.,$(MANUAL),$(DOCDIR))
 	$(call copy,conf,$(EXAMPLES),$(DOCDIR)/examples)
 	$(call copy_with_paths,conf/apparmor/miniappd,$(INSTALLED_DATA)/apparmor/miniappd)

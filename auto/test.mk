@@ -4,10 +4,10 @@ SUITES = $(filter-out t/package/% t/vm/%,$(wildcard t/*/*.t))
 
 # These test the build, the harness, the pages or an interpreter's libraries. They reach no C that
 # the others do not, so sanitizers would tell us nothing new.
-UNSANITIZED = t/examples/% t/lib/% t/soak/% t/surfaces/web-% \
+UNSANITIZED = t/examples/% t/lib/% t/soak/% t/surfaces/web-% t/conf/judging.t \
 	$(patsubst %,t/operating/%.t,install nginx-source-build) \
-	$(patsubst %,t/languages/%.t,javascript-parity javascript-proxy python-figures python-parity \
-		r-libraries sql-results)
+	$(patsubst %,t/languages/%.t,defined javascript-parity javascript-proxy python-figures \
+		python-parity r-libraries sql-results)
 
 TEST_NGINX  = $(BUILD)/test-nginx
 PROMTOOL    = $(BUILD)/promtool/promtool

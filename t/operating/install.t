@@ -35,6 +35,7 @@ like(read_file("$prefix/share/nginx-miniapp/apparmor/miniappd"), qr/^profile min
 like(qx{$prefix/sbin/miniappd --version}, qr/^miniappd \d/, 'miniappd is a command');
 is(qx{diff -r -x LICENSE -x README.md -x __pycache__ src/web $prefix/share/nginx-miniapp/client 2>&1},
     '', 'the client is whole');
+is(read_file("$prefix/share/nginx-miniapp/languages.conf"), read_file('conf/languages.conf'), 'the languages are there to include');
 
 {
     my $server = start_installed($prefix);

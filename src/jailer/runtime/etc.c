@@ -32,6 +32,10 @@ static const struct {
     {"etc/timezone", "Etc/UTC\n"},
 };
 
+/* Those that only compute. The settings of others can hold a password. */
+#define PHP_EXTENSIONS                                                                             \
+    "{bcmath,calendar,ctype,dom,fileinfo,gmp,iconv,intl,mbstring,posix,simplexml,tokenizer,xml}"
+
 /*
  * Patterns, for Debian's layout and for Red Hat's. No two may match one file. A folder that can
  * hold a password or a key, as Java's management/ and /etc/pki/tls/certs do, is never taken whole.
@@ -55,6 +59,8 @@ static const char *const copied[] = {
     "/etc/{python3*,matplotlibrc,fpc*.cfg,gnucobol,mono/config}",
     "/etc/{java-*,java/*/*/conf,java/*/*/lib}/{*.cfg,*.properties,security}",
     "/etc/maven/{m2.conf,logging}",
+    "/etc/php/*/{mods-available/,cli/conf.d/*-}" PHP_EXTENSIONS ".ini",
+    "/etc/php.d/*-" PHP_EXTENSIONS ".ini",
 };
 
 /* The site's own files there often hold passwords for R's code, so no other language gets them. */

@@ -7,6 +7,8 @@ use warnings;
 
 use Encode qw(decode);
 use Exporter qw(import);
+use File::Basename qw(dirname);
+use File::Path qw(make_path);
 use File::Temp qw(tempdir);
 use POSIX ();
 use Test::Miniapp::Util qw(read_file write_file);
@@ -14,12 +16,17 @@ use Test::Miniapp::Util qw(read_file write_file);
 our @EXPORT_OK = qw(run_plain);
 
 # Takes bytes. Returns exitCode, stdout and stderr, in which the program's folder reads /tmp.
+# With $program, which has args and files, the main file is in the working directory.
 sub run_plain {
-    my ($interpreter, $file, $code, $stdin) = @_;
+    my ($interpreter, $file, $code, $stdin, $program) = @_;
     my $dir = tempdir(CLEANUP => 1);
-    write_file("$dir/$file", $code);
+    my @command = $program ? ($file, @{ $program->{args} }) : "$dir/$file";
+    my %files = $program ? (%{ $program->{files} }, $file => $code) : ("../$file" => $code);
+    for my $path (keys %files) {
+        make_path("$dir/outputs", dirname("$dir/outputs/$path"));
+        write_file("$dir/outputs/$path", $files{$path});
+    }
     write_file("$dir/stdin", $stdin);
-    mkdir "$dir/outputs";
 
     my $pid = fork // die "fork: $!\n";
     if ($pid == 0) {
@@ -31,7 +38,7 @@ sub run_plain {
             and open STDIN,  '<', "$dir/stdin"
             and open STDOUT, '>>', "$dir/stdout"
             and open STDERR, '>>', "$dir/stderr"
-            and exec $interpreter, "$dir/$file";
+            and exec $interpreter, @command;
         POSIX::_exit(127);
     }
     waitpid $pid, 0;

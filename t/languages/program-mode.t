@@ -27,6 +27,8 @@ my $server = start_server(location => <<~"END");
     miniapp_preload python matplotlib;
     miniapp_tools exec read;
     miniapp_limit memory=1g;
+    miniapp_sessions on;
+    client_max_body_size 8m;
     END
 
 sub run_program {
@@ -77,7 +79,7 @@ my %ECHO = (
 );
 my %CALL = (
     python     => 'print(params["n"], len(tools.list())); 5',
-    javascript => 'tools.list().then((all) => console.log(params.n, all.length)); 5',
+    javascript => 'console.log(params.n, tools.list().length); 5',
     r          => 'writeLines(paste(params$n, length(tools$list())))',
     bash       => 'echo "$(jq .n <<<"$PARAMS") $(tool list | jq length)"',
 );
@@ -114,12 +116,12 @@ has_fields(run_program(@{$_}[ 0, 1 ]), { stdout => $_->[2], exitCode => 0 }, "$_
 
 has_fields(
     run_program(python => 'import matplotlib.pyplot as p; p.plot([1]); p.show(); p.savefig("a.png"); p.plot([2])'),
-    { ok => true, 'artifacts.0.name' => 'a.png', 'artifacts.1' => undef },
+    { ok => true, 'artifacts.0.name' => 'a.png', 'artifacts.1' => absent },
     'python: no figure is captured'
 );
 has_fields(
     run_program(r => 'plot(1)'),
-    { ok => true, 'artifacts.0.name' => 'Rplots.pdf', 'artifacts.1' => undef },
+    { ok => true, 'artifacts.0.name' => 'Rplots.pdf', 'artifacts.1' => absent },
     'r: a plot goes where Rscript puts it'
 );
 is(run_program(@{$_})->{status}, 'memory', "$_->[0]: a failed allocation")

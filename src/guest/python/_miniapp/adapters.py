@@ -12,16 +12,19 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+_active: dict[str, Callable[[Any], None]] = {}
+
 
 def install() -> None:
-    import_hooks.install(_ADAPTERS)
+    _active.update(_ADAPTERS)
+    import_hooks.install(_active)
 
 
 def leave_figures_alone() -> None:
     """Takes back the adapters that capture figures, even from a preload."""
     for name in "matplotlib.figure", "matplotlib.pyplot", "matplotlib.animation":
-        del _ADAPTERS[name]
-    if "matplotlib.figure" in sys.modules:
+        _active.pop(name, None)
+    if _active and "matplotlib.figure" in sys.modules:
         for owner in sys.modules["matplotlib.figure"].Figure, sys.modules.get("matplotlib.pyplot"):
             for name in ("show", "savefig") if owner else ():
                 setattr(owner, name, getattr(owner, name).__wrapped__)

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
-from os import getpid
+import _socket
+from os import close, dup2, getpid
 
 from . import frames, tool_socket
 
 
 class Channel(frames.Link):
-    def __init__(self, fd: int) -> None:
-        super().__init__(fd)
+    def __init__(self) -> None:
+        """Needs no connection yet, so that the template can make it for all of its guests."""
+        super().__init__(_socket.socket(_socket.AF_UNIX).detach())
+        self.close()
+        self._owner = 0
+
+    def take(self, fd: int) -> None:
+        dup2(fd, self._fd, False)
+        close(fd)
+        self._identity = frames.identify(self._fd)
         self._owner = getpid()
 
     def is_ours(self) -> bool:

@@ -17,12 +17,18 @@ _REFUSAL = "This run lacks the exec tool, so it cannot start another program"
 
 
 def install_if_denied() -> None:
+    if is_denied():
+        import_hooks.install(_ADAPTERS)
+
+
+def is_denied() -> bool:
     try:
         os.execv("", ["probe"])  # names no file, so the only question is how it fails
     except FileNotFoundError:
         pass
     except PermissionError:
-        import_hooks.install(_ADAPTERS)
+        return True
+    return False
 
 
 def _refuse(*_positional: object, **_named: object) -> NoReturn:

@@ -37,11 +37,11 @@ def serve(preloads: Sequence[str]) -> NoReturn:
     del sys.path[0]  # the runner's folder
     library_path = sys.path.copy()
     ready = _prepare_template(preloads)
+    channel, main = Channel(), Main()
     has_time = template.become_guest()
 
-    channel = _prepare_guest(has_time)
+    _prepare_guest(channel, has_time)
     module_count = len(sys.modules)
-    main = Main()
     if has_time:
         main.open_file()
     request = _receive_after(channel, frames.READY, ready)
@@ -69,6 +69,7 @@ def serve(preloads: Sequence[str]) -> NoReturn:
 
 def _prepare_template(preloads: Sequence[str]) -> bytes:
     streams.open_stdout()
+    warm_up.rehearse_program()
     adapters.install()
     template.preload(preloads)
     libraries.prepare_plots()
@@ -81,8 +82,8 @@ def _prepare_template(preloads: Sequence[str]) -> bytes:
     return template.describe()
 
 
-def _prepare_guest(has_time: bool) -> Channel:
-    channel = Channel(_CHANNEL_FD)
+def _prepare_guest(channel: Channel, has_time: bool) -> None:
+    channel.take(_CHANNEL_FD)
     tools.start()
     no_exec.install_if_denied()
     sys.path.insert(0, getcwd())
@@ -90,7 +91,6 @@ def _prepare_guest(has_time: bool) -> Channel:
         warm_up.run()
         _flush_c_streams(None)
     gc.freeze()
-    return channel
 
 
 def _receive_after(channel: Channel, kind: int, payload: bytes = b"", number: int = 0) -> Request:

@@ -16,6 +16,7 @@ _SITE_FOLDERS = ("site-packages", "dist-packages")
 
 # What the interpreter and its .pth files loaded, which even a template without preloads has.
 _AT_START = frozenset(sys.modules)
+_BEFORE_RUNNER = frozenset(list(sys.modules)[:list(sys.modules).index(__package__)])
 _STANDARD: frozenset[str] = getattr(sys, "stdlib_module_names", frozenset())
 _FROM_SITE = [name for name in _AT_START
               if name.partition(".")[0] not in _STANDARD and not name.startswith(__package__)]
@@ -33,7 +34,7 @@ def make_way_for(files: list[str]) -> None:
     """A program's own modules hide those that the plain interpreter would not have loaded yet."""
     for file in files:
         name = file.removesuffix(".py")
-        if name != file and name in sys.modules and name not in _AT_START:
+        if name != file and name in sys.modules and name not in _BEFORE_RUNNER:
             del sys.modules[name]
 
 

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import _socket
+import gc
 import os
 import sys
+from resource import RLIMIT_STACK, getrlimit, setrlimit
 
-from . import cells, frames, interrupts, libraries, sandbox, shutdown
+from . import cells, frames, interrupts, libraries, no_exec, sandbox, shutdown
 from .channel import Channel
 from .job import Job, Request
 from .main_module import Main
+from .program_mode import Program, ProgramJob
+
+_CALLS_TO_SETTLE = 12
 
 _SETTINGS = b'{"tools": ["read"], "env": {}, "output": 4096}'
+_PROGRAM_SETTINGS = b'{"args": ["a"], "program": "main.py", "output": 4096}'
 _PARAMS = b'{"name": "a", "numbers": [1, 2.5]}'
 _PROGRAM = b"""
 import sys
@@ -25,22 +31,44 @@ print(end="")
 
 
 def run() -> None:
-    near, far = _socket.socketpair()
-    channel, helper = Channel(near.detach()), frames.Link(far.detach())
-    helper.send(frames.CODE, libraries.first_uses() + _PROGRAM)
-    helper.send(frames.PARAMS, _PARAMS)
-    helper.send(frames.RUN, _SETTINGS)
-
-    main, streams = sys.modules["__main__"], (sys.stdout, sys.stderr)
     sandbox.warm_up()
+    _run_job(libraries.first_uses() + _PROGRAM, _SETTINGS, Job, Main())
+    os.unlink(cells.PATH)
+
+
+def rehearse_program() -> None:
+    """Is for the template, ahead of its adapters. The guest of a case has no time to warm up.
+
+    The interpreter writes to its caches and to the code of a function on the first few calls,
+    which would cost each guest a copy of those pages.
+    """
+    stack = getrlimit(RLIMIT_STACK)
+    gc.freeze()
+    for _ in range(_CALLS_TO_SETTLE):
+        no_exec.is_denied()
+        _run_job(_PROGRAM, _PROGRAM_SETTINGS, ProgramJob, Program())
+    gc.unfreeze()
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[attr-defined]
+    setrlimit(RLIMIT_STACK, stack)
+
+
+def _run_job(code: bytes, settings: bytes, job: type[Job], main: Main) -> None:
+    near, far = _socket.socketpair()
+    helper, channel = frames.Link(far.detach()), Channel()
+    channel.take(near.detach())
+    helper.send(frames.CODE, code)
+    helper.send(frames.PARAMS, _PARAMS)
+    helper.send(frames.RUN, settings)
+
+    module, streams = sys.modules["__main__"], (sys.stdout, sys.stderr)
     channel.wait()
     interrupts.forget()
-    Job(channel, Request(channel), Main()).run()
+    job(channel, Request(channel), main).run()
+    del main
     interrupts.hold()
     shutdown.flush_streams()
     shutdown.release((), len(sys.modules))
-    sys.modules["__main__"], (sys.stdout, sys.stderr) = main, streams
+    sys.modules["__main__"], (sys.stdout, sys.stderr) = module, streams
 
     channel.close()
     helper.close()
-    os.unlink(cells.PATH)

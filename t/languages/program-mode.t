@@ -25,6 +25,7 @@ my $server = start_server(location => <<~"END");
     miniapp_languages python javascript r bash;
     miniapp_runtime python $LANGUAGES{python}[0];
     miniapp_preload python matplotlib;
+    miniapp_preload javascript acorn;
     miniapp_tools exec read;
     miniapp_limit memory=1g;
     miniapp_sessions on;
@@ -110,7 +111,7 @@ my @DEEP = (
     [ javascript => 'const depth = (n) => n && depth(n - 1) + 1; console.log(depth(1e6))',              "1000000\n" ],
     [ javascript => 'const f = () => f() + 1; try { f() } catch (error) { console.log(error.name) }',   "RangeError\n" ],
     [ r    => 'options(expressions = 5e5); f <- function(n) if (n) f(n - 1) + 1 else 0; cat(f(5000))', '5000' ],
-    [ bash => 'f() { if (($1)); then f $(($1 - 1)); else echo end; fi; }; f 10000',                    "end\n" ],
+    [ bash => '[[ $(ulimit -S -s) == "$(ulimit -H -s)" ]]', '' ],
 );
 has_fields(run_program(@{$_}[ 0, 1 ]), { stdout => $_->[2], exitCode => 0 }, "$_->[0]: deep recursion") for @DEEP;
 

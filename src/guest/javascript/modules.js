@@ -200,8 +200,14 @@ async function link(imports, source) {
 
 /** @param {string} name */
 async function preload(name) {
+    // From a file in the working directory, Node would note for good that it has no package.json.
+    const holder = Object.assign(new Module(path.join(inline.folder, 'main.js')), {
+        filename: MAIN_PATH,
+        paths: inline.module.paths,
+    });
+
     try {
-        inline.module.require(name);
+        holder.require(name);
     } catch (error) {
         if (!/^ERR_REQUIRE_|_NOT_EXPORTED$/.test(/** @type {any} */ (error)?.code)) {
             throw error;

@@ -43,14 +43,10 @@ on_interrupt <- function(interrupt) {
 }
 
 # Leaves for the top level as R would, but without writing the message to standard error.
-# In program mode R goes on to do both itself.
+# In program mode R goes on, and writes it.
 abandon <- function(failure) {
-  if (!is.null(job$main_file)) {
-    job$failure <- failure
-    return()
-  }
   if (is.null(job$failure)) job$failure <- failure
-  invokeRestart("abort")
+  if (is.null(job$main_file)) invokeRestart("abort")
 }
 
 # An error object can also be passed to warning(), message() or signalCondition(), which return.

@@ -26,7 +26,8 @@ class Program(Main):
         return [compile(source, self.path, "exec", dont_inherit=True)]
 
     def run(self, parts: list[CodeType]) -> None:
-        exec(parts[0], self.namespace)
+        # Once specialized, a plain call would count one less toward the recursion limit.
+        exec(*parts, self.namespace)  # type: ignore[arg-type]
 
     def _place(self, request: Request) -> str:
         self.path = f"{sys.path[0]}/{request.program}"

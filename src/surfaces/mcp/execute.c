@@ -63,7 +63,7 @@ ngx_http_miniapp_mcp_files(ngx_flag_t has_paths)
 }
 
 
-/* The properties that are the same at every location. */
+/* The properties for programs and cases. */
 
 /* clang-format off */
 
@@ -91,6 +91,35 @@ static const char  ngx_http_miniapp_mcp_program[] =
         "\"description\":\"Only with cases.\"}}";
 
 /* clang-format on */
+
+
+static void
+ngx_http_miniapp_mcp_add_inputs(ngx_http_miniapp_loc_conf_t *mlcf, json_t *all)
+{
+    (void) json_object_update_new(
+        all,
+        json_pack(
+            "{s:o, s:o, s:o, s:o, s:o}", "params",
+            ngx_http_miniapp_mcp_property(
+                json_object(),
+                "Any JSON. The variable params in the code; in bash, JSON text in $PARAMS."),
+            "stdin", ngx_http_miniapp_mcp_string("Standard input."), "files",
+            ngx_http_miniapp_mcp_property(
+                ngx_http_miniapp_mcp_files(mlcf->inline_code),
+                "Files to put in /tmp/inputs, each with content or a dataUrl."),
+            "timeoutMs",
+            ngx_http_miniapp_mcp_property(
+                json_pack("{s:s, s:i}", "type", "integer", "minimum", 1),
+                "Lowers the time limit."),
+            "format",
+            ngx_http_miniapp_mcp_property(
+                ngx_http_miniapp_mcp_enum(
+                    json_pack("[s, s, s]", "json", "csv", "markdown")),
+                "How a result that is a table is shown.")));
+
+    (void) json_object_update_new(
+        all, json_loads(ngx_http_miniapp_mcp_program, 0, NULL));
+}
 
 
 static json_t *
@@ -152,29 +181,7 @@ ngx_http_miniapp_mcp_properties(ngx_http_miniapp_ctx_t *ctx,
                 "Narrows which tools the code may call; by default, all."));
     }
 
-    (void) json_object_update_new(
-        all,
-        json_pack(
-            "{s:o, s:o, s:o, s:o, s:o}", "params",
-            ngx_http_miniapp_mcp_property(
-                json_object(),
-                "Any JSON. The variable params in the code; in bash, JSON text in $PARAMS."),
-            "stdin", ngx_http_miniapp_mcp_string("Standard input."), "files",
-            ngx_http_miniapp_mcp_property(
-                ngx_http_miniapp_mcp_files(mlcf->inline_code),
-                "Files to put in /tmp/inputs, each with content or a dataUrl."),
-            "timeoutMs",
-            ngx_http_miniapp_mcp_property(
-                json_pack("{s:s, s:i}", "type", "integer", "minimum", 1),
-                "Lowers the time limit."),
-            "format",
-            ngx_http_miniapp_mcp_property(
-                ngx_http_miniapp_mcp_enum(
-                    json_pack("[s, s, s]", "json", "csv", "markdown")),
-                "How a result that is a table is shown.")));
-
-    (void) json_object_update_new(
-        all, json_loads(ngx_http_miniapp_mcp_program, 0, NULL));
+    ngx_http_miniapp_mcp_add_inputs(mlcf, all);
 
     return all;
 }

@@ -27,7 +27,7 @@ class Program(Main):
 
     def run(self, parts: list[CodeType]) -> None:
         # Once specialized, a plain call would count one less toward the recursion limit.
-        exec(*parts, self.namespace)  # type: ignore[arg-type]
+        exec(*(parts[0], self.namespace))
 
     def _place(self, request: Request) -> str:
         self.path = f"{sys.path[0]}/{request.program}"

@@ -1,7 +1,6 @@
 // Starts a job's main file with Node's own loader, as `node main.js` does.
 'use strict';
 
-const { symlinkSync } = require('node:fs');
 const Module = require('node:module');
 const path = require('node:path');
 const process = require('node:process');
@@ -16,10 +15,6 @@ const { Source } = require('./source');
 function launchFile(job) {
     const file = process.argv[1] = path.resolve(String(job.program));
 
-    // `import` ignores NODE_PATH, but looks in the folders above the program.
-    if (job.sandbox) {
-        symlinkSync(`${job.sandbox}/node_modules`, '/tmp/node_modules');
-    }
     delete require.cache[MAIN_PATH];
     errors.remember(new Source(job.code, file));
     setArguments(job);

@@ -68,6 +68,7 @@ my $server = start_server(
     files       => { 'open/' => '' },
     config      => 'location /short/ { miniapp_exec; miniapp_limit batch_time=1s compile_time=300ms disk=1m; }'
         . 'location /rw/ { miniapp_exec; miniapp_mount @ROOT@/open /open rw; }'
+        . 'location /mcp/ { miniapp_mcp; }'
         . 'location = /status { miniapp_status; }',
 );
 chmod 0777, $server->path('open');
@@ -226,6 +227,13 @@ subtest 'a long batch' => sub {
     };
     like($batch->status, qr/^50[23]$/, 'a failure of the host is no verdict');
 };
+
+my %call = (name => 'execute_code', arguments => { code => 'print(1)', cases => [ {}, { expected => '2' } ] });
+has_fields(
+    $server->request(POST => '/mcp/demo/mcp', body => { jsonrpc => '2.0', id => 1, method => 'tools/call', params => \%call })->reply,
+    { 'result.isError' => true, 'result.content.0.text' => qr/^1: accepted.*^2: wrong_answer, stdout "1\\n"/ms },
+    'a model reads the verdicts'
+);
 
 my $stream = $server->request(
     POST => '/mini-apps/demo/exec', headers => { Accept => 'text/event-stream' },

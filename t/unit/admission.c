@@ -306,6 +306,31 @@ a_share_follows_the_pool(void)
     return true;
 }
 
+static bool
+a_long_job_gives_way(void)
+{
+    set_places(1, 4);
+
+    struct job *batch = submit_ticket('a', (struct ticket){.is_long = true});
+    REQUIRE(!admission_give_way(&batch->ticket));
+
+    struct job *other = submit("b");
+    struct job *own = submit("a");
+    struct job *later = submit_ticket('a', (struct ticket){.is_long = true});
+
+    REQUIRE(admission_give_way(&batch->ticket));
+    pass_ms(1);
+    REQUIRE(other->decisions == 1 && own->decisions == 0);
+    admission_leave(&other->ticket);
+    pass_ms(UINT64_C(2) * WAIT_MS);
+    REQUIRE(batch->decisions == 1 && own->decision == ADMITTED);
+    REQUIRE(later->decision == REFUSED_WAITED_TOO_LONG);
+    admission_leave(&own->ticket);
+    pass_ms(1);
+    REQUIRE(batch->decisions == 2 && batch->decision == ADMITTED);
+    return true;
+}
+
 int
 main(void)
 {
@@ -320,6 +345,7 @@ main(void)
     scenario(a_held_ticket_holds_up_no_other, "a held job keeps a place, and holds up no other");
     scenario(queued_bytes_are_bounded, "the queue's bytes are bounded, for one user and for all");
     scenario(full_memory_lets_one_run, "with memory full, jobs run one at a time");
+    scenario(a_long_job_gives_way, "a long job gives way to short ones, and is never refused");
     scenario(room_wakes_the_queue, "a higher limit or freed memory starts a job that waits");
     scenario(a_share_follows_the_pool, "the default share grows with the pool, and never shrinks");
 

@@ -290,7 +290,9 @@ on_case(struct steps *steps, const struct step_result *judged)
     struct job *job = OWNER_OF(steps, struct job, steps);
 
     events_on_case(&job->reply.events, judged);
-    go_to_next_case(&job->timer);
+
+    /* After the order to kill has left, so that init reaps while the next cgroup is made. */
+    timer_start(&job->timer, 0, go_to_next_case);
 }
 
 static void

@@ -11,8 +11,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-/* The cases keep this much output in all, or the limit of one run. Beyond it, each keeps a little.
- */
+/* The cases keep the output of so many runs, up to a size. Beyond that, each keeps a little. */
+#define KEPT_RUNS    8
 #define CASES_OUTPUT ((uint64_t)8 << 20)
 #define LEAST_OUTPUT ((uint64_t)1024)
 
@@ -390,10 +390,11 @@ start_compile(struct steps *steps)
 void
 steps_start(struct steps *steps)
 {
+    uint64_t output = steps->request->policy->limits.output;
     size_t count = steps->total.cases.count = steps->request->spec.cases.count;
 
     steps->total.cases.items = count > 0 ? allocate(count * sizeof(struct step_result)) : NULL;
-    steps->room = MAX(CASES_OUTPUT, steps->request->limits.output);
+    steps->room = MAX(MIN(KEPT_RUNS * output, CASES_OUTPUT), output);
     steps->started_us = now_us();
     clear_run(steps);
 

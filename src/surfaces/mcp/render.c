@@ -17,6 +17,7 @@
 
 #define MAX_FILES_NAMED   50
 #define MAX_OMITTED_NAMED 10
+#define MAX_CASE_SHOWN    200
 
 /* A model cannot follow a URL to see a chart, so this holds for saved files too. */
 static bool
@@ -101,6 +102,22 @@ name_omitted(struct buffer *text, const struct artifact_list *list)
 }
 
 static void
+describe_cases(struct buffer *text, const struct result *result)
+{
+    AUTO_BUFFER struct buffer lines = {0};
+
+    for (size_t i = 0; i < result->cases.count; i++) {
+        const struct step_result *judged = &result->cases.items[i];
+        struct span output = output_text(&judged->streams[STREAM_OUT]);
+
+        buffer_printf(&lines, "%zu: %s, stdout ", i + 1, verdict_name(judged->verdict));
+        jtext_add_excerpt(&lines, output, MAX_CASE_SHOWN);
+        buffer_add_byte(&lines, '\n');
+    }
+    add_section(text, "Cases:\n", buffer_span(&lines));
+}
+
+static void
 add_text(struct buffer *out, const struct result *result, const struct value *value,
          const struct request *request)
 {
@@ -115,6 +132,7 @@ add_text(struct buffer *out, const struct result *result, const struct value *va
     add_section(&text, "stderr:\n", output_text(&result->streams[STREAM_ERR]));
     add_section(&text, text.size > 0 ? "Result:\n" : "", buffer_span(&output));
     add_section(&text, "", buffer_span(&result->error));
+    describe_cases(&text, result);
     if (value->index.size > 0)
         add_section(&text, "Row labels: ", buffer_span(&value->index));
     name_files(&text, &result->artifacts);

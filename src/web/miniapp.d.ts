@@ -29,16 +29,16 @@ export class MiniApp {
      * A program that fails resolves too, with `ok` false.
      * @param {string} code @param {RunOptions} [options]
      */
-    run(code: string, options?: RunOptions): Promise<Reply>;
+    run(code: string, options?: RunOptions): Promise<import("./miniapp/types.js").Reply>;
     /** @param {string} script @param {RunOptions} [options] */
-    runScript(script: string, options?: RunOptions): Promise<Reply>;
+    runScript(script: string, options?: RunOptions): Promise<import("./miniapp/types.js").Reply>;
     /** @param {string} name @param {RunOptions} [defaults] */
     session(name: string, defaults?: RunOptions): {
         name: string;
         /** @param {string} code @param {RunOptions} [options] */
-        run: (code: string, options?: RunOptions) => Promise<Reply>;
+        run: (code: string, options?: RunOptions) => Promise<import("./miniapp/types.js").Reply>;
         /** @param {string} script @param {RunOptions} [options] */
-        runScript: (script: string, options?: RunOptions) => Promise<Reply>;
+        runScript: (script: string, options?: RunOptions) => Promise<import("./miniapp/types.js").Reply>;
         end: () => Promise<boolean>;
     };
     /**
@@ -101,7 +101,8 @@ export type AppOptions = {
     packagesUrl?: string | URL | undefined;
     samplesUrl?: string | URL | undefined;
 };
-export type RunOptions = {
+export type RunOptions = CommonOptions & import("./miniapp/types.js").ProgramOptions;
+export type CommonOptions = {
     language?: string | undefined;
     params?: unknown;
     stdin?: string | undefined;
@@ -122,14 +123,12 @@ export type RunOptions = {
     }) => void) | undefined;
     onProgress?: ((progress: Progress) => void) | undefined;
 };
-export type InputFile = File | Artifact | {
-    name: string;
+export type InputFile = File | Artifact | (import("./miniapp/types.js").FilePlace & ({
     dataUrl: string;
 } | {
-    name: string;
     content: string | Blob | ArrayBuffer | ArrayBufferView;
     encoding?: "utf8" | "base64";
-};
+}));
 export type Progress = {
     stage: "runtime" | "packages" | "samples" | "ready";
     loaded: number;
@@ -146,44 +145,9 @@ export type Artifact = {
     expiresAt?: string;
     blob(options?: Abortable): Promise<Blob>;
 };
-export type Reply = {
-    ok: boolean;
-    status: "ok" | "error" | "timeout" | "memory" | "killed";
-    result: any;
-    output: string;
-    table?: {
-        columns: string[];
-        rowCount: number;
-        index?: any[];
-    } | undefined;
-    stdout: string;
-    stderr: string;
-    printOutput: string[];
-    error?: string | undefined;
-    exception?: {
-        name: string;
-        message: string;
-        traceback: string;
-    } | undefined;
-    exitCode: number;
-    signal?: string | undefined;
-    limit?: "memory" | "time" | "cpu" | "output" | undefined;
-    toolCallCount: number;
-    inputs?: string[] | undefined;
-    artifacts?: Artifact[] | undefined;
-    omitted?: {
-        name: string;
-        size: number;
-        reason: string;
-    }[] | undefined;
-    session?: {
-        name: string;
-        fresh: boolean;
-        ended?: true;
-    } | undefined;
-    truncated: string[];
-    usage: Record<"wallMs" | "cpuMs" | "queueMs" | "memoryBytes", number>;
-};
+export type Reply = import("./miniapp/types.js").Reply;
+export type Case = import("./miniapp/types.js").Case;
+export type CaseResult = import("./miniapp/types.js").CaseResult;
 export type Description = {
     languages: {
         name: string;

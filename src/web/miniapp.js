@@ -20,7 +20,9 @@
  */
 
 /**
- * @typedef {object} RunOptions
+ * @typedef {CommonOptions & import('./miniapp/types.js').ProgramOptions} RunOptions
+ *
+ * @typedef {object} CommonOptions
  * @property {string} [language]
  * @property {unknown} [params]
  * @property {string} [stdin]
@@ -40,8 +42,8 @@
  */
 
 /**
- * @typedef {File | Artifact | {name: string, dataUrl: string} | {name: string,
- *     content: string | Blob | ArrayBuffer | ArrayBufferView, encoding?: 'utf8' | 'base64'}
+ * @typedef {File | Artifact | import('./miniapp/types.js').FilePlace & ({dataUrl: string} | {
+ *     content: string | Blob | ArrayBuffer | ArrayBufferView, encoding?: 'utf8' | 'base64'})
  * } InputFile
  */
 
@@ -55,33 +57,14 @@
  *     url?: string, expiresAt?: string, blob(options?: Abortable): Promise<Blob>}} Artifact
  */
 
-/**
- * @typedef {object} Reply
- * @property {boolean} ok
- * @property {'ok' | 'error' | 'timeout' | 'memory' | 'killed'} status
- * @property {any} result
- * @property {string} output
- * @property {{columns: string[], rowCount: number, index?: any[]}} [table]
- * @property {string} stdout
- * @property {string} stderr
- * @property {string[]} printOutput
- * @property {string} [error]
- * @property {{name: string, message: string, traceback: string}} [exception]
- * @property {number} exitCode
- * @property {string} [signal]
- * @property {'time' | 'cpu' | 'memory' | 'output'} [limit]
- * @property {number} toolCallCount
- * @property {string[]} [inputs]
- * @property {Artifact[]} [artifacts]
- * @property {{name: string, size: number, reason: string}[]} [omitted]
- * @property {{name: string, fresh: boolean, ended?: true}} [session]
- * @property {string[]} truncated
- * @property {Record<'wallMs' | 'cpuMs' | 'queueMs' | 'memoryBytes', number>} usage
- */
+/** @typedef {import('./miniapp/types.js').Reply} Reply */
+/** @typedef {import('./miniapp/types.js').Case} Case */
+/** @typedef {import('./miniapp/types.js').CaseResult} CaseResult */
 
 /**
  * @typedef {object} Description
- * @property {{name: string, version: string | null, packages: string[], unavailable?: true}[]} languages
+ * @property {{name: string, version: string | null, packages: string[],
+ *     unavailable?: true}[]} languages
  * @property {{name: string, description: string, inputSchema: any}[]} tools
  * @property {{name: string, description: string}[]} scripts
  * @property {string[]} samples
@@ -112,7 +95,8 @@ const HTTP_OPTIONS = ['headers', 'credentials', 'fetch'];
 const APP_OPTIONS = ['target', 'onProgress', 'pyodideUrl', 'packagesUrl', 'samplesUrl'];
 const RUN_OPTIONS = ['language', 'params', 'stdin', 'files', 'session', 'sandbox', 'tools',
     'timeoutMs', 'format', 'packages', 'target', 'signal', 'onStdout', 'onStderr', 'onTool',
-    'onProgress'];
+    'onProgress', 'mode', 'args', 'limits', 'cases', 'compare', 'tolerance', 'stopOnFailure',
+    'onCase'];
 /** @type {Record<string, string>} */
 const ALIASES = { py: 'python', python3: 'python', js: 'javascript', mjs: 'javascript',
     cjs: 'javascript', node: 'javascript', nodejs: 'javascript', sh: 'bash', shell: 'bash' };
@@ -237,8 +221,8 @@ export class MiniApp {
 
     /** @param {object} program @param {RunOptions} options @returns {Promise<Reply>} */
     async #run(program, options) {
-        const { target: chosen, signal, files, onStdout, onStderr, onTool, onProgress, ...fields }
-            = checkOptions(options, RUN_OPTIONS);
+        const { target: chosen, signal, files, onStdout, onStderr, onTool, onCase, onProgress,
+            ...fields } = checkOptions(options, RUN_OPTIONS);
         signal?.throwIfAborted();
         const target = this.#target({ target: chosen });
         const request = { ...program, ...fields };
@@ -247,7 +231,7 @@ export class MiniApp {
             ? await this.#runInBrowser(request, inputs, signal,
                 { onStdout, onStderr, onProgress: onProgress ?? this.#options.onProgress })
             : await this.#runOnServer(request, inputs, signal,
-                { stdout: onStdout, stderr: onStderr, tool: onTool });
+                { stdout: onStdout, stderr: onStderr, tool: onTool, case: onCase });
         for (const artifact of reply.artifacts ?? []) {
             Object.defineProperty(artifact, 'blob', { value: this.#blobOf(artifact) });
         }
@@ -292,7 +276,7 @@ export class MiniApp {
      * @param {Record<string, Function | undefined>} listeners @returns {Promise<Reply>}
      */
     async #runInBrowser(request, inputs, signal, listeners) {
-        const files = inputs.map((file) => ({ name: file.name, bytes: toBytes(file) }));
+        const files = inputs.map((file) => ({ ...file, bytes: toBytes(file) }));
         const runner = await this.#loadBrowser();
         signal?.throwIfAborted();
         const stop = new AbortController();
@@ -349,23 +333,24 @@ export class MiniApp {
     }
 
     /**
-     * Gives {name, bytes}, or the file itself if it is in a form that the server takes.
+     * Gives its place and bytes, or the file itself if it is in a form that the server takes.
      * @param {any} file @param {AbortSignal} [signal]
      */
     async #read(file, signal) {
-        const { name, content = file } = file;
+        const { name = file.path, content = file, path, executable } = file;
+        const place = file instanceof Blob ? { name } : { name: file.name, path, executable };
         if (typeof file.url === 'string') {
-            return { name, bytes: await this.#http.download(file.url, signal) };
+            return { ...place, bytes: await this.#http.download(file.url, signal) };
         }
         if (ArrayBuffer.isView(content)) {
             const { buffer, byteOffset, byteLength } = content;
-            return { name, bytes: new Uint8Array(buffer, byteOffset, byteLength).slice() };
+            return { ...place, bytes: new Uint8Array(buffer, byteOffset, byteLength).slice() };
         }
         if (content instanceof ArrayBuffer) {
-            return { name, bytes: new Uint8Array(content.slice(0)) };
+            return { ...place, bytes: new Uint8Array(content.slice(0)) };
         }
         if (content?.arrayBuffer) {
-            return { name, bytes: new Uint8Array(await content.arrayBuffer().catch(
+            return { ...place, bytes: new Uint8Array(await content.arrayBuffer().catch(
                 (/** @type {Error} */ cause) => {
                     throw badFile(name, 'could not be read', cause);
                 })) };
@@ -548,7 +533,8 @@ async function readStream(response, listeners, signal) {
             if (event === 'result') {
                 reply = accepted(parse(data), 'exitCode', response, 502);
             } else if (Object.hasOwn(listeners, event)) {
-                const value = accepted(parse(data), event === 'tool' ? 'name' : 'text', response);
+                const member = { tool: 'name', case: 'verdict' }[event] ?? 'text';
+                const value = accepted(parse(data), member, response);
                 listeners[event]?.(value.text ?? value);
             }
             event = data = '';
@@ -698,27 +684,27 @@ function sleep(ms, signal) {
     });
 }
 
-/** @param {any} files @returns {InputFile[]} */
+/** @param {any} files @returns {any[]} */
 function listFiles(files) {
     const list = (files ??= [])[Symbol.iterator] ? [...files] : [null];
-    if (list.some((file) => typeof file?.name !== 'string')) {
-        throw misuse('The option "files" must be a list of Files, or of {name, content}.');
+    if (list.some((file) => typeof (file?.name ?? file?.path) !== 'string')) {
+        throw misuse('The option "files" must be a list of Files, or of {name or path, content}.');
     }
     return list;
 }
 
-/** @param {{name: string, bytes?: Uint8Array}} file */
-function toWire(file) {
-    if (!file.bytes) {
+/** @param {{bytes?: Uint8Array}} file */
+function toWire({ bytes, ...file }) {
+    if (!bytes) {
         return file;
     }
     let content = '';
     // Few enough arguments for the stack, and a multiple of 3, so that only the end is padded.
-    for (let at = 0, step = 3 * 4096; at < file.bytes.length; at += step) {
-        const piece = file.bytes.subarray(at, at + step);
+    for (let at = 0, step = 3 * 4096; at < bytes.length; at += step) {
+        const piece = bytes.subarray(at, at + step);
         content += btoa(Reflect.apply(String.fromCharCode, null, piece));
     }
-    return { name: file.name, encoding: 'base64', content };
+    return { ...file, encoding: 'base64', content };
 }
 
 /** @param {any} file @returns {Uint8Array<ArrayBuffer>} */
@@ -832,7 +818,7 @@ function describeServer({ tools, sandbox, timeoutMs }, offer, languages) {
  */
 function describeFiles({ files, session }, offer, languages, given) {
     const sent = listFiles(files)
-        .map(({ name }) => INPUTS + name.replace(/^.*[/\\]|\p{Cc}/gsu, ''));
+        .map(({ name, path }) => name ? INPUTS + name.replace(/^.*[/\\]|\p{Cc}/gsu, '') : path);
     const kept = languages.flatMap((language) => Object.entries(given)
         .flatMap(([name, paths]) => (name || offer.languages[0].name) === language ? paths : [])
         .map((path) => languages.length > 1 ? `${path} (in ${language})` : path));

@@ -4,7 +4,7 @@ import { MiniAppError } from '../miniapp.js';
 import { INPUTS, TIME_MS } from './limits.js';
 
 /**
- * @typedef {{name: string, bytes: Uint8Array}} InputFile
+ * @typedef {{name: string, bytes: Uint8Array, path?: string, executable?: boolean}} InputFile
  *
  * @typedef {object} Call
  * @property {string} code
@@ -22,6 +22,7 @@ export const DEFAULT_SESSION = 'default';
 
 const MAX_FILES = 4096;
 const MAX_NAME_BYTES = 255;
+const SERVER_FIELDS = ['args', 'limits', 'cases', 'compare', 'tolerance', 'stopOnFailure'];
 const PYTHON = /^(py|python3?)$/i;
 
 /** @param {unknown} value */
@@ -51,7 +52,7 @@ const FIELDS = {
  * @returns {Call}
  */
 export function checkRequest(request) {
-    const fields = checkTypes(request);
+    const fields = checkTypes(withoutProgramFields(request));
     refuseServerFeatures(fields);
     const session = checkSession(fields.session ?? DEFAULT_SESSION);
     const files = checkFiles(fields.files ?? []);
@@ -87,6 +88,23 @@ export function checkSession(name) {
  */
 function refuse(errorCode, message, status = 400) {
     throw new MiniAppError(message, { status, errorCode });
+}
+
+/**
+ * Refuses those that ask for anything.
+ * @param {Record<string, any>} request
+ */
+function withoutProgramFields({ mode, ...request }) {
+    if ((mode ?? 'cell') !== 'cell') {
+        refuse('invalid_field', `Only the mode "cell" runs in the browser, not "${mode}".`);
+    }
+    for (const name of SERVER_FIELDS) {
+        if ((request[name] ?? null) !== null) {
+            refuse('invalid_field', `The field "${name}" works only on the server.`);
+        }
+        delete request[name];
+    }
+    return request;
 }
 
 /**
@@ -134,7 +152,11 @@ function checkFiles(files) {
             `The request has ${files.length} files, and the limit is ${MAX_FILES}.`, 413);
     }
     const names = new Set();
-    return files.map(({ name: given, bytes }, index) => {
+    return files.map(({ name: given, bytes, path, executable }, index) => {
+        if (isString(path) || executable) {
+            refuse('invalid_file', `The file at files[${index}] is invalid: "path" and ` +
+                '"executable" work only on the server.');
+        }
         if (!isString(given)) {
             refuse('invalid_file',
                 `The file at files[${index}] is invalid: its "name" must be a string.`);

@@ -30,6 +30,9 @@ const blob: Blob | undefined = await reply.artifacts?.[0].blob();
 const error = await app.run('1', { timeout: 1 }).catch((error: unknown) => error);
 // @ts-expect-error: stdout is a string
 const wrong: number = (await app.session('a').run('1')).stdout;
+// @ts-expect-error: there is no such verdict
+reply.cases?.some(({ verdict }) => verdict === 'passed');
+await app.run('1', { cases: [{}], files: [{ path: 'a', content: '' }], onCase: (c) => c.index });
 console.log(await blob?.text(), error instanceof MiniAppError && error.errorCode);
 `;
 

@@ -86,6 +86,35 @@ test('every form of file arrives byte for byte', async () => {
     });
 });
 
+test('a program gets arguments, limits and a tree of files', async () => {
+    const files = [
+        { path: 'lib/n.py', content: new File(['N = 4'], 'other.py') },
+        { path: 'bin/two', content: Buffer.from('#!/bin/sh\necho 2'), executable: true },
+        { path: 'note', content: '!' },
+    ];
+    const code = 'import os, sys, lib.n\n'
+        + 'print(lib.n.N, sys.argv[1], open("note").read(), flush=True)\nos.system("bin/two")';
+    const { stdout } = await app.run(code, { mode: 'program', args: ['a b'], files });
+    assert.equal(stdout, '4 a b !\n2\n');
+    const loud = await app.run('while True: print(1)', { mode: 'program', limits: { output: 99 } });
+    assert.deepEqual([loud.status, loud.limit], ['killed', 'output']);
+    assert.match((await app.agentTool({ files })).note, /Input files: lib\/n\.py, bin\/two/);
+});
+
+test('cases are judged, and a listener gets each', async () => {
+    const seen = [];
+    const { cases, passed } = await app.run('print(1 / int(input()))', {
+        cases: ['3', '4', '3'].map((stdin) => ({ stdin, expected: '0.333' })),
+        compare: 'tokens',
+        tolerance: 0.01,
+        stopOnFailure: true,
+        onCase: (each) => seen.push(each),
+    });
+    assert.deepEqual([passed, ...cases.map(({ verdict }) => verdict)],
+        [1, 'accepted', 'wrong_answer', 'skipped']);
+    assert.deepEqual(seen.slice(0, 2), [{ ...cases[0], index: 0 }, { ...cases[1], index: 1 }]);
+});
+
 test('a big file goes there and back', async () => {
     const content = Buffer.alloc(3_000_001, Uint8Array.from({ length: 257 }, (_, i) => i));
     const { artifacts } = await app.run('cp /tmp/inputs/big copy',

@@ -88,6 +88,10 @@ test('what only the server has is refused, and nothing is loaded for that', asyn
         [{ language: 'r' }, 'unsupported_language', /^Only Python runs in the browser/],
         [{ tools: ['read'] }, 'tool_not_allowed', /^Server tools are not available in the browser/],
         [{ sandbox: 'mine' }, 'invalid_field', /^Sandboxes exist only on the server/],
+        [{ mode: 'program' }, 'invalid_field', /^Only the mode "cell" runs in the browser/],
+        [{ cases: [{}], mode: 'cell' }, 'invalid_field', /"cases" works only on the server/],
+        [{ limits: { cpuMs: 1 } }, 'invalid_field', /"limits" works only on the server/],
+        [{ files: [{ path: 'a/b', content: '' }] }, 'invalid_file', /"path".*only on the server/],
         [{ files: [{ name: 'é'.repeat(128), content: '' }] }, 'invalid_file', /than 255 bytes/],
     ]) {
         const refusal = await run('1', fields);

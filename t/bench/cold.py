@@ -24,7 +24,7 @@ _cache = tempfile.TemporaryDirectory(prefix="miniapp-bench-")
 
 def client(workload: Workload) -> Callable[[], float]:
     """Returns a function that runs the workload, checks the answer and returns the seconds."""
-    command = [*_sandbox(), *LANGUAGES[workload.language].command, workload.program]
+    command = [*sandbox(), *LANGUAGES[workload.language].command, workload.program]
 
     def run() -> float:
         start = time.perf_counter()
@@ -39,7 +39,7 @@ def client(workload: Workload) -> Callable[[], float]:
     return run
 
 
-def _sandbox() -> list[str]:
+def sandbox() -> list[str]:
     command = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session",
                "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--chdir", "/tmp",
                "--bind", _cache.name, "/cache"]

@@ -131,6 +131,32 @@ for (const language of ['Python', 'JavaScript', 'R', 'Bash']) {
     });
 }
 
+test('each defined language has an example, which runs without a session', async () => {
+    await page.check('#keep');
+    for (const language of
+        ['C', 'C++', 'Java', 'Go', 'Rust', 'TypeScript', 'PHP', 'Ruby', 'Perl', 'Lua']) {
+        await choose(language);
+        assert.match(await run(), /^Done in .* on the server$/, await text('#reply'));
+        assert.equal(await text('#log'), '2 3 5 7 11 13 17 19 23 29 31 37 41 43 47\n', language);
+    }
+    assert.match(await text('#target-hint'), /fresh jail/);
+    await page.uncheck('#keep');
+});
+
+test('a language that the server lacks is not offered, even if it was the last', async () => {
+    const other = await openPage('/');
+    const radio = (name) => other.getByRole('radio', { name, exact: true });
+    await radio('Lua').check();
+    await other.route('**/exec', async (route) => {
+        const json = await (await route.fetch()).json();
+        json.languages = json.languages.filter(({ name }) => name !== 'lua');
+        await route.fulfill({ json });
+    });
+    await other.reload();
+    await radio('Perl').waitFor();
+    assert.deepEqual([await radio('Lua').count(), await radio('Python').isChecked()], [0, true]);
+});
+
 test('the browser shows its progress, and runs the examples that it offers', async () => {
     await choose('Browser');
     await type('import sys; sys.platform');

@@ -6,6 +6,7 @@ import { curlCommand } from './curl.js';
 import { messageOf } from './format.js';
 import { showSamples } from './inputs.js';
 import { showFailure, showReply, showStart, showStopped } from './output.js';
+import { showLanguages } from './program.js';
 import { buildRequest, currentTarget, describeRequest, sessionName } from './request.js';
 import { showTools } from './tools.js';
 
@@ -93,8 +94,10 @@ function showHint() {
 
 async function discover() {
     try {
-        const { tools, samples } = await app.describe();
+        const { languages, tools, samples } = await app.describe();
 
+        showLanguages(languages.map(({ name }) => name));
+        showHint();
         showTools(tools);
         showSamples(samples);
     } catch (error) {

@@ -12,11 +12,37 @@ const examples = byId('example', HTMLSelectElement);
 const restore = byId('restore', HTMLButtonElement);
 const editor = new Editor(byId('editor', HTMLElement), saveDraft);
 
+const choices = Object.keys(LANGUAGES).map((name) => {
+    const input = element('input',
+        { type: 'radio', name: 'language', onchange: () => chooseLanguage(name) });
+
+    return { name, input, label: element('label', {}, input, LANGUAGES[name].label) };
+});
+
 let language = Object.keys(LANGUAGES).find((name) => name === recall('language')) ?? 'python';
 let example = lastExample();
 
 export function currentProgram() {
     return { language, example, code: editor.text };
+}
+
+/**
+ * Offers the built-in languages, and these of the defined ones.
+ *
+ * @param {string[]} installed
+ */
+export function showLanguages(installed) {
+    const isOffered = (/** @type {string} */ name) =>
+        !LANGUAGES[name].isDefined || installed.includes(name);
+
+    if (!isOffered(language)) {
+        chooseLanguage('python');
+    }
+
+    for (const { name, label, input } of choices) {
+        label.hidden = !isOffered(name);
+        input.checked = name === language;
+    }
 }
 
 function lastExample() {
@@ -63,19 +89,12 @@ function chooseLanguage(name) {
     open();
 }
 
-languages.append(...Object.entries(LANGUAGES).map(([name, { label }]) => element('label', {},
-    element('input', {
-        type: 'radio',
-        name: 'language',
-        checked: name === language,
-        onchange: () => chooseLanguage(name),
-    }),
-    label)));
-
 examples.addEventListener('change', () => {
     remember(`example/${language}`, examples.value);
     open();
 });
 
 restore.addEventListener('click', () => editor.replace(example.code));
+languages.append(...choices.map(({ label }) => label));
 chooseLanguage(language);
+showLanguages([language]);

@@ -28,6 +28,11 @@ export function sessionName(target) {
     return sandbox ? `${TAB}-${sandbox.id}` : TAB;
 }
 
+/** @param {string} language */
+function isKept(language) {
+    return keep.checked && !LANGUAGES[language].isDefined;
+}
+
 /** @param {string} target */
 export function buildRequest(target) {
     const { language, code } = currentProgram();
@@ -35,7 +40,7 @@ export function buildRequest(target) {
 
     return target === 'browser' ? { ...shared, session: sessionName(target) } : {
         ...shared,
-        session: keep.checked ? sessionName(target) : undefined,
+        session: isKept(language) ? sessionName(target) : undefined,
         sandbox: chosenSandbox(language)?.id,
         tools: allowedTools(),
     };
@@ -47,7 +52,7 @@ export function describeRequest() {
     const sandbox = chosenSandbox(language);
 
     if (currentTarget() === 'server') {
-        return (keep.checked ? 'Runs share a jail on the server' : 'Each run gets a fresh jail')
+        return (isKept(language) ? 'Runs share a jail on the server' : 'Each run gets a fresh jail')
             + (sandbox ? `, with the sandbox "${sandbox.name}".` : '.');
     }
 

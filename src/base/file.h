@@ -63,6 +63,9 @@ bool file_create(int folder, const char *path, const char *text);
 /* Opens a path that may neither leave `folder` nor hold a link. */
 int file_open_beneath(int folder, const char *path, int flags);
 
+/* openat2(2), where an empty path is the folder itself. */
+int file_open_resolving(int folder, const char *path, int flags, uint64_t resolve);
+
 /* Makes a folder and those above it. */
 bool folder_make(int parent, const char *path);
 
@@ -78,6 +81,3 @@ bool tree_copy(int from_folder, const char *from, int to_folder, const char *to)
 const char *path_within(const char *path, const char *folder);
 
 #endif
-
-/* openat2(2), where an empty path is the folder itself. */
-int file_open_resolving(int folder, const char *path, int flags, uint64_t resolve);

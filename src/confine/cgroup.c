@@ -188,6 +188,20 @@ cgroup_usage(const struct cgroup_tree *tree, const char *name, struct usage *usa
     return cgroup_cpu_ns(tree, name, &usage->cpu_ns);
 }
 
+/* v1 does not count its own OOMs apart, and its counts of failures are unreliable with swap. */
+bool
+cgroup_reached_limit(const struct cgroup_tree *tree, const char *name, uint64_t limit)
+{
+    int folder = tree->folders[tree->memory];
+    uint64_t number;
+
+    if (tree->version == 2)
+        return read_counter(folder, name, (struct counter){"memory.events", "\noom "}, &number) &&
+               number > 0;
+    return read_counter(folder, name, dialects[1].peak_memory, &number) &&
+           number > limit - limit / 8;
+}
+
 bool
 cgroup_remove(const struct cgroup_tree *tree, const char *name)
 {

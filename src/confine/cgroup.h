@@ -69,6 +69,9 @@ bool cgroup_reset_peak(const struct cgroup_tree *tree, const char *name);
 bool cgroup_cpu_ns(const struct cgroup_tree *tree, const char *name, uint64_t *cpu_ns);
 bool cgroup_usage(const struct cgroup_tree *tree, const char *name, struct usage *usage);
 
+/* Tells a kill for its own limit from one for want of memory above it. */
+bool cgroup_reached_limit(const struct cgroup_tree *tree, const char *name, uint64_t limit);
+
 /* False while a process is in it. */
 bool cgroup_remove(const struct cgroup_tree *tree, const char *name);
 

@@ -27,7 +27,7 @@ sub programs {
 my $OBEY = 'import sys; exec(sys.stdin.read())';
 
 for my $cgroup (qw(auto off)) {
-    my $server = start_server(http_config => "miniapp_cgroup $cgroup; $DEFINED");
+    my $server = start_server(http_config => "miniapp_cgroup $cgroup; $DEFINED miniapp_tools exec; miniapp_sessions on; client_max_body_size 40m;");
 
     for my $language (qw(python plain)) {
         my $reply = $server->run(
@@ -60,14 +60,22 @@ for my $cgroup (qw(auto off)) {
 
     has_fields($server->run('x = b"a" * (100 << 20); import time; time.sleep(60)', limits => { memory => 32 << 20 }),
         { status => 'memory', error => qr/limit of 32m/ }, 'one request lowers the memory of a warm jail');
+    is( verdicts($server->run('tools.exec(command="while :; do :; done")', limits => { cpuMs => 300 }, cases => [ {} ])),
+        'time_limit', "a case's tools count against it");
+    is( verdicts($server->run('cp /usr/bin/true made', language => 'made', limits => { memory => 8 << 20 }, programs(('x' x 10_000_000) x 3, ''))),
+        'accepted accepted accepted accepted', 'and its input does not');
+
+    $server->run('kept = 7', session => 's', limits => { memory => 24 << 20 });
+    has_fields($server->run('kept', session => 's', files => [ { name => 'a', content => 'x' x 30_000_000 } ]),
+        { result => 7 }, "a session's next call has the location's memory again");
 }
 
 my $server = start_server(
     http_config => "$DEFINED miniapp_pool running=1; miniapp_sessions on; miniapp_tools read;",
     location    => '',
     files       => { 'open/' => '' },
-    config      => 'location /short/ { miniapp_exec; miniapp_limit batch_time=1s compile_time=300ms disk=1m; }'
-        . 'location /rw/ { miniapp_exec; miniapp_mount @ROOT@/open /open rw; }'
+    config      => 'location /short/ { miniapp_exec; miniapp_limit batch_time=3s compile_time=300ms disk=1m; }'
+        . 'location /rw/ { miniapp_exec; miniapp_mount @ROOT@/open /open rw; miniapp_mount @ROOT@/open /tmp/a/b; }'
         . 'location /mcp/ { miniapp_mcp; }'
         . 'location = /status { miniapp_status; }',
 );
@@ -139,6 +147,7 @@ subtest 'comparisons' => sub {
         [ {}, "7\n" x 100_000, "7\r\n" x 100_000, 1 ], [ {}, "7\n" x 100_000, "7\n" x 100_001, 0 ],
         [ { compare => 'exact' }, "a\n", 'a', 0 ],     [ { compare => 'exact' }, "\x{e9}\n", "\x{e9}\n", 1 ],
         [ { compare => 'tokens' }, " a\n\tb", 'a b', 1 ], [ { compare => 'tokens' }, '1.0', '1', 0 ], [ { compare => 'tokens' }, 'a', 'a b', 0 ],
+        [ { compare => 'tokens', tolerance => 0 }, '9007199254740993', '9007199254740992', 0 ],
         map { [ { compare => 'tokens', tolerance => 0.01 }, @$_ ] }
             [ '0.31 x', '0.3 x', 1 ], [ '0.32', '0.3', 0 ], [ '1005', '1e3', 1 ], [ 'nan', '1', 0 ], [ '0x10', '16', 0 ], [ '', '0', 0 ],
     );
@@ -163,6 +172,8 @@ has_fields(
 );
 has_fields($server->run('open("/open/x", "w")', uri => '/rw/demo/exec', cases => [ {} ]),
     { 'cases.0.stderr' => qr/Read-only/ }, 'a writable mount is read-only for cases');
+is(verdicts($server->run('import os; os.rename("/tmp/a", "/tmp/c")', uri => '/rw/demo/exec', cases => [ {}, {} ])),
+    'runtime_error runtime_error', 'and cannot be moved');
 has_fields($server->run('print(read("/etc/hostname")["content"], end="")', cases => [ {}, {} ]),
     { 'cases.1.stdout' => "miniapp\n", toolCallCount => 2 }, 'cases have tools');
 
@@ -218,6 +229,11 @@ subtest 'a long batch' => sub {
     ok(!$batch->is_answered, 'and goes on');
     $batch->disconnect;
     eventually 'until its client leaves', sub { $running->() == 0 && $server->get('/status')->reply->{queued} == 0 };
+
+    $batch = $server->submit('import time; time.sleep(0.11)', uri => '/short/demo/exec', user => 'judge', cases => [ ({}) x 4 ]);
+    wait_until 'another runs', sub { $batch->is_answered || $running->() };
+    $server->run('import time; time.sleep(3)');
+    has_fields($batch->reply, { passed => 4 }, 'the time that it gives way does not count');
 
     $batch = $server->submit('import time; time.sleep(15)', cases => [ {} ]);
     wait_until 'a case sleeps', sub { $server->get('/status')->reply->{running} };

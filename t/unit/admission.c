@@ -315,8 +315,8 @@ a_long_job_gives_way(void)
     REQUIRE(!admission_give_way(&batch->ticket));
 
     struct job *other = submit("b");
-    struct job *own = submit("a");
     struct job *later = submit_ticket('a', (struct ticket){.is_long = true});
+    struct job *own = submit("a");
 
     REQUIRE(admission_give_way(&batch->ticket));
     pass_ms(1);

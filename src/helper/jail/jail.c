@@ -405,6 +405,11 @@ jail_start_step(struct jail *jail, const struct step *step, struct span input,
     AUTO_BUFFER struct buffer text = {0};
     int fds[STEP_FD_CGROUPS + JAIL_MAX_CGROUPS];
 
+    if (!jail_is_alive(jail)) {
+        log_line(LEVEL_ERROR, "lost a run, since the init of %s is gone", jail->name);
+        return false;
+    }
+
     close_guest_ends(jail);
     memcpy(jail->step.last_cgroup, jail->step.cgroup, CGROUP_NAME_SIZE);
     jail->has_guest = jail->step.is_command = step->command != NULL;

@@ -74,7 +74,8 @@ struct job {
     bool jail_is_sound; /* at rest, and fit for its session's next call */
     unsigned replacements;
     uint64_t started_us;
-    uint64_t admitted_us;
+    uint64_t turn_us;   /* when it last took its place or gave way */
+    uint64_t waited_us; /* after giving way */
     struct run run;
     struct steps steps;
     struct reply reply;
@@ -211,7 +212,7 @@ start_reply(struct job *job)
 {
     struct run *run = &job->run;
 
-    run->result.cost.queue_us = job->started_us - job->arrived_us;
+    run->result.cost.queue_us = job->started_us - job->arrived_us + job->waited_us;
     job->jail->at_rest.cpu_ns += run->meter.sampled_cpu_ns;
     job->jail_is_sound = !run->is_unusable;
     if (!run->is_lost)
@@ -273,6 +274,19 @@ on_program(struct steps *steps)
     OWNER_OF(steps, struct job, steps)->reply.events.jail = steps->jail;
 }
 
+/* A batch that has waited for as long as it may run keeps its place, so that it comes to an end. */
+static bool
+give_way(struct job *job)
+{
+    if (now_us() - job->turn_us < TURN_MS * US_PER_MS ||
+        job->waited_us / US_PER_MS >= job->request.limits.batch_time_ms ||
+        !admission_give_way(&job->ticket))
+        return false;
+
+    job->turn_us = now_us();
+    return true;
+}
+
 static void
 go_to_next_case(struct timer *timer)
 {
@@ -280,7 +294,9 @@ go_to_next_case(struct timer *timer)
 
     if (job->subscriber->kind->is_behind(job->subscriber))
         timer_start(timer, BEHIND_MS, go_to_next_case);
-    else if (now_us() - job->admitted_us < TURN_MS * US_PER_MS || !admission_give_way(&job->ticket))
+    else if (give_way(job))
+        steps_pause(&job->steps);
+    else
         steps_continue(&job->steps);
 }
 
@@ -575,7 +591,8 @@ on_decision(struct ticket *ticket, enum admission decision)
 
     switch (decision) {
     case ADMITTED:
-        job->admitted_us = now_us();
+        job->waited_us += job->turn_us ? now_us() - job->turn_us : 0;
+        job->turn_us = now_us();
         if (job->state == JOB_QUEUED)
             open_folders(job);
         else if (job->state == JOB_RUNNING)

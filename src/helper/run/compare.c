@@ -53,9 +53,10 @@ take_token(struct span *rest)
     return token;
 }
 
-/* Only a finite decimal: strtod() alone would take "nan" and "0x10" too. */
+/* Long, to hold any 64-bit integer. Only a finite decimal: strtold() alone would take "nan" and
+ * "0x10" too. */
 static bool
-read_number(struct span token, double *number)
+read_number(struct span token, long double *number)
 {
     char text[MAX_NUMBER];
     char *end;
@@ -65,22 +66,22 @@ read_number(struct span token, double *number)
 
     memcpy(text, token.data, token.size);
     text[token.size] = '\0';
-    *number = strtod(text, &end);
+    *number = strtold(text, &end);
     return strspn(text, "0123456789+-.eE") == token.size && *end == '\0' && isfinite(*number);
 }
 
 static bool
 is_near(struct span got, struct span expected, double tolerance)
 {
-    double given;
-    double wanted;
+    long double given;
+    long double wanted;
 
     if (tolerance < 0 || !read_number(got, &given) || !read_number(expected, &wanted))
         return false;
 
-    double scale = fabs(wanted) > 1 ? fabs(wanted) : 1;
-    return fabs(given - wanted) <=
-           scale * tolerance + (tolerance > 0 ? fabs(wanted) * ROUNDING : 0);
+    long double scale = fabsl(wanted) > 1 ? fabsl(wanted) : 1;
+    return fabsl(given - wanted) <=
+           scale * tolerance + (tolerance > 0 ? fabsl(wanted) * ROUNDING : 0);
 }
 
 bool

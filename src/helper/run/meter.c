@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "confine/proc.h"
+#include "helper/core/host.h"
 #include "helper/core/log.h"
 #include "helper/core/memory.h"
 
@@ -120,6 +121,12 @@ meter_read(struct meter *meter)
     if (meter->jail->config.has_cgroup) {
         note_peak(meter, usage.peak_memory);
         jail_charge(meter->jail, usage.memory + outside);
+    }
+
+    if (usage.out_of_memory && meter->jail->config.has_steps &&
+        !cgroup_reached_limit(&host.cgroups, meter->jail->step.cgroup, meter->jail->memory_limit)) {
+        log_line(LEVEL_ERROR, "lost a run, since the host ran out of memory");
+        return EXCESS_UNKNOWN;
     }
 
     /* What one process has gained since the jail was ready is shared with no template. */

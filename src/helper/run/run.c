@@ -138,7 +138,8 @@ settle_session(struct run *run)
     const struct peer *runner = &run->jail->runner;
 
     run->is_unusable |= !run->is_done || run->has_exited || !peer_is_open(runner) ||
-                        channel_has_output(&runner->channel);
+                        channel_has_output(&runner->channel) ||
+                        !jail_limit_memory(run->jail, run->jail->config.memory);
 
     run->result.ends_session = run->is_unusable;
     if (!run->is_unusable)
@@ -305,13 +306,13 @@ ask_to_stop(struct run *run)
     linger(run, may_go_on ? YIELD_MS : LINGER_MS);
 }
 
-/* What a case has lost to the machine's other work. It cannot win time by crowding itself. */
+/* What a step has lost in waiting for a CPU. One that crowds itself still runs out of CPU time. */
 static uint64_t
 time_owed_ms(struct run *run)
 {
     uint64_t time_ms = limits_of(run)->time_ms;
 
-    if (run->terms.kind != RUN_CASE || run->was_stopped ||
+    if (run->terms.kind == RUN_CODE || run->was_stopped ||
         meter_cpu_ns(&run->meter) / NS_PER_MS >= time_ms)
         return 0;
 

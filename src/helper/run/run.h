@@ -17,10 +17,11 @@ struct run_handler {
     void (*on_tool_answered)(struct run *run, const char *name, bool ok);
 };
 
+/* For the last two, the time spent waiting for a CPU does not count. */
 enum run_kind {
     RUN_CODE,
     RUN_COMPILE, /* it has no tools, and goes on when its output is cut */
-    RUN_CASE,    /* the time that it waits for a CPU does not count */
+    RUN_CASE,
 };
 
 struct run_terms {

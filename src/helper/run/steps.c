@@ -115,12 +115,26 @@ start_program(struct steps *steps, enum run_kind kind, struct place input, struc
     start(steps, &step, input);
 }
 
+static void on_batch_over(struct timer *timer);
+
+void
+steps_pause(struct steps *steps)
+{
+    uint64_t now = now_us();
+
+    steps->time_left_ms =
+        steps->deadline.due_us > now ? (steps->deadline.due_us - now) / US_PER_MS : 0;
+    timer_stop(&steps->deadline);
+}
+
 void
 steps_continue(struct steps *steps)
 {
     const struct job_spec *spec = &steps->request->spec;
     const struct test_case *next = present_case(steps);
 
+    if (!timer_runs(&steps->deadline))
+        timer_start(&steps->deadline, steps->time_left_ms, on_batch_over);
     start_program(steps, RUN_CASE, next->input.size > 0 ? next->input : spec->input,
                   next->args.size > 0 ? next->args : spec->args);
 }
@@ -302,7 +316,7 @@ run_program(struct steps *steps)
         jail_pass_over_files(steps->jail, on_files_settled);
         return;
     }
-    timer_start(&steps->deadline, steps->request->limits.batch_time_ms, on_batch_over);
+    steps->time_left_ms = steps->request->limits.batch_time_ms;
     steps_continue(steps);
 }
 

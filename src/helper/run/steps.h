@@ -34,6 +34,7 @@ struct steps {
     size_t next_case;
     uint64_t room; /* for the cases' output */
     uint64_t started_us;
+    uint64_t time_left_ms; /* for the cases, while the deadline is stopped */
     struct timer deadline;
     struct subtask comparison;
 };
@@ -43,6 +44,10 @@ void steps_start(struct steps *steps);
 
 void steps_on_finished(struct steps *steps);
 void steps_continue(struct steps *steps);
+
+/* Between cases: the time until steps_continue() does not count. */
+void steps_pause(struct steps *steps);
+
 void steps_free(struct steps *steps);
 
 #endif

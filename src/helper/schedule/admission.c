@@ -216,19 +216,22 @@ admission_unhold(struct ticket *ticket)
     admission_wake();
 }
 
-/* It stays ahead of its user's other long jobs, or they would all hold a jail at once. */
+/* It stays ahead of its user's long jobs that have not run, or all would hold a jail at once. */
 bool
 admission_give_way(struct ticket *ticket)
 {
     struct user *user = ticket->user;
-    struct list *later = user->queue.next;
 
     if (total.queued == 0)
         return false;
 
-    while (later != &user->queue && !OWNER_OF(later, struct ticket, node)->is_long)
-        later = later->next;
-    list_append(later, &ticket->node);
+    list_append(&user->queue, &ticket->node);
+    LIST_EACH (other, &user->queue, struct ticket, node) {
+        if (other == ticket)
+            break;
+        if (other->is_long && !other->has_run)
+            list_append(&user->queue, &other->node);
+    }
     count_queued(ticket, +1);
 
     ticket->is_running = false;

@@ -23,13 +23,14 @@ struct inquiry {
 static struct list inquiries = LIST_INIT(inquiries);
 static json_t *known; /* by the runtime's key */
 
-/* Takes over `version`. Without one, the next asker tries again. */
+/* Takes over `version`, which is NULL without a jail and false after too long. Those are retried.
+ */
 static void
 answer(struct inquiry *inquiry, json_t *version)
 {
     if (!known)
         known = json_object();
-    if (version)
+    if (version && !json_is_false(version))
         json_object_set(known, inquiry->runtime->key, version);
 
     list_remove(&inquiry->node);
@@ -84,7 +85,7 @@ on_frame(struct jail *jail, struct frame *frame)
 static void
 on_too_slow(struct timer *timer)
 {
-    answer(OWNER_OF(timer, struct inquiry, deadline), json_null());
+    answer(OWNER_OF(timer, struct inquiry, deadline), json_false());
 }
 
 static void

@@ -45,7 +45,9 @@ static struct seal seal;
 static struct {
     const struct runtime *runtime;
     struct snapshot snapshot;
-    int tools; /* the listener, of which the helper has a copy */
+    int tools;                     /* the listener, of which the helper has a copy */
+    int cgroups[JAIL_MAX_CGROUPS]; /* of the present step, which its tools join too */
+    size_t cgroup_count;
 } steps = {.snapshot.store = -1, .tools = -1};
 
 static void
@@ -120,7 +122,7 @@ prepare_for_steps(const struct runtime *runtime, int tools)
          "prepare for steps");
 
     seal.setup.warm_up = false;
-    init.ends_others = true;
+    init.ends_others = jail_files.is_restored = true;
 }
 
 /* False, with a sentence, if the step's files do not fit. */
@@ -140,15 +142,15 @@ clear_for_step(const struct step *step, struct buffer *refusal)
     provision_stdin(&jail_files, NO_BYTES, refusal);
 
     if (step->is_case && !snapshot_restore(&steps.snapshot, jail_files.files)) {
-        buffer_add_string(refusal, "The program's files are too large or too deep to be restored "
-                                   "for each case within the disk limit.");
+        buffer_add_string(refusal, "The program's files cannot be restored for each case: they are "
+                                   "unreadable, too deep, or too large for the disk limit.");
         return false;
     }
     return provision_stdin(&jail_files, buffer_span(&jail_files.body), refusal);
 }
 
 static void
-start_step(const struct frame *frame)
+start_step(struct frame *frame)
 {
     AUTO_BUFFER struct buffer refusal = {0};
     json_auto_t *tree = json_loadb(frame->payload.data, frame->payload.size, 0, NULL);
@@ -167,6 +169,12 @@ start_step(const struct frame *frame)
             guest_start(&(struct guest_order){steps.runtime, &seal, &step, jail_files.input,
                                               frame->fds, frame->fd_count - STEP_FD_CGROUPS},
                         &init.control);
+
+    while (steps.cgroup_count > 0)
+        fd_close(&steps.cgroups[--steps.cgroup_count]);
+    for (size_t i = STEP_FD_CGROUPS; i < frame->fd_count; i++)
+        steps.cgroups[steps.cgroup_count++] = fd_take(&frame->fds[i]);
+
     channel_send(&init.control, FRAME_STARTED, fits ? PROVISION_DONE : PROVISION_TOO_LARGE,
                  buffer_span(&refusal));
 }
@@ -203,6 +211,7 @@ serve_tool_call(int socket)
     struct buffer answer = {0};
 
     fail_to(socket);
+    seal_join_cgroups(steps.cgroups, steps.cgroup_count);
     must(fd_close_others(&socket, 1), "close init's descriptors");
     must(setsid() >= 0, "start a session");
     supervise_leave();

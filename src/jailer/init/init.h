@@ -27,8 +27,9 @@ _Noreturn void init_run(const struct runtime *runtime, struct frame *build);
 
 /* provision.c: what init adds when a job arrives. */
 struct jail_files {
-    int files; /* the jail's tmpfs, through a mount that is writable throughout */
-    int input; /* shares its offset with the guest's standard input */
+    int files;        /* the jail's tmpfs, through a mount that is writable throughout */
+    int input;        /* shares its offset with the guest's standard input */
+    bool is_restored; /* from a snapshot, perhaps */
 
     /* From the frames that precede FRAME_PROVISION or FRAME_STEP. */
     struct buffer body;

@@ -12,6 +12,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <malloc.h>
 #include <unistd.h>
 
 static int
@@ -21,6 +23,20 @@ open_mount_point(const char *path)
 
     /* It may lie in another mount, where a guest could have left a link. */
     return root < 0 ? -1 : file_open_beneath(root, path + 1, O_PATH | O_DIRECTORY);
+}
+
+/* No mount point can be renamed, and a folder that holds one could not be put back. */
+static bool
+pin_folders_above(const char *guest)
+{
+    for (char *path = dirname(strdupa(guest));; path = dirname(path)) {
+        const char *rest = path_within(path, "/tmp") ?: path_within(path, JAIL_HOME);
+
+        if (!rest || !*rest)
+            return true;
+        if (!mount_bind(path, path, MOUNT_WRITABLE))
+            return false;
+    }
 }
 
 static bool
@@ -42,7 +58,8 @@ attach(const struct jail_files *jail, const json_t *mount, int tree)
         return false;
 
     AUTO_FD int covered = cover ? open_mount_point(cover) : -1;
-    return !cover || (covered >= 0 && mount_cover(covered, ""));
+    return (!cover || (covered >= 0 && mount_cover(covered, ""))) &&
+           (!jail->is_restored || pin_folders_above(guest));
 }
 
 static bool
@@ -111,6 +128,10 @@ provision_forget(struct jail_files *jail)
         explicit_bzero(jail->body.data, jail->body.size);
     buffer_free(&jail->body);
     buffer_free(&jail->code);
+
+    /* Or it would count as the memory of each guest that init forks. */
+    if (jail->is_restored)
+        malloc_trim(0);
 }
 
 void

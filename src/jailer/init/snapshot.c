@@ -98,7 +98,7 @@ copy_all(int from, int to, uint64_t room)
 {
     for (size_t i = 0; i < COUNT_OF(writable); i++) {
         if (!tree_copy_within(from, writable[i].path, to, writable[i].path, &room)) {
-            must(errno == EFBIG || errno == ENOSPC, "copy the program's files");
+            must(errno == EFBIG || errno == ENOSPC || errno == EACCES, "copy the program's files");
             return false;
         }
     }

@@ -226,8 +226,10 @@ ngx_http_miniapp_run_time(ngx_http_miniapp_ctx_t *ctx)
         time += ctx->conf->limits[NGX_HTTP_MINIAPP_LIMIT_COMPILE];
     }
 
+    /* it may give way to others for as long again, and once more after that */
+
     if (ctx->job->spec.cases.count) {
-        time += ctx->conf->limits[NGX_HTTP_MINIAPP_LIMIT_BATCH];
+        time += 3 * ctx->conf->limits[NGX_HTTP_MINIAPP_LIMIT_BATCH];
     }
 
     return time;

@@ -38,6 +38,12 @@ my $server = start_server(
 );
 
 is_deeply([ sort(read_file('conf/languages.conf') =~ /^miniapp_define_language (\S+)/mg) ], \@names, 'the table is whole');
+for my $name (@names) {
+    my $elsewhere = read_file('conf/languages.conf') =~ s{^miniapp_define_language $name \K}{env=PATH=/usr/share }mr;
+    like(config_error(http_config => $elsewhere, location => "miniapp_languages $name;"),
+        qr/"$name" needs "(?!find)[\w+]+"/, "$name: nginx -t names a missing toolchain");
+}
+
 my %versions = map { $_->{name} => $_->{version} } $server->get('/mini-apps/demo/exec')->reply->{languages}->@*;
 
 # More than a pipe holds, many times over.

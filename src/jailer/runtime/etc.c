@@ -32,10 +32,6 @@ static const struct {
     {"etc/timezone", "Etc/UTC\n"},
 };
 
-/* Those that only compute. The settings of others can hold a password. */
-#define PHP_EXTENSIONS                                                                             \
-    "{bcmath,calendar,ctype,dom,fileinfo,gmp,iconv,intl,mbstring,posix,simplexml,tokenizer,xml}"
-
 /*
  * Patterns, for Debian's layout and for Red Hat's. No two may match one file. A folder that can
  * hold a password or a key, as Java's management/ and /etc/pki/tls/certs do, is never taken whole.
@@ -59,8 +55,11 @@ static const char *const copied[] = {
     "/etc/{python3*,matplotlibrc,fpc*.cfg,gnucobol,mono/config}",
     "/etc/{java-*,java/*/*/conf,java/*/*/lib}/{*.cfg,*.properties,security}",
     "/etc/maven/{m2.conf,logging}",
-    "/etc/php/*/{mods-available/,cli/conf.d/*-}" PHP_EXTENSIONS ".ini",
-    "/etc/php.d/*-" PHP_EXTENSIONS ".ini",
+
+    /* PHP's extensions that only compute. The settings of others can hold a password. */
+    "/etc/php{.d/*-,/*/cli/conf.d/*-,/*/mods-available/}{bcmath,calendar,ctype,fileinfo,gmp}.ini",
+    "/etc/php{.d/*-,/*/cli/conf.d/*-,/*/mods-available/}{iconv,intl,mbstring,posix,tokenizer}.ini",
+    "/etc/php{.d/*-,/*/cli/conf.d/*-,/*/mods-available/}{dom,simplexml,xml}.ini",
 };
 
 /* The site's own files there often hold passwords for R's code, so no other language gets them. */

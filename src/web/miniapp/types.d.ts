@@ -58,7 +58,7 @@ export type Reply = {
     artifacts?: Artifact[] | undefined;
     omitted?: { name: string; size: number; reason: string }[] | undefined;
     session?: { name: string; fresh: boolean; ended?: true } | undefined;
-    compile?: { ok: boolean; stdout: string; stderr: string; exitCode: number; usage: Usage };
+    compile?: Omit<CaseResult, 'verdict' | 'exitCode'> & { ok: boolean; exitCode: number };
     cases?: CaseResult[];
     /** How many cases were accepted. */
     passed?: number;

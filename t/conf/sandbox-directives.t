@@ -92,7 +92,7 @@ my %default = (headers => { 'X-Default' => 'base', 'X-Team' => 1 });
 for (
     [ 'a name is trimmed',       { sandbox => ' etl ', %default }, { sandbox => 'etl',  sandboxIsDefault => absent, workspace => 'w1' } ],
     [ 'the default is marked',   {%default},                       { sandbox => 'base', sandboxIsDefault => true } ],
-    [ 'bash has no default',     { language => 'bash', %default }, { sandbox => absent,  tools            => ['exec'] } ],
+    [ 'bash has the default',    { language => 'bash', %default }, { sandbox => 'base',  tools            => ['exec'] } ],
     [ 'no sandbox needs no role', { headers => { 'X-Role' => '' } }, { sandbox => absent, workspace => 'w' } ],
     )
 {

@@ -27,6 +27,9 @@
 #define CLOCK_WAIT_US 50000
 #define CLOCK_POLL_NS 250000
 
+/* On tmpfs, where each entry adds to it. Most runs are so spared a listing. */
+#define EMPTY_FOLDER_SIZE 40
+
 #define UNREADABLE "It could not be read."
 
 #define FOLDER_NAME (&JAIL_OUTPUTS[sizeof "/tmp"])
@@ -240,7 +243,8 @@ walk_all(struct walk *walk, int tmp, uint64_t since_ns)
     struct stat status;
 
     memcpy(walk->path, JAIL_OUTPUTS, sizeof JAIL_OUTPUTS);
-    if (fstatat(tmp, FOLDER_NAME, &status, AT_SYMLINK_NOFOLLOW) == 0)
+    if (fstatat(tmp, FOLDER_NAME, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        !(S_ISDIR(status.st_mode) && status.st_size == EMPTY_FOLDER_SIZE))
         walk_folder(walk, tmp, FOLDER_NAME, &status, (struct level){.since_ns = since_ns});
     walk_beside_program(walk, tmp, since_ns);
 }

@@ -70,6 +70,17 @@ for my $cgroup (qw(auto off)) {
         { result => 7 }, "a session's next call has the location's memory again");
 }
 
+subtest 'on a crowded CPU' => sub {
+    my $crowded = start_server();
+    my $pin     = "import os, time\nos.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n";
+    my @others  = map { $crowded->submit("${pin}while True: pass", user => "other$_") } 1 .. 4;
+
+    has_fields(
+        $crowded->run("${pin}while time.process_time() < 0.3: pass", limits => { timeMs => 500 }, cases => [ {} ]),
+        { 'cases.0.verdict' => 'accepted' }, 'the wait for it is not the time of a case');
+    $_->disconnect for @others;
+};
+
 my $server = start_server(
     http_config => "$DEFINED miniapp_pool running=1; miniapp_sessions on; miniapp_tools read;",
     location    => '',
@@ -259,6 +270,15 @@ is_json(
     [ map { [ @{ from_json($_) }{qw(index verdict)} ] } $stream =~ /^event: case\ndata: (.*)$/mg ],
     [ [ 0, 'accepted' ], [ 1, 'wrong_answer' ], [ 2, 'skipped' ] ],
     'each case is an event'
+);
+
+like(
+    $server->request(
+        POST => '/mini-apps/demo/exec', headers => { Accept => 'text/event-stream' },
+        body => { code => 'echo note; cp /usr/bin/echo made', language => 'made' }
+    )->body,
+    qr/\Aevent: stdout\ndata: [{]"text":"512\\n"[}]\n\nevent: result\n/,
+    "so is a program's output, and not its compiler's"
 );
 
 done_testing;

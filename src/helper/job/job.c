@@ -25,8 +25,8 @@
 #include "helper/core/settings.h"
 #include "helper/jail/pool.h"
 #include "helper/jail/provision.h"
+#include "helper/job/batch.h"
 #include "helper/job/reply.h"
-#include "helper/run/steps.h"
 #include "helper/sandboxes/resolve.h"
 #include "helper/schedule/admission.h"
 #include "helper/schedule/session.h"
@@ -44,10 +44,6 @@
 #define MAX_REPLACEMENTS 6
 #define REPLACE_MS       10
 
-/* How long cases go on before those who wait get a turn, and how often a slow client is checked. */
-#define TURN_MS   100
-#define BEHIND_MS 5
-
 enum job_state {
     JOB_QUEUED,
     JOB_OPENING,
@@ -62,7 +58,7 @@ struct job {
     enum job_state state;
     struct subscriber *subscriber; /* NULL once the client is gone */
     uint64_t arrived_us;
-    struct timer timer; /* until a jail is replaced, provisioning is given up, or a case follows */
+    struct timer timer; /* until a jail is replaced, or provisioning is given up */
 
     struct turn turn;
     struct resolve resolve;
@@ -74,10 +70,9 @@ struct job {
     bool jail_is_sound; /* at rest, and fit for its session's next call */
     unsigned replacements;
     uint64_t started_us;
-    uint64_t turn_us;   /* when it last took its place or gave way */
-    uint64_t waited_us; /* after giving way */
     struct run run;
     struct steps steps;
+    struct batch batch;
     struct reply reply;
 };
 
@@ -134,6 +129,7 @@ destroy(struct job *job)
         count_run(job);
 
     reply_clear(&job->reply);
+    batch_stop(&job->batch);
     steps_free(&job->steps);
     run_free(&job->run);
     timer_stop(&job->timer);
@@ -212,7 +208,7 @@ start_reply(struct job *job)
 {
     struct run *run = &job->run;
 
-    run->result.cost.queue_us = job->started_us - job->arrived_us + job->waited_us;
+    run->result.cost.queue_us = job->started_us - job->arrived_us + job->batch.waited_us;
     job->jail->at_rest.cpu_ns += run->meter.sampled_cpu_ns;
     job->jail_is_sound = !run->is_unusable;
     if (!run->is_lost)
@@ -274,47 +270,22 @@ on_program(struct steps *steps)
     OWNER_OF(steps, struct job, steps)->reply.events.jail = steps->jail;
 }
 
-/* A batch that has waited for as long as it may run keeps its place, so that it comes to an end. */
-static bool
-give_way(struct job *job)
-{
-    if (now_us() - job->turn_us < TURN_MS * US_PER_MS ||
-        job->waited_us / US_PER_MS >= job->request.limits.batch_time_ms ||
-        !admission_give_way(&job->ticket))
-        return false;
-
-    job->turn_us = now_us();
-    return true;
-}
-
-static void
-go_to_next_case(struct timer *timer)
-{
-    struct job *job = OWNER_OF(timer, struct job, timer);
-
-    if (job->subscriber->kind->is_behind(job->subscriber))
-        timer_start(timer, BEHIND_MS, go_to_next_case);
-    else if (give_way(job))
-        steps_pause(&job->steps);
-    else
-        steps_continue(&job->steps);
-}
-
 static void
 on_case(struct steps *steps, const struct step_result *judged)
 {
     struct job *job = OWNER_OF(steps, struct job, steps);
 
     events_on_case(&job->reply.events, judged);
-
-    /* After the order to kill has left, so that init reaps while the next cgroup is made. */
-    timer_start(&job->timer, 0, go_to_next_case);
+    batch_go_on(&job->batch);
 }
 
 static void
 on_steps_finished(struct steps *steps)
 {
-    start_reply(OWNER_OF(steps, struct job, steps));
+    struct job *job = OWNER_OF(steps, struct job, steps);
+
+    batch_stop(&job->batch);
+    start_reply(job);
 }
 
 static void
@@ -388,6 +359,7 @@ start_run(struct job *job)
 
     if (job->jail->config.has_steps) {
         job->steps = (struct steps){&job->run, &job->request, job->jail, &steps_handler};
+        job->batch = (struct batch){&job->steps, &job->ticket, job->subscriber, job->started_us};
         steps_start(&job->steps);
     } else {
         const struct run_terms terms = {&job->request.limits, RUN_CODE, job->request.spec.args};
@@ -591,12 +563,10 @@ on_decision(struct ticket *ticket, enum admission decision)
 
     switch (decision) {
     case ADMITTED:
-        job->waited_us += job->turn_us ? now_us() - job->turn_us : 0;
-        job->turn_us = now_us();
         if (job->state == JOB_QUEUED)
             open_folders(job);
         else if (job->state == JOB_RUNNING)
-            steps_continue(&job->steps);
+            batch_resume(&job->batch);
         break;
 
     case REFUSED_USER_SHARE:

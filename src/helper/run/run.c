@@ -2,7 +2,7 @@
 
 #include "confine/proc.h"
 #include "helper/core/log.h"
-#include "helper/core/settings.h"
+#include "helper/run/ending.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -14,51 +14,10 @@
 /* How long a session's code has to yield to an interrupt. */
 #define YIELD_MS 1000
 
-/* How much of a failed shell's standard error its `error` repeats. */
-#define STDERR_TAIL ((size_t)1024)
-
 static const struct limits *
 limits_of(const struct run *run)
 {
     return run->terms.limits;
-}
-
-/* As nginx.conf would spell it. */
-static void
-add_size(struct buffer *out, uint64_t bytes)
-{
-    const char *unit = "\0kmg";
-
-    for (; bytes % 1024 == 0 && unit[1]; unit++)
-        bytes /= 1024;
-    buffer_printf(out, "%llu%.1s", (unsigned long long)bytes, unit);
-}
-
-static void
-add_error_heading(struct run *run, enum error_kind kind)
-{
-    buffer_printf(&run->result.error, "%s %s error.\n\n", run->request->runtime->language->title,
-                  kind == ERROR_SYNTAX ? "syntax" : "runtime");
-}
-
-static void
-describe_excess(struct run *run, enum excess excess)
-{
-    struct buffer *error = &run->result.error;
-
-    run->result.limit = excess == EXCESS_CPU ? LIMIT_CPU : LIMIT_MEMORY;
-    if (excess == EXCESS_CPU) {
-        buffer_add_string(error, "The run exceeded its cpu time limit of ");
-        add_duration(error, limits_of(run)->cpu_ms);
-    } else if (excess == EXCESS_MEMORY) {
-        buffer_add_string(error, "The run exceeded its memory limit of ");
-        add_size(error, limits_of(run)->memory);
-    } else {
-        buffer_add_string(error, "The run was the largest when all runs reached the server's "
-                                 "memory limit of ");
-        add_size(error, settings.memory);
-    }
-    buffer_add_byte(error, '.');
 }
 
 /* Records why the helper stops the run. False if it was stopped for another cause before. */
@@ -74,53 +33,6 @@ set_stop_cause(struct run *run, enum run_status status)
     run->result.exit_code = EXIT_BY_SIGNAL(SIGKILL);
     run->result.signal = 0;
     return true;
-}
-
-/* A shell or a command has no traceback. It says what failed on standard error. */
-static void
-add_stderr_tail(struct buffer *error, const struct output *errors)
-{
-    struct span text = buffer_span(&errors->text);
-
-    while (text.size > 0 && text.data[text.size - 1] == '\n')
-        text.size--;
-
-    size_t start = text.size > STDERR_TAIL ? text.size - STDERR_TAIL : 0;
-    while (start > 0 && start < text.size && text.data[start - 1] != '\n')
-        start++;
-    if (start == text.size || errors->cut)
-        return;
-
-    buffer_add_byte(error, '\n');
-    buffer_add(error, span_after(text, start));
-}
-
-/* The status of a run that ended by itself. */
-static void
-set_own_status(struct run *run)
-{
-    struct result *result = &run->result;
-
-    if (run->has_exception && run->exception_kind == ERROR_MEMORY) {
-        result->status = RUN_MEMORY;
-        describe_excess(run, EXCESS_MEMORY);
-        buffer_add_string(&result->error, "\n\n");
-        buffer_add(&result->error, buffer_span(&result->traceback));
-    } else if (run->has_exception) {
-        result->status = RUN_ERROR;
-        add_error_heading(run, run->exception_kind);
-        buffer_add(&result->error, buffer_span(&result->traceback));
-    } else if (run->result.signal) {
-        result->status = RUN_KILLED;
-        buffer_printf(&result->error, "The run was killed by signal %d (%s).", run->result.signal,
-                      strsignal(run->result.signal));
-    } else if (result->exit_code != 0) {
-        result->status = RUN_ERROR;
-        add_error_heading(run, ERROR_RUNTIME);
-        buffer_printf(&result->error, "The program exited with code %d.", result->exit_code);
-        if (run->request->runtime->language->is_shell || run->jail->step.is_command)
-            add_stderr_tail(&result->error, &result->streams[STREAM_ERR]);
-    }
 }
 
 static void
@@ -164,8 +76,10 @@ note_excess(struct run *run, enum excess excess)
     if (excess == EXCESS_POOL_MEMORY && run->terms.kind != RUN_CODE)
         log_line(LEVEL_ERROR, "stopped a compile or a case, since all runs together reached the "
                               "memory of miniapp_pool");
+    else if (excess == EXCESS_POOL_MEMORY)
+        ending_by_pool(run);
     else if (excess != EXCESS_UNKNOWN)
-        describe_excess(run, excess);
+        ending_by_limit(run, excess == EXCESS_CPU ? LIMIT_CPU : LIMIT_MEMORY);
     run->is_lost |= run->result.limit == LIMIT_NONE;
     return true;
 }
@@ -181,10 +95,7 @@ note_cut_output(struct run *run)
         !set_stop_cause(run, RUN_KILLED))
         return false;
 
-    run->result.limit = LIMIT_OUTPUT;
-    buffer_add_string(&run->result.error, "The run exceeded its output limit of ");
-    add_size(&run->result.error, limits_of(run)->output);
-    buffer_add_byte(&run->result.error, '.');
+    ending_by_limit(run, LIMIT_OUTPUT);
     return true;
 }
 
@@ -213,7 +124,7 @@ finish(struct run *run)
         result->streams[i] = capture_take(&run->jail->streams[i]);
 
     if (!run->was_stopped)
-        set_own_status(run);
+        ending_by_itself(run);
     if (run->raised_first) {
         buffer_add_string(&result->error, " Its code had failed before that:\n\n");
         buffer_add(&result->error, buffer_span(&result->traceback));
@@ -332,10 +243,7 @@ on_deadline(struct timer *timer)
     } else if (owed_ms > 0) {
         timer_start(timer, owed_ms, on_deadline);
     } else if (set_stop_cause(run, RUN_TIMEOUT)) {
-        run->result.limit = LIMIT_TIME;
-        buffer_add_string(&run->result.error, "The run exceeded its time limit of ");
-        add_duration(&run->result.error, limits_of(run)->time_ms);
-        buffer_add_byte(&run->result.error, '.');
+        ending_by_limit(run, LIMIT_TIME);
         ask_to_stop(run);
     }
 }
@@ -359,10 +267,7 @@ on_jail_garbage(struct jail *jail)
 
     run->is_unusable = true;
     if (set_stop_cause(run, RUN_ERROR)) {
-        add_error_heading(run, ERROR_RUNTIME);
-        buffer_add_string(&run->result.error,
-                          "The program wrote to the runner's channel, a descriptor that it did "
-                          "not open, and was stopped.");
+        ending_by_garbage(run);
         ask_to_stop(run);
     }
 }

@@ -1,0 +1,106 @@
+#include "helper/run/ending.h"
+
+#include "helper/core/settings.h"
+
+/* How much of a failed shell's standard error its `error` repeats. */
+#define STDERR_TAIL ((size_t)1024)
+
+/* As nginx.conf would spell it. */
+static void
+add_size(struct buffer *out, uint64_t bytes)
+{
+    const char *unit = "\0kmg";
+
+    for (; bytes % 1024 == 0 && unit[1]; unit++)
+        bytes /= 1024;
+    buffer_printf(out, "%llu%.1s", (unsigned long long)bytes, unit);
+}
+
+static void
+add_error_heading(struct run *run, enum error_kind kind)
+{
+    buffer_printf(&run->result.error, "%s %s error.\n\n", run->request->runtime->language->title,
+                  kind == ERROR_SYNTAX ? "syntax" : "runtime");
+}
+
+void
+ending_by_limit(struct run *run, enum limit limit)
+{
+    const struct limits *limits = run->terms.limits;
+    struct buffer *error = &run->result.error;
+
+    run->result.limit = limit;
+    buffer_printf(error, "The run exceeded its %s limit of ",
+                  limit == LIMIT_CPU ? "cpu time" : limit_name(limit));
+    if (limit == LIMIT_TIME || limit == LIMIT_CPU)
+        add_duration(error, limit == LIMIT_CPU ? limits->cpu_ms : limits->time_ms);
+    else
+        add_size(error, limit == LIMIT_MEMORY ? limits->memory : limits->output);
+    buffer_add_byte(error, '.');
+}
+
+void
+ending_by_pool(struct run *run)
+{
+    run->result.limit = LIMIT_MEMORY;
+    buffer_add_string(
+        &run->result.error,
+        "The run was the largest when all runs reached the server's memory limit of ");
+    add_size(&run->result.error, settings.memory);
+    buffer_add_byte(&run->result.error, '.');
+}
+
+void
+ending_by_garbage(struct run *run)
+{
+    add_error_heading(run, ERROR_RUNTIME);
+    buffer_add_string(&run->result.error,
+                      "The program wrote to the runner's channel, a descriptor that it did "
+                      "not open, and was stopped.");
+}
+
+/* A shell or a command has no traceback. It says what failed on standard error. */
+static void
+add_stderr_tail(struct buffer *error, const struct output *errors)
+{
+    struct span text = buffer_span(&errors->text);
+
+    while (text.size > 0 && text.data[text.size - 1] == '\n')
+        text.size--;
+
+    size_t start = text.size > STDERR_TAIL ? text.size - STDERR_TAIL : 0;
+    while (start > 0 && start < text.size && text.data[start - 1] != '\n')
+        start++;
+    if (start == text.size || errors->cut)
+        return;
+
+    buffer_add_byte(error, '\n');
+    buffer_add(error, span_after(text, start));
+}
+
+void
+ending_by_itself(struct run *run)
+{
+    struct result *result = &run->result;
+
+    if (run->has_exception && run->exception_kind == ERROR_MEMORY) {
+        result->status = RUN_MEMORY;
+        ending_by_limit(run, LIMIT_MEMORY);
+        buffer_add_string(&result->error, "\n\n");
+        buffer_add(&result->error, buffer_span(&result->traceback));
+    } else if (run->has_exception) {
+        result->status = RUN_ERROR;
+        add_error_heading(run, run->exception_kind);
+        buffer_add(&result->error, buffer_span(&result->traceback));
+    } else if (run->result.signal) {
+        result->status = RUN_KILLED;
+        buffer_printf(&result->error, "The run was killed by signal %d (%s).", run->result.signal,
+                      strsignal(run->result.signal));
+    } else if (result->exit_code != 0) {
+        result->status = RUN_ERROR;
+        add_error_heading(run, ERROR_RUNTIME);
+        buffer_printf(&result->error, "The program exited with code %d.", result->exit_code);
+        if (run->request->runtime->language->is_shell || run->jail->step.is_command)
+            add_stderr_tail(&result->error, &result->streams[STREAM_ERR]);
+    }
+}

@@ -13,8 +13,11 @@
 
 #define OPEN_MS 10000
 
-#define EACH_FOLDER(folder, folders)                                                               \
-    for (struct folder *folder = (folders)->items; folder <= folders_artifacts(folders); folder++)
+static const struct folder *
+end_of(const struct folders *folders)
+{
+    return folders->items + folders->count;
+}
 
 static const struct host_folder *
 source_of(const struct folders *folders, const struct folder *folder)
@@ -92,7 +95,7 @@ all_are_local(const struct folders *folders)
     const json_t *root;
     bool names_any = false;
 
-    EACH_FOLDER (folder, folders) {
+    for (struct folder *folder = folders->items; folder < end_of(folders); folder++) {
         if (!is_local(folders, folder))
             return false;
         names_any |= source_of(folders, folder)->base != NULL;
@@ -112,7 +115,7 @@ open_and_send(struct subtask *subtask, struct buffer *product)
 
     (void)product;
     channel_init(&helper, folders->socket, NULL);
-    EACH_FOLDER (folder, folders) {
+    for (struct folder *folder = folders->items; folder < end_of(folders); folder++) {
         open_one(folders, folder);
         channel_queue_fds(&helper, FRAME_FOLDER, 0, (struct span){(char *)folder, sizeof *folder},
                           &folder->fd, folder->fd >= 0);
@@ -127,7 +130,7 @@ receive(struct folders *folders, int cause)
     struct channel subtask;
 
     channel_init(&subtask, folders->socket, rules);
-    EACH_FOLDER (folder, folders) {
+    for (struct folder *folder = folders->items; folder < end_of(folders); folder++) {
         AUTO_FRAME struct frame frame = {0};
 
         if (channel_receive(&subtask, &frame) == CHANNEL_OK &&
@@ -185,9 +188,10 @@ folders_open(struct folders *folders, const struct request *request,
     size_t count = request->spec.mounts.count + 2;
 
     folders_clear(folders);
-    *folders = (struct folders){request, allocate(count * sizeof(struct folder)), count, on_opened,
-                                .socket = -1};
-    EACH_FOLDER (folder, folders)
+    *folders =
+        (struct folders){.request = request, .count = count, .on_opened = on_opened, .socket = -1};
+    folders->items = allocate(count * sizeof *folders->items);
+    for (struct folder *folder = folders->items; folder < end_of(folders); folder++)
         folder->fd = -1;
 
     bool is_quick = all_are_local(folders);
@@ -197,7 +201,7 @@ folders_open(struct folders *folders, const struct request *request,
         return false;
     }
 
-    EACH_FOLDER (folder, folders) {
+    for (struct folder *folder = folders->items; folder < end_of(folders); folder++) {
         if (is_quick)
             open_one(folders, folder);
         else if (source_of(folders, folder)->base)
@@ -215,7 +219,7 @@ folders_clear(struct folders *folders)
     subtask_cancel(&folders->subtask);
     timer_stop(&folders->deadline);
     fd_close(&folders->socket);
-    EACH_FOLDER (folder, folders)
+    for (struct folder *folder = folders->items; folder < end_of(folders); folder++)
         fd_close(&folder->fd);
     free(folders->items);
     folders->items = NULL;

@@ -3,7 +3,7 @@
 VM        = $(BUILD)/vm
 VM_SUITES = $(patsubst %,t/%.t,vm/nginx vm/service \
 	jail/limits jail/layers jail/isolation tools/exec jail/mounts operating/helper-lifecycle \
-	sessions/lifecycle vm/removal)
+	sessions/lifecycle surfaces/exec-cases vm/removal)
 
 # Seconds after which a guest that has not finished is ended.
 VM_TIMEOUT ?= 3600

@@ -305,7 +305,7 @@ subtest 'a node that stops gracefully' => sub {
     $faulty->start;
     has_fields(run_as($cy, $WHERE), { result => 0 + $home{$cy} }, 'its users come back');
     is(as($cy, GET => $url)->body, 'away', 'and still reach what they saved meanwhile');
-    like($faulty->access_log, qr/ 404 \Q$url\E$/m, 'which it does not have');
+    eventually 'which it does not have', sub { $faulty->access_log =~ / 404 \Q$url\E$/m };
 };
 
 is(status_of($late), 'ready', 'a late failure leaves a set ready');

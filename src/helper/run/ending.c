@@ -17,19 +17,18 @@ add_size(struct buffer *out, uint64_t bytes)
 }
 
 static void
-add_error_heading(struct run *run, enum error_kind kind)
+add_error_heading(struct result *result, const struct language *language, enum error_kind kind)
 {
-    buffer_printf(&run->result.error, "%s %s error.\n\n", run->request->runtime->language->title,
+    buffer_printf(&result->error, "%s %s error.\n\n", language->title,
                   kind == ERROR_SYNTAX ? "syntax" : "runtime");
 }
 
 void
-ending_by_limit(struct run *run, enum limit limit)
+ending_by_limit(struct result *result, const struct limits *limits, enum limit limit)
 {
-    const struct limits *limits = run->terms.limits;
-    struct buffer *error = &run->result.error;
+    struct buffer *error = &result->error;
 
-    run->result.limit = limit;
+    result->limit = limit;
     buffer_printf(error, "The run exceeded its %s limit of ",
                   limit == LIMIT_CPU ? "cpu time" : limit_name(limit));
     if (limit == LIMIT_TIME || limit == LIMIT_CPU)
@@ -40,21 +39,21 @@ ending_by_limit(struct run *run, enum limit limit)
 }
 
 void
-ending_by_pool(struct run *run)
+ending_by_pool(struct result *result)
 {
-    run->result.limit = LIMIT_MEMORY;
+    result->limit = LIMIT_MEMORY;
     buffer_add_string(
-        &run->result.error,
+        &result->error,
         "The run was the largest when all runs reached the server's memory limit of ");
-    add_size(&run->result.error, settings.memory);
-    buffer_add_byte(&run->result.error, '.');
+    add_size(&result->error, settings.memory);
+    buffer_add_byte(&result->error, '.');
 }
 
 void
-ending_by_garbage(struct run *run)
+ending_by_garbage(struct result *result, const struct language *language)
 {
-    add_error_heading(run, ERROR_RUNTIME);
-    buffer_add_string(&run->result.error,
+    add_error_heading(result, language, ERROR_RUNTIME);
+    buffer_add_string(&result->error,
                       "The program wrote to the runner's channel, a descriptor that it did "
                       "not open, and was stopped.");
 }
@@ -79,28 +78,31 @@ add_stderr_tail(struct buffer *error, const struct output *errors)
 }
 
 void
-ending_by_itself(struct run *run)
+ending_by_exception(struct result *result, const struct language *language,
+                    const struct limits *limits, enum error_kind kind)
 {
-    struct result *result = &run->result;
-
-    if (run->has_exception && run->exception_kind == ERROR_MEMORY) {
-        result->status = RUN_MEMORY;
-        ending_by_limit(run, LIMIT_MEMORY);
+    result->status = kind == ERROR_MEMORY ? RUN_MEMORY : RUN_ERROR;
+    if (kind == ERROR_MEMORY) {
+        ending_by_limit(result, limits, LIMIT_MEMORY);
         buffer_add_string(&result->error, "\n\n");
-        buffer_add(&result->error, buffer_span(&result->traceback));
-    } else if (run->has_exception) {
-        result->status = RUN_ERROR;
-        add_error_heading(run, run->exception_kind);
-        buffer_add(&result->error, buffer_span(&result->traceback));
-    } else if (run->result.signal) {
+    } else {
+        add_error_heading(result, language, kind);
+    }
+    buffer_add(&result->error, buffer_span(&result->traceback));
+}
+
+void
+ending_by_exit(struct result *result, const struct language *language)
+{
+    if (result->signal) {
         result->status = RUN_KILLED;
-        buffer_printf(&result->error, "The run was killed by signal %d (%s).", run->result.signal,
-                      strsignal(run->result.signal));
+        buffer_printf(&result->error, "The run was killed by signal %d (%s).", result->signal,
+                      strsignal(result->signal));
     } else if (result->exit_code != 0) {
         result->status = RUN_ERROR;
-        add_error_heading(run, ERROR_RUNTIME);
+        add_error_heading(result, language, ERROR_RUNTIME);
         buffer_printf(&result->error, "The program exited with code %d.", result->exit_code);
-        if (run->request->runtime->language->is_shell || run->jail->step.is_command)
+        if (language->is_shell || language->is_defined)
             add_stderr_tail(&result->error, &result->streams[STREAM_ERR]);
     }
 }

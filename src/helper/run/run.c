@@ -77,9 +77,10 @@ note_excess(struct run *run, enum excess excess)
         log_line(LEVEL_ERROR, "stopped a compile or a case, since all runs together reached the "
                               "memory of miniapp_pool");
     else if (excess == EXCESS_POOL_MEMORY)
-        ending_by_pool(run);
+        ending_by_pool(&run->result);
     else if (excess != EXCESS_UNKNOWN)
-        ending_by_limit(run, excess == EXCESS_CPU ? LIMIT_CPU : LIMIT_MEMORY);
+        ending_by_limit(&run->result, limits_of(run),
+                        excess == EXCESS_CPU ? LIMIT_CPU : LIMIT_MEMORY);
     run->is_lost |= run->result.limit == LIMIT_NONE;
     return true;
 }
@@ -95,7 +96,7 @@ note_cut_output(struct run *run)
         !set_stop_cause(run, RUN_KILLED))
         return false;
 
-    ending_by_limit(run, LIMIT_OUTPUT);
+    ending_by_limit(&run->result, limits_of(run), LIMIT_OUTPUT);
     return true;
 }
 
@@ -123,8 +124,11 @@ finish(struct run *run)
     for (size_t i = 0; i < STREAM_COUNT; i++)
         result->streams[i] = capture_take(&run->jail->streams[i]);
 
-    if (!run->was_stopped)
-        ending_by_itself(run);
+    if (!run->was_stopped && run->has_exception)
+        ending_by_exception(result, run->request->runtime->language, limits_of(run),
+                            run->exception_kind);
+    else if (!run->was_stopped)
+        ending_by_exit(result, run->request->runtime->language);
     if (run->raised_first) {
         buffer_add_string(&result->error, " Its code had failed before that:\n\n");
         buffer_add(&result->error, buffer_span(&result->traceback));
@@ -243,7 +247,7 @@ on_deadline(struct timer *timer)
     } else if (owed_ms > 0) {
         timer_start(timer, owed_ms, on_deadline);
     } else if (set_stop_cause(run, RUN_TIMEOUT)) {
-        ending_by_limit(run, LIMIT_TIME);
+        ending_by_limit(&run->result, limits_of(run), LIMIT_TIME);
         ask_to_stop(run);
     }
 }
@@ -267,7 +271,7 @@ on_jail_garbage(struct jail *jail)
 
     run->is_unusable = true;
     if (set_stop_cause(run, RUN_ERROR)) {
-        ending_by_garbage(run);
+        ending_by_garbage(&run->result, run->request->runtime->language);
         ask_to_stop(run);
     }
 }
